@@ -90,7 +90,9 @@ def enclose_svd(matrix: ArrayLike, digits: int = 50) -> Enclosure:
         distinct = [interval(ball.sqrt() * arb(2) ** spectrum.exponent) for ball in spectrum.eigenvalues]
     if any(high - low > distinct[0][0] / 10**digits for low, high in distinct):
         raise Unproved("the roots could not be isolated tightly enough")
-    values = [value for value, count in zip(distinct, spectrum.multiplicities, strict=True) for _ in range(count)]
+    values = [
+        value for value, count in zip(distinct, spectrum.multiplicities, strict=True) for _ in range(count)
+    ]
     zeros = [(Fraction(0), Fraction(0))] * spectrum.nullity
     return Enclosure((*values, *zeros), spectrum.rank, digits, array, spectrum)
 

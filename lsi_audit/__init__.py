@@ -1,0 +1,24 @@
+"""Is this LSI, or this truncated SVD, right? `audit` judges an implementation and `certify` one index."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lsi_audit.errors import UsageError
+from lsi_audit.subject import Subject
+
+if TYPE_CHECKING:
+    from lsi_audit.case import Case
+    from lsi_audit.certification import certify
+    from lsi_audit.engine import audit
+    from lsi_audit.record import Report
+
+__all__ = ["Case", "Report", "Subject", "UsageError", "audit", "certify"]
+
+_HOMES = {"Case": "case", "Report": "record", "audit": "engine", "certify": "certification"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import the numerical stack on first use, so that `--help` is instant."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lsi_audit' has no attribute {name!r}")
+    return getattr(import_module(f"lsi_audit.{_HOMES[name]}"), name)

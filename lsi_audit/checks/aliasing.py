@@ -1,0 +1,108 @@
+"""Inputs stay as they were, and no result changes later because it shares memory."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from lsi_audit.answer import Answer, numbers
+from lsi_audit.checks.declaration import Measurements, check
+from lsi_audit.checks.properties import agree
+from lsi_audit.errors import Malformed, Refusal, Unsupported
+from lsi_audit.trial import Trial, offered
+from lsi_audit.verdict import holds, worst
+
+ROUNDING = "none for an array handed out; 50·N·ε for one computed again"
+METHODS = ("reconstruct", "project", "similarities")
+SCRIBBLE = -7  # no singular value and no cosine
+
+
+@check("aliasing.input", ROUNDING)
+def matrix_input(trial: Trial) -> Measurements:
+    """The matrix is left as it was, and overwriting it later does not change the model."""
+    _local(trial)
+    matrix = trial.case.matrix.copy()
+    model = trial.fit(matrix)
+    before = trial.read(model)
+    intact = matrix.flags.writeable and np.array_equal(matrix, trial.case.matrix)
+    given = matrix.copy() if matrix.flags.writeable else "made read-only"
+    yield holds("the matrix after the fit", intact, right=trial.case.matrix, given=given)
+    if not intact:
+        return
+    matrix.fill(7)
+    yield from _unchanged(trial, model, before, "the matrix was overwritten")
+
+    # A lazy model would now have its results stored, so overwrite another's matrix before its first use.
+    matrix = trial.case.matrix.copy()
+    model = trial.fit(matrix)
+    with suppress(ValueError):
+        matrix.fill(7)
+    if all(m.margin <= 1 for m in agree(trial, trial, before, "a second call") if m.allowed < np.inf):
+        yield from agree(trial, trial, trial.read(model), "the matrix was overwritten before the first use")
+
+
+@check("aliasing.query")
+def query_input(trial: Trial) -> Measurements:
+    """The query is left as it was."""
+    _local(trial)
+    answer = trial.answer
+    offered(answer.projections or answer.similarities, "project() or similarities()")
+    yield holds(
+        "the query is left alone", not answer.spoiled, given=f"changed by {sorted(set(answer.spoiled))}"
+    )
+
+
+@check("aliasing.results", ROUNDING)
+def results(trial: Trial) -> Measurements:
+    """A result survives later queries and fits, and overwriting a method's result does not change the next."""
+    _local(trial)
+    model = trial.fit()
+    before = trial.read(model)
+    other = trial.varied(trial.case.matrix[::-1, ::-1] / 2, trial.case.queries)
+    with suppress(Refusal, Malformed):
+        other.read(other.fit())
+    yield from _unchanged(trial, model, before, "later calls")
+
+    before = trial.read(model)
+    bare = isinstance(model, tuple | list)
+    for name, value, _ in before.handed:
+        if (bare or name in METHODS) and isinstance(value, np.ndarray | list):
+            with suppress(ValueError, OverflowError):  # read-only, which is a fine defence
+                value[:] = np.full(np.shape(value), SCRIBBLE).tolist()
+    if not bare:
+        yield from _repeated(trial, model, before, "its results were overwritten")
+    elif (again := trial.read(trial.fit()).s) is not None:
+        stale = (np.ldexp(again, trial.case.exponent) == SCRIBBLE).all()
+        yield holds(
+            "a new fit after the last one's results were overwritten",
+            not stale,
+            given="the overwritten values",
+        )
+
+
+def _local(trial: Trial) -> None:
+    if trial.remote:
+        raise Unsupported("a program shares no memory with the auditor")
+    if isinstance(trial.outcome, Exception):
+        raise trial.outcome
+
+
+def _unchanged(trial: Trial, model: Any, before: Answer, event: str) -> Measurements:
+    for name, value, copy in before.handed:
+        now = numbers(name, value)
+        yield holds(f"{name} after {event}", np.array_equal(now, copy, equal_nan=True), right=copy, given=now)
+    yield from _repeated(trial, model, before, event)
+
+
+def _repeated(trial: Trial, model: Any, before: Answer, event: str) -> Measurements:
+    try:
+        after = trial.read(model).handed
+    except (Refusal, Malformed) as error:
+        yield holds(f"the model still answers after {event}", False, given=error)
+        return
+    yield holds(f"the model answers the same queries after {event}", len(after) == len(before.handed))
+    for (name, _, x), (_, _, y) in zip(before.handed, after, strict=False):
+        if x.shape == y.shape and not np.array_equal(x, y, equal_nan=True):
+            errors = np.where(np.isnan(x) & np.isnan(y), 0, np.abs(x - y))
+            allowed = trial.tolerance.cosine_rounding * np.abs(np.nan_to_num(x)).max()
+            yield worst(f"{name} after {event}", errors, allowed, right=x, given=y)

@@ -1,0 +1,62 @@
+"""There is an answer, and it has the right form."""
+
+import numpy as np
+
+from lsi_audit.answer import Answer
+from lsi_audit.case import shift
+from lsi_audit.checks.declaration import Measurements, check
+from lsi_audit.errors import Broken, Malformed, Refusal
+from lsi_audit.trial import Trial
+from lsi_audit.verdict import holds
+
+
+@check("answer.survives")
+def survives(trial: Trial) -> Measurements:
+    """The subject does not crash, hang, call exit or break the protocol."""
+    yield holds("the subject survives", not isinstance(trial.outcome, Broken), given=trial.outcome)
+
+
+@check("answer.given")
+def given(trial: Trial) -> Measurements:
+    """An ordinary case gets an answer, not an exception. Any other case may be refused."""
+    for query, refusal in trial.inexcusable():
+        yield holds("an ordinary case is answered", False, right="an answer", given=refusal, query=query)
+    yield holds("the case is answered", isinstance(trial.answer, Answer))
+
+
+@check("answer.shape")
+def shape(trial: Trial) -> Measurements:
+    """Every member is real and has its shape: U is m × k, s has k entries, the documents are k × n."""
+    if isinstance(trial.outcome, Refusal | Broken):
+        raise trial.outcome
+    yield holds("shapes", not isinstance(trial.outcome, Malformed), given=trial.outcome)
+
+
+@check("answer.finite")
+def finite(trial: Trial) -> Measurements:
+    """The factors and the reconstruction hold no NaN."""
+    for name, array in trial.answer.arrays().items():
+        yield holds(f"{name} holds no NaN", not np.isnan(array).any(), given=array)
+
+
+@check("answer.overflow", "twice δ, or twice the error of a projection", families=("rescaled",))
+def overflow(trial: Trial) -> Measurements:
+    """A singular value or a query's coordinates beyond the format give an exception or an infinity."""
+    t, answer = trial.tolerance, trial.outcome
+    largest = float(t.format.max)
+    if isinstance(answer, Malformed | Broken):
+        raise answer
+    if shift(t.top - 2 * t.delta - t.accuracy * t.top, trial.case.exponent) > largest:
+        silent = isinstance(answer, Answer) and answer.s is not None
+        yield holds("σ₁ overflows visibly", not silent, given="a finite σ₁")
+    if isinstance(answer, Answer) and answer.projections is not None and not t.accuracy:
+        for i in np.flatnonzero(overflowing(trial)):
+            silent = answer.projections.answered[i]
+            yield holds("project overflows visibly", not silent, given="finite", query=trial.case.queries[i])
+
+
+def overflowing(trial: Trial) -> np.ndarray:
+    """The queries with a coordinate beyond the format in every basis: one is at least ‖x‖/√k."""
+    t = trial.tolerance
+    least = np.linalg.norm(trial.truth.projections(t.p), axis=1) - 2 * t.projections(t.theta)
+    return shift(least / trial.case.k**0.5, t.projection_exponents) > float(t.format.max)

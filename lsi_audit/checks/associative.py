@@ -1,0 +1,84 @@
+"""Associative search, Qᵗ = (AAᵀ)ᵗQ⁰ and Rᵗ = AᵀQᵗ, against exact arithmetic."""
+
+from math import inf
+
+import numpy as np
+
+from lsi_audit import watchdog
+from lsi_audit.answer import numbers, subject_code
+from lsi_audit.case import Array
+from lsi_audit.checks.declaration import Measurements, check
+from lsi_audit.errors import Malformed, Refusal
+from lsi_audit.tolerance import SMALL
+from lsi_audit.trial import Trial, everyday, offered
+from lsi_audit.verdict import holds, worst
+from oracles import associate, associative_limit
+
+FAMILIES = ("counts", "weights", "signed", "blocks", "ties", "deficient", "rescaled")
+LONG = 100  # steps: enough to overflow a search on counts that does not normalise
+PROMISED = 1e-6  # a strict subject raises rather than return a direction further off than this
+BOUND = "50·N·ε · (t + 1) · κ, where κ measures cancellation; at most 10⁻⁶ for a strict subject"
+
+
+@check("associate.iterates", BOUND, oracle=True, families=FAMILIES)
+def iterates(trial: Trial) -> Measurements:
+    """After t steps the query and the scores are the exact unit vectors, or None if those vanish."""
+    offered(trial.subject.associate, "associate")
+    for i, steps in zip(range(len(trial.case.queries)), (1, 0, 25, 5, 2, 3, 2), strict=False):
+        exact = associate(trial.case.matrix, trial.case.queries[i], steps)
+        yield from _compare(trial, i, steps, (exact.query, exact.scores), exact.cancellation)
+
+
+@check(
+    "associate.limit",
+    f"that of the iterates, plus 2·rateᵗ / share at t = {LONG}",
+    oracle=True,
+    families=FAMILIES,
+)
+def limit(trial: Trial) -> Measurements:
+    """The search tends to the query's part in the highest eigenspace that it touches, at the true rate."""
+    offered(trial.subject.associate, "associate")
+    i = int(trial.case.digest, 16) % min(3, len(trial.case.queries))  # a long search is dear, so one query
+    if true := associative_limit(trial.case.matrix, trial.case.queries[i]):
+        cancellation = associate(trial.case.matrix, trial.case.queries[i], LONG).cancellation
+        # That bounds the tangent of the angle to the limit. Doubled, it leaves the margin to rounding.
+        remainder = 2 * true.rate**LONG / true.share if true.share else inf
+        yield from _compare(trial, i, LONG, (true.query, true.scores), cancellation, remainder)
+
+
+def _compare(
+    trial: Trial,
+    i: int,
+    steps: int,
+    exact: tuple[Array | None, Array | None],
+    cancellation: tuple[float, float],
+    remainder: float = 0,
+) -> Measurements:
+    case, t, query = trial.case, trial.tolerance, trial.case.queries[i]
+    inputs = case.matrix.copy(), query.copy()
+    try:
+        with watchdog.timed(), subject_code():
+            found = offered(trial.subject.associate, "associate")(*inputs, steps)
+            pair = found.query, found.scores
+        given = [None if x is None else numbers("the search's result", x) for x in pair]
+        if any(x is not None and np.isinf(x).any() for x in given):
+            raise Refusal("the search overflowed")
+    except (Refusal, Malformed) as error:
+        if isinstance(error, Malformed) or (everyday(case.matrix) and everyday(query)):
+            yield holds(f"a search of {steps} steps is answered", False, given=error, query=query)
+        return
+    intact = np.array_equal(inputs[0], case.matrix) and np.array_equal(inputs[1], query)
+    yield holds("the search leaves its inputs alone", intact, query=query)
+
+    step = t.rounding + float(t.underflow(case.exponent) + t.underflow(float(case.query_exponents[i])))
+    for name, right, vector, kappa in zip(("query", "scores"), exact, given, cancellation, strict=True):
+        allowed = step * (steps + 1) * kappa
+        if trial.subject.strict and step < PROMISED:
+            allowed = min(allowed, max(PROMISED, step * (steps + 1)))
+        what, evidence = f"{name} after {steps} steps", {"right": right, "given": vector, "query": query}
+        if not allowed + remainder < SMALL:
+            continue
+        if right is None or vector is None or right.shape != vector.shape:
+            yield holds(what, right is None and vector is None, **evidence)
+        else:
+            yield worst(what, np.linalg.norm(vector - right), allowed + remainder, **evidence)

@@ -1,0 +1,97 @@
+"""The similarity of each document to a query."""
+
+from math import inf
+
+import numpy as np
+
+from lsi_audit.answer import Replies
+from lsi_audit.case import Array, Mask, cosines, lengths
+from lsi_audit.checks.declaration import Measurements, check
+from lsi_audit.checks.queries import own
+from lsi_audit.tolerance import SMALL
+from lsi_audit.trial import Trial, offered
+from lsi_audit.truth import trivially_zero
+from lsi_audit.verdict import holds, worst
+
+RELATIVE = "the sum of the relative errors allowed in the query and in the document"
+
+
+@check("cosine.values", RELATIVE, oracle=True)
+def values(trial: Trial) -> Measurements:
+    """Each cosine is the true one."""
+    trial.exact()
+    given = _similarities(trial)
+    allowed = np.where(np.isnan(given.rows), inf, trial.tolerance.true_cosines)
+    yield from by_query(trial, "cosines", given, true_cosines(trial), allowed)
+
+
+@check("cosine.defined", "2θ")
+def defined(trial: Trial) -> Measurements:
+    """There is a cosine, not None or NaN, wherever ‖Uₖᵀq‖/‖q‖ and ‖Vₖᵀeⱼ‖ both exceed 2θ."""
+    trial.exact()
+    given, truth, t = _similarities(trial), trial.truth, trial.tolerance
+    queries = lengths(truth.parts, 1) > 2 * t.theta * lengths(trial.case.scaled_queries, 1)
+    documents = lengths(truth.vt) > 2 * t.theta
+    if t.theta < inf:  # coordinates that underflow are as good as zero
+        queries &= t.projections(0, t.cosine_format) < SMALL * lengths(truth.projections(t.p), 1)
+        documents &= t.documents(0, t.cosine_format) < SMALL * lengths(truth.documents(t.p))
+    right = true_cosines(trial)
+    for i in np.flatnonzero(given.answered & queries & documents.any()):
+        present = not np.isnan(given.rows[i, documents]).any()
+        yield holds(
+            "cosines that exist", present, right=right[i], given=given.rows[i], query=trial.case.queries[i]
+        )
+
+
+@check("cosine.undefined", "50·N·ε")
+def undefined(trial: Trial) -> Measurements:
+    """Where the query or the document has no part in the kept space, the cosine is None, NaN or 0."""
+    given, t = _similarities(trial), trial.tolerance
+    # Near a tie a sound subject may keep another space, and an approximate one always does.
+    zero: Mask = trial.truth.zero if t.theta < inf and not t.accuracy else trivially_zero(trial.case)
+    if t.own_theta == inf:  # past the rank, a null vector may lie along an empty document
+        zero = zero & ~trial.case.queries.any(axis=1)[:, None]
+    right = np.where(zero, np.nan, true_cosines(trial))
+    for i in np.flatnonzero(given.answered & zero.any(axis=1)):
+        noise = np.abs(np.nan_to_num(given.rows[i, zero[i]]))
+        evidence = {"right": right[i], "given": given.rows[i], "query": trial.case.queries[i]}
+        yield worst("cosines that do not exist", noise, t.cosine_rounding, **evidence)
+
+
+@check("cosine.range", "50·N·ε; none for a strict subject")
+def bounded(trial: Trial) -> Measurements:
+    """Every cosine lies in [−1, 1]."""
+    given = _similarities(trial)
+    rounding = 0 if trial.subject.strict else trial.tolerance.cosine_rounding
+    yield from by_query(
+        trial, "cosines", given, given.rows.clip(-1, 1), np.where(np.isnan(given.rows), inf, rounding)
+    )
+
+
+@check("cosine.consistent", f"{RELATIVE}, with θ = δ/σₖ")
+def consistent(trial: Trial) -> Measurements:
+    """Each cosine is that of the subject's own coordinates, also at a tie and for an approximate solver."""
+    answer, t = trial.answer, trial.tolerance
+    given, documents = _similarities(trial), offered(answer.documents, "documents")
+    x = own(trial) if answer.projections is None else answer.projections.rows
+    # The subject may withhold a cosine that it cannot tell from noise, and near a tie that is any.
+    withheld = (np.nan_to_num(given.rows) == 0) & (t.cosines(x, documents, t.theta) == inf)
+    allowed = np.where(withheld, inf, t.cosines(x, documents, t.own_theta))
+    yield from by_query(trial, "cosines against its own coordinates", given, cosines(x, documents), allowed)
+
+
+def true_cosines(trial: Trial) -> Array:
+    truth, p = trial.truth, trial.tolerance.p
+    return np.where(truth.zero, np.nan, cosines(truth.projections(p), truth.documents(p)))
+
+
+def by_query(trial: Trial, what: str, given: Replies, right: Array, allowed: Array) -> Measurements:
+    """The worst entry of all, with its query's row as evidence."""
+    allowed = np.where(given.answered[:, None], allowed, inf)
+    errors = np.abs(given.rows - right)
+    i = int(np.where(allowed < inf, np.where(errors == 0, 0, errors / allowed), -1).max(axis=1).argmax())
+    yield worst(what, errors[i], allowed[i], right=right[i], given=given.rows[i], query=trial.case.queries[i])
+
+
+def _similarities(trial: Trial) -> Replies:
+    return offered(trial.answer.similarities, "similarities()")

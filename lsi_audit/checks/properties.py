@@ -1,0 +1,209 @@
+"""Change the case in a way whose effect is known, and the answer must follow.
+
+A variant's answer is carried back to the original terms and documents. The two may then differ by the sum of
+their tolerances.
+"""
+
+import random
+from dataclasses import replace
+from math import inf
+
+import numpy as np
+
+from lsi_audit import watchdog
+from lsi_audit.answer import Answer, Replies, subject_code
+from lsi_audit.case import Array, lengths
+from lsi_audit.checks.cosines import by_query
+from lsi_audit.checks.declaration import Measurements, check
+from lsi_audit.checks.queries import compare
+from lsi_audit.errors import Malformed
+from lsi_audit.trial import Trial, offered
+from lsi_audit.verdict import holds, worst
+
+BOTH = "the sum of the two answers' tolerances"
+
+
+@check("property.repeat", f"{BOTH}; with no regard to the gap if the subject is seeded")
+def repeat(trial: Trial) -> Measurements:
+    """The same call gives the same answer. A seeded subject also makes the same choice at a tie."""
+    first, again = trial.answer, trial.varied(trial.case.matrix, trial.case.queries)
+    yield from _answered(again)
+    second = again.answer
+    trial.unsteady |= len(first.handed) != len(second.handed) or not all(
+        np.array_equal(x[2], y[2], equal_nan=True) for x, y in zip(first.handed, second.handed, strict=True)
+    )
+    yield from agree(trial, again, second, "a second call", seeded=trial.subject.seeded)
+
+
+@check("property.permute_documents", BOTH)
+def permute_documents(trial: Trial) -> Measurements:
+    """Reordering the documents reorders the answer."""
+    yield from _moved(trial, "reordered documents", documents=_order(trial, 1))
+
+
+@check("property.permute_terms", BOTH)
+def permute_terms(trial: Trial) -> Measurements:
+    """Reordering the terms, in the matrix and in the query, changes no value or cosine."""
+    yield from _moved(trial, "reordered terms", terms=_order(trial, 0))
+
+
+@check("property.negate_terms", BOTH)
+def negate_terms(trial: Trial) -> Measurements:
+    """Negating terms, in the matrix and in the query, changes no value or cosine."""
+    yield from _moved(trial, "negated terms", term_signs=_signs(trial, len(trial.case.matrix)))
+
+
+@check("property.negate_documents", BOTH)
+def negate_documents(trial: Trial) -> Measurements:
+    """Negating a document negates its own cosine, and changes nothing else."""
+    yield from _moved(trial, "negated documents", document_signs=_signs(trial, trial.case.matrix.shape[1]))
+
+
+@check("property.flip_axes", f"{BOTH}, with no regard to the gap")
+def flip_axes(trial: Trial) -> Measurements:
+    """Flipping any set of axes in both U and Vᵀ changes no reconstruction or score."""
+    flip, model = offered(trial.subject.flip, "flip"), trial.fit()
+    before = trial.read(model)
+    with watchdog.timed(), subject_code():
+        flipped = flip(model, _signs(trial, trial.case.k))
+    yield from agree(trial, trial, trial.read(flipped), "flipped axes", seeded=True, first=before)
+
+
+@check("property.scale", BOTH)
+def scale(trial: Trial) -> Measurements:
+    """Scaling the matrix scales the values. Scaling it, or the query, changes no cosine."""
+    case = trial.case
+    matrix = np.ldexp(case.matrix, -11 if case.exponent > 0 else 11)
+    queries = np.ldexp(case.queries, np.where(case.query_exponents > 0, -7, 7)[:, None])
+    variant = trial.varied(matrix, queries)
+    yield from _answered(variant)
+    yield from agree(trial, variant, variant.answer, "a rescaled matrix and query")
+
+
+@check("property.transpose", BOTH)
+def transpose(trial: Trial) -> Measurements:
+    """The transposed matrix has the same values and the transposed reconstruction."""
+    first, matrix = trial.answer, trial.case.matrix.T
+    offered(first.s if first.s is not None else first.reconstruction, "s or reconstruct()")
+    variant = trial.varied(matrix, np.ones((1, len(matrix))))
+    yield from _answered(variant)
+    second = next((array.T for array in variant.answer.reconstructions.values()), None)
+    yield from agree(trial, variant, Answer(0, s=variant.answer.s, reconstruction=second), "the transpose")
+
+
+@check("property.empty_document", BOTH)
+def empty_document(trial: Trial) -> Measurements:
+    """Adding an empty document changes nothing for the others."""
+    yield from _moved(trial, "an added empty document", documents=_gap(trial, 1))
+
+
+@check("property.unused_term", BOTH)
+def unused_term(trial: Trial) -> Measurements:
+    """Adding a term that no document uses changes nothing, even if the query uses it."""
+    yield from _moved(trial, "an added unused term", terms=_gap(trial, 0))
+
+
+def agree(
+    trial: Trial,
+    variant: Trial,
+    second: Answer,
+    change: str,
+    *,
+    seeded: bool = False,
+    first: Answer | None = None,
+) -> Measurements:
+    """Compare two answers in all that does not depend on the choice of basis."""
+    first, t, other = first or trial.answer, trial.tolerance, variant.tolerance
+    exponent = trial.case.exponent
+    if first.s is not None and second.s is not None:
+        errors, allowed = np.abs(np.sort(first.s) - np.sort(second.s))[::-1], t.values + other.values
+        yield worst(
+            f"values after {change}", errors, allowed, right=first.s, given=second.s, exponent=exponent
+        )
+    if t.accuracy and not seeded:
+        return
+    thetas = (t.own_theta, other.own_theta) if seeded else (t.theta, other.theta)
+    for x, y in zip(first.reconstructions.values(), second.reconstructions.values(), strict=False):
+        bound = 2 * t.delta if seeded and t.decides else t.reconstruction + other.reconstruction
+        yield worst(
+            f"reconstruction after {change}", lengths(x - y), bound, right=x, given=y, exponent=exponent
+        )
+        break
+    if first.u is not None and second.u is not None:
+        kept = second.u @ (second.u.T @ first.u)
+        own = first.u @ (first.u.T @ first.u)
+        yield worst(f"kept space after {change}", lengths(kept - own), sum(thetas), right=own, given=kept)
+        if first.projections is not None and second.projections is not None:
+            x, y = first.projections.rows @ first.u.T, second.projections.rows @ second.u.T
+            allowed = t.projections(thetas[0]) + other.projections(thetas[1])
+            allowed = np.where(first.projections.answered, allowed, inf)
+            yield from compare(trial, f"U · project(q) after {change}", second.projections, y, x, allowed)
+    if first.similarities is not None and second.similarities is not None:
+        x, y = first.similarities.rows, second.similarities.rows
+        allowed = np.where(np.isnan(x) | np.isnan(y), inf, t.true_cosines + other.true_cosines)
+        yield from by_query(trial, f"cosines after {change}", second.similarities, x, allowed)
+
+
+def _answered(variant: Trial) -> Measurements:
+    if isinstance(variant.outcome, Malformed):
+        yield holds("shapes for the changed case", False, given=variant.outcome)
+    for query, refusal in variant.inexcusable():
+        yield holds("the changed case is answered", False, right="an answer", given=refusal, query=query)
+
+
+def _moved(
+    trial: Trial,
+    change: str,
+    terms: np.ndarray | None = None,
+    documents: np.ndarray | None = None,
+    term_signs: Array | float = 1.0,
+    document_signs: Array | float = 1.0,
+) -> Measurements:
+    """Move term i to row terms[i] and document j to column documents[j], with those signs."""
+    if isinstance(trial.outcome, Exception):
+        raise trial.outcome
+    case, (m, n) = trial.case, trial.case.matrix.shape
+    rows, columns = np.arange(m) if terms is None else terms, np.arange(n) if documents is None else documents
+    signs = np.outer(np.ones(m) * term_signs, np.ones(n) * document_signs)
+    matrix = np.zeros((rows.max() + 1, columns.max() + 1))
+    matrix[np.ix_(rows, columns)] = case.matrix * signs
+    queries = np.repeat(np.abs(case.queries).max(axis=1, keepdims=True), len(matrix), axis=1)
+    queries[:, rows] = case.queries * term_signs
+    variant = trial.varied(matrix, queries)
+    yield from _answered(variant)
+
+    moved = variant.answer
+    scores = moved.similarities
+    back = replace(
+        moved,
+        u=None if moved.u is None else (moved.u[rows].T * term_signs).T,
+        vt=None,
+        documents=None,
+        reconstruction=next((x[np.ix_(rows, columns)] * signs for x in moved.reconstructions.values()), None),
+        similarities=scores and Replies(scores.rows[:, columns] * document_signs, scores.answered),
+    )
+    yield from agree(trial, variant, back, change)
+
+
+def _stream(trial: Trial) -> random.Random:
+    return random.Random(trial.case.digest)
+
+
+def _order(trial: Trial, axis: int) -> np.ndarray:
+    """A random order, which is not the given one if there is another."""
+    stream, size = _stream(trial), trial.case.matrix.shape[axis]
+    order = np.argsort([stream.random() for _ in range(size)])
+    return order if (order != np.arange(size)).any() else order[::-1]
+
+
+def _gap(trial: Trial, axis: int) -> np.ndarray:
+    """Positions that leave one place free, anywhere but last."""
+    positions = np.arange(trial.case.matrix.shape[axis])
+    return positions + (positions >= int(_stream(trial).random() * len(positions)))
+
+
+def _signs(trial: Trial, size: int) -> Array:
+    """Random signs, at least one of them negative."""
+    stream = _stream(trial)
+    draws = np.array([stream.random() for _ in range(size)])
+    return np.where(draws <= max(0.5, draws.min()), -1.0, 1.0)

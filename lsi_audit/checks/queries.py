@@ -1,0 +1,80 @@
+"""Folding a query into the index."""
+
+from math import inf
+
+import numpy as np
+
+from lsi_audit.answer import Replies
+from lsi_audit.case import Array, lengths
+from lsi_audit.checks.declaration import Measurements, check
+from lsi_audit.tolerance import SMALL
+from lsi_audit.trial import Trial, offered
+from lsi_audit.verdict import worst
+
+PROJECTION = "(2 + |p − 1|) · ‖Σₖᵖ⁻¹‖ · θ‖q‖, plus underflow"
+
+
+@check("query.projection", f"{PROJECTION} (Wedin)", oracle=True)
+def projection(trial: Trial) -> Measurements:
+    """U · project(q) is the true UₖΣₖᵖ⁻¹Uₖᵀq. Without U, its length and its products with documents are."""
+    trial.exact()
+    answer, t = trial.answer, trial.tolerance
+    given, right = offered(answer.projections, "project()"), trial.truth.projections(t.p)
+    allowed = t.projections(t.theta)
+    if answer.u is not None:
+        yield from compare(
+            trial, "U · project(q)", given, given.rows @ answer.u.T, right @ trial.truth.u.T, allowed
+        )
+        return
+    length = lengths(right, 1)
+    yield from compare(
+        trial, "‖project(q)‖", given, lengths(given.rows, 1)[:, None], length[:, None], allowed
+    )
+    if answer.documents is not None:
+        # Each product is off by at most (error of x)·‖d‖ + ‖x‖·(error of d), and D's error bounds a norm.
+        documents = trial.truth.documents(t.p)
+        size = np.linalg.norm(documents, 2) if documents.size else 1.0
+        allowed = allowed + (length + allowed) * t.documents(t.theta) / size
+        products = given.rows @ answer.documents / size, right @ documents / size
+        yield from compare(trial, "project(q) · documents / ‖documents‖", given, *products, allowed)
+
+
+@check("query.consistent", f"{PROJECTION}, with θ = δ/σₖ")
+def consistent(trial: Trial) -> Measurements:
+    """project(q) is Σᵖ⁻¹Uᵀq for the subject's own U and Σ, also at a tie."""
+    given, t = offered(trial.answer.projections, "project()"), trial.tolerance
+    allowed = t.projections(t.own_theta)
+    yield from compare(trial, "project(q) against its own factors", given, given.rows, own(trial), allowed)
+
+
+@check("query.fold_in", "the errors of a projection and of a document, with θ = δ/σₖ")
+def fold_in(trial: Trial) -> Measurements:
+    """A training document, used as a query, lands on its own stored coordinates."""
+    answer, t, case = trial.answer, trial.tolerance, trial.case
+    given, documents = offered(answer.projections, "project()"), offered(answer.documents, "documents")
+    same = np.array([(query == case.matrix.T).all(axis=1) for query in case.queries])
+    # A query is scaled by its own power of two, and a document by the matrix's.
+    up = (case.exponent - case.query_exponents) * case.queries.any(axis=1)
+    stored = np.ldexp(documents.T[same.argmax(axis=1)], up[:, None])
+    allowed = t.projections(t.own_theta) + np.ldexp(t.documents(t.own_theta), up)
+    allowed = np.where(same.any(axis=1), allowed, inf)
+    yield from compare(trial, "project(document) against the stored one", given, given.rows, stored, allowed)
+
+
+def own(trial: Trial) -> Array:
+    """Σᵖ⁻¹Uᵀq from the subject's factors."""
+    return trial.case.scaled_queries @ offered(trial.answer.u, "u") * trial.values ** (trial.tolerance.p - 1)
+
+
+def compare(
+    trial: Trial, what: str, replies: Replies, given: Array, right: Array, allowed: Array
+) -> Measurements:
+    """One measurement for each nonzero query that was answered and whose bound says something."""
+    t, case = trial.tolerance, trial.case
+    scale = t.weight * lengths(case.scaled_queries, 1)
+    errors = lengths(given - right, 1)
+    for i in np.flatnonzero(replies.answered & (allowed < inf) & ((allowed < SMALL * scale) | (scale == 0))):
+        # The zero query can fail, but its passing alone would show nothing.
+        if scale[i] or not errors[i] <= allowed[i]:
+            evidence = {"query": case.queries[i], "exponent": t.projection_exponents[i]}
+            yield worst(what, errors[i], allowed[i], right=right[i], given=given[i], **evidence)

@@ -1,0 +1,26 @@
+"""The same matrix by another route: sparse, integer, in batches, in chunks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lsi_audit.checks.declaration import Check, Measurements
+from lsi_audit.errors import Refusal
+from lsi_audit.trial import Trial
+
+
+def by_route(name: str, checks: Sequence[Check], trial: Trial) -> Measurements:
+    """A fault that the main route has too is reported there, and not again for every route."""
+    if isinstance(trial.outcome, Exception):
+        raise trial.outcome
+    other = Trial(trial.subject.route(name), trial.case, trial.truth)
+    if isinstance(other.outcome, Refusal) and isinstance(other.outcome.__cause__, NotImplementedError):
+        raise other.outcome  # such as an integer route on fractions
+    for check in checks:
+        verdict = check(other)
+        if verdict.worst and (verdict.status == "pass" or check(trial).status != "fail"):
+            yield replace(verdict.worst, what=f"{verdict.worst.what} ({check.name})")
+            if verdict.status == "fail":
+                break  # the most basic failure is the one to show
+    trial.unsteady |= other.unsteady
+    if isinstance(other.outcome, Refusal):
+        raise other.outcome

@@ -1,0 +1,264 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import json
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lsi_audit.errors import UsageError, describe, printable
+from lsi_audit.subject import CLAIMS
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+FILE = click.Path(path_type=Path)
+PRECISION = click.Choice(["float64", "float32"])
+
+
+class Commands(click.Group):
+    """Turns what goes wrong into a short message and the right exit code."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a cancelled job cleans up too
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except UsageError as error:
+            code, message = 2, printable(error, 1000)
+        except MemoryError:
+            code, message = 2, "the input needs more memory than there is"
+        except KeyboardInterrupt:
+            code, message = 130, "interrupted"
+        except Exception as error:
+            code, message = (
+                3,
+                f"the auditor itself broke, which says nothing about the subject: {describe(error)}",
+            )
+        click.echo(f"lsi-audit: {message}", err=True)
+        ctx.exit(code)
+
+
+def _together(*options: Decorator) -> Decorator:
+    def apply(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+subject_options = _together(
+    click.option("--scaling", type=float, help="p in documents = ΣᵖVᵀ. Default: read from a probe."),
+    click.option("--precision", type=PRECISION, help="The format it computes in. Default: float64."),
+    click.option(
+        "--similarity-precision", type=PRECISION, help="The format of its cosines, if it is another."
+    ),
+    click.option(
+        "--accuracy", type=float, help="For an approximate solver: the relative error allowed in σ."
+    ),
+    click.option(
+        "--strict", is_flag=True, default=None, help="It keeps the reference's input and error contract."
+    ),
+    click.option("--seeded", is_flag=True, default=None, help="It repeats itself, at ties too."),
+    click.option(
+        "--option", multiple=True, metavar="KEY=VALUE", help="Pass a setting on. VALUE is JSON or text."
+    ),
+    click.option(
+        "--only", multiple=True, metavar="GLOB", help="Run only these results, as in 'cosine.*[ties]'."
+    ),
+    click.option("--skip", multiple=True, metavar="GLOB", help="Leave these results out."),
+    click.option("--jobs", type=int, help="Worker processes. 0 runs the subject here, for a debugger."),
+    click.option("--timeout", type=float, metavar="SECONDS", help="For one fit. Default: 10, more if large."),
+)
+file_options = _together(
+    click.option("--queries", type=FILE, help="A file of queries, laid out like the matrix."),
+    click.option(
+        "--rows",
+        type=click.Choice(["terms", "documents"]),
+        default="terms",
+        show_default=True,
+        help="What the rows of the matrix and queries files are.",
+    ),
+    click.option(
+        "--labels",
+        type=click.Choice(["none", "rows", "columns", "both"]),
+        help="Which labels the CSV files have, where that cannot be seen.",
+    ),
+)
+out_option = click.option(
+    "--out", type=FILE, default="reports/latest", show_default=True, help="Where reports go."
+)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="lsi-audit")
+def main() -> None:
+    """Is this LSI, or this truncated SVD, right?
+
+    Exit codes: 0 passed, 1 failed, 2 wrong usage or unreadable input, 3 undecided.
+    """
+
+
+@main.command()
+@click.argument("subjects", nargs=-1, metavar="[SUBJECT]...")
+@subject_options
+@click.option("--matrix", type=FILE, help="Audit on this matrix, in place of generated cases.")
+@click.option("--rank", type=int, help="k for --matrix.")
+@file_options
+@click.option(
+    "--profile", type=click.Choice(["quick", "standard", "deep"]), default="standard", show_default=True
+)
+@click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same cases.")
+@click.option("--baseline", type=FILE, help="Failures known from this file do not fail the run.")
+@click.option("--update-baseline", is_flag=True, help="Record this run in the baseline.")
+@out_option
+def run(subjects: tuple[str, ...], rows: str, labels: str | None, **settings: Any) -> None:
+    """Audit implementations.
+
+    SUBJECT is a built-in name (default: reference), module:name, path/file.py:name or "cmd:PROGRAM ARGS".
+    """
+    from lsi_audit.engine import audit
+    from lsi_audit.reporting import terminal
+
+    if settings["matrix"] and settings["rank"] is None:
+        raise UsageError("--matrix needs --rank K")
+    settings["matrix"], settings["queries"] = _read(settings["matrix"], settings["queries"], rows, labels)
+    with terminal.progress() as progress:
+        report = audit(*subjects, progress=progress, **_with_claims(settings))
+    terminal.summarise(report)
+    if settings["update_baseline"]:
+        terminal.say(f"Baseline {'not ' * (report.exit_code == 3)}written: {settings['baseline']}")
+    terminal.say(f"Report: {settings['out'] / 'report.html'}")
+    sys.exit(report.exit_code)
+
+
+@main.command()
+@click.argument("case", type=FILE)
+@click.argument("subject")
+@subject_options
+@click.option(
+    "--repeat", type=click.IntRange(1), default=20, show_default=True, help="Tries, for rare faults."
+)
+def replay(case: Path, subject: str, repeat: int, **settings: Any) -> None:
+    """Run one saved case again."""
+    from lsi_audit.engine import audit
+    from lsi_audit.files.cases import read_case
+    from lsi_audit.reporting import terminal
+
+    report = audit(subject, matrix=read_case(case), repeat=repeat, **_with_claims(settings))
+    terminal.summarise(report)
+    sys.exit(report.exit_code)
+
+
+@main.command()
+@click.argument("matrix", type=FILE)
+@click.argument("index", type=FILE, nargs=-1, required=True)
+@file_options
+@click.option(
+    "--accuracy", type=float, help="Accept an approximate index with at most this relative error in σ."
+)
+@click.option(
+    "--precision", type=PRECISION, help="The format it was computed in. Default: that of its arrays."
+)
+@click.option("--scaling", type=float, default=1, show_default=True, help="p of the cosines for --queries.")
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, show_default=True, help="For random start vectors."
+)
+@out_option
+def certify(
+    matrix: Path, index: tuple[Path, ...], queries: Path, rows: str, labels: str, **settings: Any
+) -> None:
+    """Judge one fitted index against its corpus.
+
+    INDEX is an .npz holding u, s and perhaps vt, or separate files in the order U S [V].
+    """
+    from lsi_audit.certification import certify, summary
+    from lsi_audit.files.factors import read_factors
+
+    corpus, asked = _read(matrix, queries, rows, labels)
+    factors = read_factors(index, labels)
+    click.echo("Read the index: " + ", ".join(f"{name} {_shape(array)}" for name, array in factors.items()))
+    certificate = certify(corpus, factors, queries=asked, **settings)
+    click.echo(summary(certificate))
+    click.echo(f"Report: {settings['out'] / 'certificate.html'}")
+    sys.exit(certificate.exit_code)
+
+
+@main.command()
+@click.argument("matrix", type=FILE)
+@click.option("--digits", type=click.IntRange(1, 4000), default=50, show_default=True)
+@click.option("--rank", type=int, help="Also give the kept space for this k, and cosines for --queries.")
+@file_options
+@click.option(
+    "--scaling", type=click.FloatRange(-1, 2), default=0, show_default=True, help="p of the cosines."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with each value as [low, high].")
+def exact(matrix: Path, queries: Path, rows: str, labels: str, as_json: bool, **settings: Any) -> None:
+    """Print proved answers, for golden values."""
+    from lsi_audit import golden
+    from oracles import Unproved
+
+    corpus, asked = _read(matrix, queries, rows, labels, err=as_json)
+    try:
+        answers = golden.answers(corpus, asked, with_projector=as_json, **settings)
+    except Unproved as error:
+        click.echo(f"lsi-audit: could not prove: {error}", err=True)
+        sys.exit(3)
+    click.echo(golden.as_json(answers) if as_json else golden.as_text(answers))
+
+
+@main.command(name="list")
+def list_all() -> None:
+    """Show the subjects, checks and families."""
+    from lsi_audit.checks import checks_for
+    from lsi_audit.families import FAMILIES
+    from lsi_audit.subjects.catalogue import BUILT_IN
+
+    page = click.HelpFormatter(max_width=120)
+    for title, rows in {
+        "Subjects": [(name, entry.description) for name, entry in BUILT_IN.items()],
+        "Checks": [(check.name, check.statement) for check in checks_for(["NAME"])],
+        "Families": [(name, family.description) for name, family in FAMILIES.items()],
+    }.items():
+        with page.section(title):
+            page.write_dl(rows)
+    click.echo(page.getvalue(), nl=False)
+
+
+def _with_claims(settings: dict[str, Any]) -> dict[str, Any]:
+    options = {}
+    for key, equals, value in (option.partition("=") for option in settings["option"]):
+        if not (key and equals):
+            raise UsageError(f"--option takes KEY=VALUE, not {key + equals + value!r}")
+        try:
+            options[key] = json.loads({"None": "null", "True": "true", "False": "false"}.get(value, value))
+        except ValueError:
+            options[key] = value
+    claims = {claim: settings[claim] for claim in CLAIMS if settings[claim] is not None}
+    rest = {key: value for key, value in settings.items() if key not in (*CLAIMS, "option")}
+    return rest | {"claims": claims, "options": options}
+
+
+def _read(
+    matrix: Path | None, queries: Path | None, rows: str, labels: str | None, err: bool = False
+) -> list[Any]:
+    from lsi_audit.files.matrices import read_matrix
+
+    arrays = []
+    for path, columns in ((matrix, "documents"), (queries, "queries")):
+        arrays.append(array := path and read_matrix(path, rows, labels))
+        if array is not None:
+            m, n = array.shape
+            click.echo(
+                f"Read {printable(path)}: {m:,} terms × {n:,} {columns}, {array.nnz:,} stored entries",
+                err=err,
+            )
+    return arrays
+
+
+def _shape(array: Any) -> str:
+    return " × ".join(f"{side:,}" for side in array.shape)

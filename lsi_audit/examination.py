@@ -1,0 +1,119 @@
+"""Run checks on one case, and say why they failed."""
+
+import random
+import warnings
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lsi_audit import watchdog
+from lsi_audit.answer import Answer
+from lsi_audit.case import Case
+from lsi_audit.checks import CORE, Check, checks_for
+from lsi_audit.checks.answers import survives
+from lsi_audit.diagnosis import NUMERICAL, Diagnosis, diagnose
+from lsi_audit.errors import Broken, printable
+from lsi_audit.evidence import failure
+from lsi_audit.record import Failure
+from lsi_audit.subject import Subject
+from lsi_audit.trial import Trial, trial_within_range
+from lsi_audit.truth import Truth
+from lsi_audit.verdict import Verdict, holds
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A verdict without its arrays: what leaves the worker."""
+
+    status: str
+    margin: float | None = None
+    note: str = ""
+    failure: Failure | None = None
+
+
+@dataclass(frozen=True)
+class Examination:
+    outcomes: dict[str, Outcome] = field(default_factory=dict)  # by check
+    unsteady: bool = False
+    value_error: float | None = None
+
+
+def examine(
+    subject: Subject, case: Case, truth: Truth, names: Collection[str], timeout: float = 0, attempt: int = 0
+) -> Examination:
+    """Run the named checks. A subject that calls exit fails `answer.survives`, whichever check saw it."""
+    trial = trial_within_range(subject, case, truth)
+    if trial is None:
+        return Examination({name: Outcome("undecided", note=f"beyond {subject.precision}") for name in names})
+    # A subject that draws from the global generators then repeats itself from run to run.
+    random.seed(f"{case.digest} {attempt}")
+    np.random.seed(random.getrandbits(32))  # noqa: NPY002
+
+    verdicts: dict[Check, Verdict] = {}
+    fatal: dict[str, Outcome] = {}
+    with np.errstate(all="ignore"), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        watchdog.begin(survives.name, timeout)
+        answer = trial.outcome
+        warning = printable(caught[0].message, 200) if caught else ""
+        for check in checks_for(subject.routes):
+            if check.name in names:
+                watchdog.begin(check.name, timeout)
+                try:
+                    verdicts[check] = check(trial)
+                except Broken as error:
+                    verdicts[check] = Verdict("undecided", note="the subject did not survive")
+                    during = survives.name if error is answer else check.name
+                    fatal[survives.name] = death(case, truth, during, str(error))
+        outcomes = _explained(trial, verdicts, case, warning, timeout) | fatal
+        return Examination(outcomes, trial.unsteady, _value_error(trial))
+
+
+def death(case: Case, truth: Truth, during: str, how: str) -> Outcome:
+    what = "the subject survives" + ("" if during == survives.name else f" the calls of {during}")
+    measurement = holds(what, False, right="an answer or an exception", given=how)
+    return Outcome("fail", measurement.margin, failure=failure(case, truth, None, measurement, survives.name))
+
+
+def _explained(
+    trial: Trial, verdicts: dict[Check, Verdict], case: Case, warning: str, timeout: float
+) -> dict[str, Outcome]:
+    """A wrong number spoils all that is computed from it, so such failures share the first one's cause."""
+    outcomes, s = {}, trial.outcome.s if isinstance(trial.outcome, Answer) else None
+    root: Diagnosis | None = None
+    for check, verdict in verdicts.items():
+        found = None
+        if verdict.status == "fail" and verdict.worst:
+            watchdog.begin(check.name, timeout)
+            follows = check.name.startswith((*NUMERICAL, "property"))
+            cause = (root if follows else None) or _diagnosis(trial, check) or (check.name, "")
+            if check in CORE and check.name not in ("spectrum.order", "cosine.undefined", "answer.given"):
+                root = root or cause
+            if check.name == "cosine.undefined":
+                cause = _diagnosis(trial, check) or cause
+            found = failure(case, trial.truth, s, verdict.worst, *cause, warning)
+        outcomes[check.name] = Outcome(
+            verdict.status, verdict.worst and verdict.worst.margin, verdict.note, found
+        )
+    return outcomes
+
+
+def _diagnosis(trial: Trial, check: Check) -> Diagnosis | None:
+    if not check.name.startswith("route."):
+        return diagnose(trial, check)
+    other = Trial(trial.subject.route(check.name.removeprefix("route.")), trial.case, trial.truth)
+    if isinstance(other.outcome, Exception) or isinstance(trial.outcome, Exception):
+        return None
+    failed = next((c for c in CORE if c(other).status == "fail" and c(trial).status != "fail"), None)
+    found = failed and diagnose(other, failed)
+    return found and (f"{check.name}: {found[0]}", found[1])
+
+
+def _value_error(trial: Trial) -> float | None:
+    """The relative error in the values that stand clear of rounding."""
+    answer, true = trial.outcome, trial.truth.s[: trial.case.k]
+    if trial.subject.accuracy is None or not isinstance(answer, Answer) or answer.s is None:
+        return None
+    errors = np.abs(np.sort(answer.s)[::-1] / true - 1)[true > 1e3 * trial.tolerance.delta]
+    return float(errors.max()) if errors.size and np.isfinite(errors).all() else None

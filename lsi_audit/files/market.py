@@ -1,0 +1,66 @@
+"""Matrix Market files.
+
+SciPy reads the header. NumPy reads the entries, because `mmread` stops quietly at the first character that it
+does not expect: it takes "1,5" for 1, and "1.5" in an integer file for 1.
+"""
+
+import io
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lsi_audit.files.limits import check_shape
+from lsi_audit.files.text import open_text
+
+
+def read_market(path: Path) -> Any:
+    from scipy import sparse
+    from scipy.io import mminfo
+
+    with open_text(path) as text:
+        lines = (line.strip() for line in text if line.strip())
+        banner, size = next(lines, ""), next((line for line in lines if not line.startswith("%")), "")
+        if not size:
+            raise ValueError("it ends before the line that gives its size")
+        m, n, count, layout, field, symmetry = mminfo(io.BytesIO(f"{banner}\n{size}\n".encode()))
+        check_shape(m, n, count)
+        if field == "complex" or (symmetry != "general" and m != n):
+            raise ValueError(f"it declares a {field} {symmetry} matrix of {m} × {n}, which cannot be used")
+        skew = symmetry == "skew-symmetric"
+        if layout == "array" and symmetry != "general":
+            count = n * (n - 1) // 2 + (0 if skew else n)
+        columns = [("i", "i4"), ("j", "i4")] * (layout == "coordinate") + [("value", "f8")] * (
+            field != "pattern"
+        )
+        entries = _entries(text, columns)
+    if len(entries) != count:
+        raise ValueError(
+            f"its header declares {count:,} entries, but it holds {len(entries):,}: is it cut off?"
+        )
+    values = np.ones(count) if field == "pattern" else entries["value"]
+    if layout == "coordinate":
+        i, j = entries["i"] - 1, entries["j"] - 1
+        if count and not (0 <= i.min() <= i.max() < m and 0 <= j.min() <= j.max() < n):
+            raise ValueError(f"an entry lies outside {m} × {n}; indices count from 1")
+    else:
+        j, i = np.divmod(np.arange(count), m) if symmetry == "general" else np.triu_indices(n, int(skew))
+    matrix = sparse.coo_array((values, (i, j)), shape=(m, n))
+    if symmetry == "general":
+        return matrix
+    if (i < j).any() and (i > j).any():
+        raise ValueError(f"it is declared {symmetry}, but holds entries on both sides of the diagonal")
+    mirror = sparse.coo_array((values[i != j], (j[i != j], i[i != j])), shape=(m, n))
+    return matrix - mirror if skew else matrix + mirror
+
+
+def _entries(text: Any, columns: list[tuple[str, str]]) -> Any:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about a file with no entries
+            return np.loadtxt(text, dtype=columns, comments="%", ndmin=1)
+    except UnicodeError:
+        raise
+    except ValueError as error:
+        cause = str(error).partition("; use `usecols`")[0]
+        raise ValueError(f"an entry is malformed or cut off, or has a decimal comma: {cause}") from None

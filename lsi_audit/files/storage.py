@@ -1,0 +1,77 @@
+"""Versioned JSON records, written whole or not at all."""
+
+import os
+from pathlib import Path
+from typing import Any, TypeVar
+from uuid import uuid4
+
+import msgspec
+
+from lsi_audit.errors import UsageError, printable
+
+T = TypeVar("T")
+VERSION = 1  # of every format so far
+
+
+def load(path: Path, kind: type[T], name: str) -> T:
+    """The record in a file whose format is `lsi-audit-<name>`."""
+    try:
+        content = msgspec.json.decode(path.read_text(encoding="utf-8-sig"))
+        if not isinstance(content, dict) or content.get("format") != f"lsi-audit-{name}":
+            raise ValueError(f'it lacks "format": "lsi-audit-{name}"')
+        if isinstance(version := content.get("version"), int) and version > VERSION:
+            raise ValueError(f"its format version is {version}, newer than {VERSION}: upgrade lsi-audit")
+        if version is None:
+            raise ValueError("it has no version")
+        return msgspec.convert(content, kind)
+    except (OSError, ValueError, RecursionError, msgspec.MsgspecError) as error:
+        cause = error.strerror if isinstance(error, OSError) else printable(error)
+        raise UsageError(f"cannot read the {name} {path}: {cause}") from None
+
+
+def dumps(record: Any) -> str:
+    """Indented JSON that keeps each flat list on one line, so that a matrix looks like one."""
+
+    def layout(value: Any, indent: str) -> str:
+        inner = indent + " "
+        if isinstance(value, dict) and value:
+            lines, ends = (
+                [f"{layout(key, inner)}: {layout(item, inner)}" for key, item in value.items()],
+                "{}",
+            )
+        elif isinstance(value, list | tuple) and value and isinstance(value[0], list | tuple | dict):
+            lines, ends = [layout(item, inner) for item in value], "[]"
+        else:
+            return msgspec.json.encode(value).decode()
+        return f"{ends[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{ends[1]}"
+
+    return layout(msgspec.to_builtins(record), "") + "\n"
+
+
+def write(files: dict[Path, str]) -> None:
+    """Write every file beside its place, and only then move them all in."""
+    drafts = {path: path.resolve().with_name(f".{uuid4().hex}.tmp") for path in files}
+    try:
+        for path, draft in drafts.items():
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_text(files[path], encoding="utf-8")
+        for path, draft in drafts.items():
+            draft.replace(path.resolve())
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        for draft in drafts.values():
+            if os.path.exists(draft):
+                draft.unlink()
+
+
+def check_ours(directory: Path, names: list[str], mark: str) -> None:
+    """Refuse, before any work is done, to replace a file that does not carry our mark near its start."""
+    nearest = next(path for path in (directory, *directory.absolute().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise UsageError(f"cannot write to {directory}: {nearest} is not a writable directory")
+    for path in (directory / name for name in names):
+        if path.exists() and not (path.is_file() and mark.encode() in path.read_bytes()[:400]):
+            raise UsageError(
+                f"{path} was not written by lsi-audit and would be replaced: choose another --out"
+            )

@@ -1,0 +1,72 @@
+"""HTML, Markdown and JUnit XML from templates. Every value is escaped for its format as it goes in."""
+
+import re
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from lsi_audit.record import Result, by_cause
+from lsi_audit.reporting import plots, wording
+
+STEP_SUMMARY = 2**20  # bytes that GitHub accepts
+NOT_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+def render(name: str, **context: Any) -> str:
+    markdown = name.endswith(".md")
+    text = _environment(markdown).get_template(f"{name}.jinja").render(context)
+    if markdown and len(text.encode()) > STEP_SUMMARY:
+        kept = text.encode()[: STEP_SUMMARY - 100].decode(errors="ignore").rpartition("\n\n")[0]
+        return kept + "\n\nCut short here: report.html has the rest.\n"
+    return NOT_XML.sub("\ufffd", text)
+
+
+@cache
+def _environment(markdown: bool) -> Environment:
+    environment = Environment(
+        loader=PackageLoader("lsi_audit.reporting"),
+        autoescape=not markdown,
+        finalize=_markdown if markdown else None,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.globals |= {
+        "wording": wording,
+        "plots": plots,
+        "by_cause": by_cause,
+        "cell": _cell,
+        "code": _code,
+    }
+    return environment
+
+
+def _markdown(value: Any) -> str:
+    """Inline text. A word joiner keeps GitHub from making links and mentions out of it."""
+    if isinstance(value, Markup):
+        return value
+    text = re.sub(r"[\\`*_\[\]|~$#!]", r"\\\g<0>", " ".join(str(value).split()))
+    text = str(escape(text)).replace("&#39;", "'").replace("&#34;", '"')
+    return re.sub(r"@|://|(?<=www)\.", "\u2060\\g<0>\u2060", text)
+
+
+def _code(text: str) -> Markup:
+    """An indented block, which no text inside can close."""
+    return Markup("\n".join(f"    {line}" for line in text.splitlines()))
+
+
+def _cell(result: Result) -> tuple[str, str]:
+    """A grid cell's class and its text, which says the same without colour."""
+    if result.regressed:
+        return "fail", "✗ lost"
+    if result.status in ("undecided", "unsupported"):
+        return result.status, "?" if result.status == "undecided" else "–"
+    margin = result.margin or 0
+    if result.status == "pass":
+        shade = "near" if margin > 0.5 else "mid" if margin > 0.05 else "far"
+        return shade, "✓" + (f" {margin:.2f}".replace("0.", ".") if margin >= 0.005 else "")
+    size = "" if margin >= 1e16 else f" {margin:.0e}".replace("e+0", "e").replace("e+", "e")
+    return result.status, ("✗" if result.status == "fail" else "k") + size

@@ -1,0 +1,126 @@
+"""Phrases that the terminal, the pages and pytest share."""
+
+from lsi_audit.files.cases import SavedCase
+from lsi_audit.record import STATUSES, CheckRecord, Report, Result, SubjectRecord
+
+SHOWN = 12  # rows and columns of a matrix
+
+
+def claims(subject: SubjectRecord) -> str:
+    stated = subject.claims
+    words = [stated["precision"]]
+    if subject.scaling_source != "factors only":
+        words.insert(0, f"scaling {stated['scaling']:g} ({subject.scaling_source})")
+    if stated["similarity_precision"]:
+        words.append(f"{stated['similarity_precision']} cosines")
+    words.append(f"approximate, to {stated['accuracy']:g}" if stated["accuracy"] else "right to rounding")
+    words += [claim for claim in ("strict", "seeded") if stated[claim]]
+    return ", ".join(words + [f"{key}={value}" for key, value in subject.options.items()])
+
+
+def reached(subject: SubjectRecord) -> str:
+    if subject.value_error is None:
+        return subject.note
+    return (
+        f"Worst relative error reached in a singular value: {subject.value_error:.2g}. {subject.note}".strip()
+    )
+
+
+def tally(report: Report, subject: str) -> str:
+    count = report.tally(subject)
+    return ", ".join(f"{count[status]} {status}" for status in STATUSES if count[status]) or "not run"
+
+
+def passes(results: list[Result]) -> str:
+    passed = [result for result in results if result.status == "pass"]
+    if not passed:
+        return "No result passes."
+    top = max(passed, key=lambda result: result.margin or 0)
+    decided = sum(result.decided for result in passed)
+    return f"The passes rest on {decided:,} decided cases; worst margin {top.margin:.2g} of 1, in {top.name}."
+
+
+def counts(result: Result) -> str:
+    numbers = {"decided": result.decided, "failed": result.failed}
+    numbers |= {"undecided": result.undecided, "refused": result.refused}
+    words = [f"{count} {name}" for name, count in numbers.items() if count]
+    if result.margin is not None:
+        words.append(f"worst margin {result.margin:.2g}")
+    return "; ".join(filter(None, [", ".join(words), result.note])) or result.status
+
+
+def matrix_lines(case: SavedCase, most: int = SHOWN) -> list[str]:
+    (m, n), size = case.shape, f"{case.shape[0]} terms × {case.shape[1]} documents, k = {case.k}"
+    if not isinstance(case.matrix, list):
+        return [f"{size} (in the saved case)"]
+    cells = [
+        [f"{x:.6g}" if float(f"{x:.6g}") == x else repr(x) for x in row[:SHOWN]] for row in case.matrix[:most]
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(str.rjust, row, widths)) + "  …" * (n > SHOWN) for row in cells]
+    return [size, *lines, *["…"] * (m > most)]
+
+
+def evidence(report: Report, result: Result, most: int = SHOWN) -> list[tuple[str, str]]:
+    """A failure as labelled lines."""
+    failure = result.failure
+    assert failure
+    first, *rest = matrix_lines(report.cases[failure.case], most)
+    lines = [("check", f"{result.name}: {failure.what}; {failure.against}"), ("matrix", first)]
+    lines += [("", line) for line in rest]
+    optional = {
+        "query": failure.query,
+        "right": failure.right,
+        "given": failure.given,
+        "warned": failure.warning,
+    }
+    optional |= {"advice": failure.advice, "note": result.note if result.note[:8] != "refused:" else ""}
+    return lines + [(label, text) for label, text in (optional | {"replay": failure.replay}).items() if text]
+
+
+def explanation(report: Report, result: Result) -> str:
+    """All that is known about one result, as plain text."""
+    if result.failure is None:
+        return counts(result)
+    lines = [("cause", result.failure.cause), *evidence(report, result), ("cases", counts(result))]
+    return "\n".join(f"{label:7}{text}" for label, text in lines)
+
+
+def gaps(report: Report, results: list[Result]) -> list[str]:
+    """What a run did not show, and why."""
+    lines = [f"Left out by --only: all but {', '.join(report.only)}."] if report.only else []
+    lines += [f"Left out by --skip: {', '.join(report.skip)}."] if report.skip else []
+    groups: dict[str, dict[str, list[str]]] = {}
+    for result in results:
+        if result.status in ("undecided", "unsupported"):
+            why = "every case was refused" if result.refused and not result.undecided else result.note
+            why = "no case fell within reach of the bound" if why[:8] in ("", "refused:") else why
+            heading = f"{'Regressed to ' + result.status if result.regressed else result.status.capitalize()} ({why})"
+            groups.setdefault(heading, {}).setdefault(result.check, []).append(result.family)
+    for heading, checks in groups.items():
+        by_families: dict[str, list[str]] = {}
+        for check, families in checks.items():
+            everywhere = len(families) == sum(result.check == check for result in results)
+            by_families.setdefault("" if everywhere else f" on {', '.join(families)}", []).append(check)
+        lines.append(
+            f"{heading}: {'; '.join(', '.join(names) + where for where, names in by_families.items())}."
+        )
+    refusing = [result for result in results if result.check == "answer.given" and result.refused]
+    return lines + [
+        f"In {r.family}, {r.refused} of the cases were {r.note}" for r in refusing if r.note[:8] == "refused:"
+    ]
+
+
+def held_against(check: CheckRecord) -> str:
+    if check.name.startswith("associate"):
+        return "exact integer iterates"
+    if check.oracle or check.name in ("cosine.defined", "cosine.undefined", "answer.overflow"):
+        return "the family's oracle"
+    return (
+        "the contract" if check.name.startswith(("answer", "contract")) else "the matrix and its own answers"
+    )
+
+
+def versions(report: Report) -> str:
+    found = report.environment | {key: value for s in report.subjects for key, value in s.versions.items()}
+    return ", ".join(f"{name} {version}" for name, version in found.items())

@@ -1,0 +1,161 @@
+"""A target says where a subject comes from, in a form that can be sent to a worker and loaded there."""
+
+import inspect
+import json
+import os
+import shlex
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from functools import partial, reduce
+from importlib import import_module, machinery, util
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Self
+from uuid import uuid4
+
+import cloudpickle
+
+from lsi_audit.errors import UsageError, describe, printable
+from lsi_audit.subject import CLAIMS, Subject
+from lsi_audit.subjects.catalogue import BUILT_IN
+from lsi_audit.subjects.forms import check_options
+from lsi_audit.subjects.program import Program
+
+
+@dataclass(frozen=True)
+class Target:
+    source: str | bytes | Subject  # a name as on the command line, a pickle, or the subject itself
+    label: str
+    arguments: str  # how to name it in a replay command
+    claims: Mapping[str, Any]
+    options: Mapping[str, Any]
+    token: str = field(default_factory=lambda: uuid4().hex)
+
+    @classmethod
+    def of(
+        cls, subject: Subject | str, claims: Mapping[str, Any], options: Mapping[str, Any], isolated: bool
+    ) -> Self:
+        if unknown := set(claims) - set(CLAIMS):
+            raise UsageError(f"{min(unknown)!r} is not a claim; there are {', '.join(CLAIMS)}")
+        if isinstance(subject, Subject):
+            spec, stated = _location(subject)
+            arguments = _arguments(spec, {**stated, **claims}, options)
+            return cls(
+                _pickled(subject) if isolated else subject,
+                printable(subject.name),
+                arguments,
+                claims,
+                options,
+            )
+        if not isinstance(subject, str):
+            raise UsageError(f"a subject is a name or a Subject(name, fit), not a {type(subject).__name__}")
+        if subject not in BUILT_IN and ":" not in subject:
+            hint = "".join(f" Did you mean {name}?" for name in get_close_matches(subject, BUILT_IN, 1))
+            raise UsageError(
+                f"unknown subject {subject!r}.{hint} Give one of {', '.join(BUILT_IN)}, "
+                'or module:name, path/file.py:name or "cmd:PROGRAM ARGS"'
+            )
+        return cls(subject, printable(subject), _arguments(subject, claims, options), claims, options)
+
+    def load(self) -> Subject:
+        try:
+            subject = replace(self._unclaimed(), **self.claims)
+        except (UsageError, KeyboardInterrupt):
+            raise
+        except BaseException as error:
+            raise UsageError(f"cannot load {self.label}: {describe(error)}") from None
+        if subject.strict and isinstance(subject.fit, Program):
+            raise UsageError("--strict is a contract on Python types, so a cmd: subject cannot claim it")
+        return subject
+
+    def _unclaimed(self) -> Subject:
+        source, options = self.source, dict(self.options)
+        if isinstance(source, str) and source in BUILT_IN:
+            return _built_in(source, options)
+        if isinstance(source, str) and source.startswith("cmd:"):
+            return Subject(source, Program(source.removeprefix("cmd:"), options))
+        if isinstance(source, str):
+            where, _, name = source.rpartition(":")
+            found = reduce(getattr, name.split("."), _module(where))
+            subject = found if isinstance(found, Subject) else Subject(source, found)
+        else:
+            subject = cloudpickle.loads(source) if isinstance(source, bytes) else source
+        if not options:
+            return subject
+        check_options(subject.fit, options)
+        routes = {
+            name: replace(route := subject.route(name), fit=partial(route.fit, **options))
+            for name in subject.routes
+        }
+        return replace(subject, fit=partial(subject.fit, **options), routes=routes)
+
+
+def _built_in(name: str, options: dict[str, Any]) -> Subject:
+    entry = BUILT_IN[name]
+    module, factory = entry.factory.split(":")
+    try:
+        adapter = import_module(f"lsi_audit.subjects.{module}")
+    except ModuleNotFoundError as error:
+        package = "dask[array]" if entry.extra == "dask" else entry.package
+        command = shlex.join([sys.executable, "-m", "pip", "install", package])
+        raise UsageError(f"{name} needs {entry.package} ({error}). Install it with: {command}") from None
+    return getattr(adapter, factory)(name, options)
+
+
+def _module(where: str) -> ModuleType:
+    """A module from the current directory or the environment, or a file that may import its neighbours."""
+    if not where.endswith(".py"):
+        sys.path.insert(0, os.getcwd())
+        return import_module(where)
+    path = Path(where).resolve()
+    if not path.is_file():
+        raise UsageError(f"there is no file {where}")
+    sys.path.insert(0, str(path.parent))
+    spec = util.spec_from_file_location(path.stem if path.stem not in sys.modules else f"_{path.stem}", path)
+    assert spec and spec.loader  # noqa: PT018
+    module = sys.modules[spec.name] = util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _pickled(subject: Subject) -> bytes:
+    """Code from a module that a worker could not import, such as some test modules, travels by value."""
+    module = inspect.getmodule(subject.fit)
+    if (
+        module
+        and module.__name__ != "__main__"
+        and not machinery.PathFinder.find_spec(module.__name__.split(".")[0])
+    ):
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return cloudpickle.dumps(subject)
+    except Exception as error:
+        raise UsageError(
+            f"{printable(subject.name)} cannot be sent to a worker process ({describe(error)}). "
+            "Name it as 'module:name', or pass jobs=0 to run it here without isolation"
+        ) from None
+
+
+def _location(subject: Subject) -> tuple[str, dict[str, Any]]:
+    """A name for the subject on the command line, and the claims that must be stated with it."""
+    module, name = inspect.getmodule(subject.fit), getattr(subject.fit, "__qualname__", "<none>")
+    stated = {claim: getattr(subject, claim) for claim in CLAIMS}
+    stated = {claim: value for claim, value in stated.items() if value is not None and value is not False}
+    file = getattr(module, "__file__", None)
+    if module is None or file is None:
+        return "FILE.py:NAME", stated
+    where = os.path.relpath(file) if "." not in module.__name__ else module.__name__
+    if variable := next((key for key, value in vars(module).items() if value is subject), None):
+        return f"{where}:{variable}", {}
+    return f"{where}:{'NAME' if '<' in name else name}", stated
+
+
+def _arguments(spec: str, claims: Mapping[str, Any], options: Mapping[str, Any]) -> str:
+    words = [spec]
+    for claim, value in claims.items():
+        words += [f"--{claim.replace('_', '-')}", *([] if value is True else [str(value)])]
+    for key, value in options.items():
+        words += ["--option", f"{key}={json.dumps(value, default=repr)}"]
+    return shlex.join(words)

@@ -1,0 +1,29 @@
+"""The messages of the `cmd:` protocol: one JSON request a line, one reply a line."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Number = float | Literal["NaN", "Infinity", "-Infinity"] | None
+Rows = list[list[Number]]
+
+
+class Request(Struct, frozen=True):
+    """`matrix` has a row for each term and a column for each document. A request may gain keys."""
+
+    matrix: list[list[float]]
+    k: int
+    queries: list[list[float]]
+    options: dict[str, Any] = {}
+
+
+class Reply(Struct, frozen=True):
+    """Either `error`, or any of the rest: u is m × k, vt and documents k × n, and the others a row a query."""
+
+    u: Rows | None = None
+    s: list[Number] | None = None
+    vt: Rows | None = None
+    documents: Rows | None = None
+    projections: Rows | None = None
+    similarities: Rows | None = None
+    error: str | None = None

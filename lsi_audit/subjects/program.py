@@ -1,0 +1,101 @@
+"""A subject in any language: a program that answers JSON requests on its standard streams."""
+
+import shlex
+import shutil
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from subprocess import PIPE, Popen, TimeoutExpired
+from typing import Any
+
+import msgspec
+
+from lsi_audit.answer import Remote
+from lsi_audit.case import Array
+from lsi_audit.errors import Broken, UsageError, printable
+from lsi_audit.subjects.messages import Reply, Request
+
+
+class ProgramError(Exception):
+    """The program replied with an error."""
+
+
+class Program:
+    """It is started on first use, without a shell, and again after it has broken the protocol."""
+
+    remote = True
+
+    def __init__(self, command: str, options: dict[str, Any]) -> None:
+        self.words, self.options = shlex.split(command), options
+        if not self.words or shutil.which(self.words[0]) is None:
+            raise UsageError(f"cmd: there is no program {printable(' '.join(self.words[:1]))!r} to run")
+        self.process: Any = None
+        self.complaints = bytearray()  # the end of its standard error
+
+    def __call__(self, matrix: Array, k: int, queries: Array) -> Remote:
+        request = Request(matrix.tolist(), k, queries.tolist(), self.options)
+        limit = 2**20 + 64 * (sum(matrix.shape) + len(queries)) * (2 * min(matrix.shape) + len(queries))
+        reply = self._exchange(msgspec.json.encode(request) + b"\n", limit)
+        if reply.error is not None:
+            raise ProgramError(reply.error)
+        u, s, vt, documents = (_floats(rows) for rows in (reply.u, reply.s, reply.vt, reply.documents))
+        project, similarities = (_by_query(queries, rows) for rows in (reply.projections, reply.similarities))
+        return Remote(u=u, s=s, vt=vt, documents=documents, project=project, similarities=similarities)
+
+    def _exchange(self, request: bytes, limit: int) -> Reply:
+        if self.process is None or self.process.poll() is not None:
+            self._start()
+        with suppress(BrokenPipeError):
+            self.process.stdin.write(request)
+            self.process.stdin.flush()
+        line = self.process.stdout.readline(limit)
+        try:
+            return msgspec.json.decode(line, type=Reply)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            text = printable(line[:200].decode(errors="replace"), 80)
+            problem = (
+                f"it wrote more than {limit:,} bytes"
+                if len(line) == limit
+                else f"its reply is broken ({error})"
+            )
+        with suppress(TimeoutExpired):
+            self.process.wait(0 if line else 2)
+        ended, process, self.process = self.process.poll(), self.process, None
+        process.kill()
+        self.listener.join(1)
+        complaint = self.complaints.decode(errors="replace")
+        complaint = next((x for x in complaint.splitlines()[::-1] if "error" in x.lower()), complaint[-300:])
+        raise Broken(
+            f"{problem}: {text}" if line else f"it ended with status {ended} and no reply: {complaint}"
+        )
+
+    def _start(self) -> None:
+        try:
+            self.process = Popen(self.words, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+        except OSError as error:
+            raise Broken(f"it could not be started: {error.strerror}") from None
+        self.complaints = bytearray()
+        self.listener = threading.Thread(
+            target=_keep_end, args=(self.process.stderr, self.complaints), daemon=True
+        )
+        self.listener.start()
+
+
+def _keep_end(stream: Any, end: bytearray) -> None:
+    while chunk := stream.read1():
+        end[:] = (end + chunk)[-1000:]
+
+
+def _floats(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_floats(item) for item in value]
+    return None if value is None else float(value)
+
+
+def _by_query(queries: Array, rows: Any) -> Callable[[Array], Any] | None:
+    if rows is None:
+        return None
+    if len(rows) != len(queries):
+        raise Broken(f"its reply has {len(rows)} rows for {len(queries)} queries")
+    answers = {query.tobytes(): _floats(row) for query, row in zip(queries, rows, strict=True)}
+    return lambda query: answers[query.tobytes()]

@@ -1,0 +1,24 @@
+"""`scipy.sparse.linalg.svds`. Its docs promise no order, so the adapter sorts the triplets."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.sparse.linalg import svds
+
+from lsi_audit.case import Array
+from lsi_audit.subject import Subject
+from lsi_audit.subjects.forms import FORMS, check_options
+
+
+def subject(name: str, options: dict[str, Any]) -> Subject:
+    options = {"solver": name.removeprefix("scipy-"), "rng": 0} | options
+    check_options(svds, options)
+
+    def fit(form: str, matrix: Array, k: int) -> tuple[Array, Array, Array]:
+        u, s, vt = svds(FORMS[form](matrix), k, **options)
+        order = np.argsort(-s, kind="stable")
+        return u[:, order], s[order], vt[order]
+
+    routes = {form: partial(fit, form) for form in FORMS if form != "dense"}
+    return Subject(name, partial(fit, "dense"), seeded=options["rng"] is not None, routes=routes)
