@@ -99,6 +99,38 @@ def _other_scaling(trial: Trial, failed: Check) -> Diagnosis | None:
     return "mixed scalings", f"{found} Documents Σ^{b:g}·Vᵀ need queries Σ^{b - 1:g}·Uᵀq."
 
 
+def _other_documents(trial: Trial, _: Check) -> Diagnosis | None:
+    """Only for exact answers to this case, where row i of ΣᵇVᵀ has length σᵢᵇ."""
+    exponent, p = trial.case.exponent, trial.tolerance.p
+    rows = shift(lengths(offered(trial.answer.documents, "documents"), 1), p * exponent)
+    fitting = [
+        b for b in (p, 0, 1, 0.5) if _match(rows / shift(trial.values, exponent) ** b, np.ones(1), 1e-6)
+    ]
+    if fitting and fitting[0] != p:
+        return "documents of another scaling", f"They are Σ^{fitting[0]:g}·Vᵀ, where the scaling is {p:g}."
+    return None
+
+
+def _dropped(trial: Trial, _: Check) -> Diagnosis | None:
+    answer, t = trial.answer, trial.tolerance
+    weighted = offered(answer.u, "u") * trial.values ** (t.p - 1)
+    given = np.vstack(
+        [offered(answer.documents, "documents").T, offered(answer.projections, "project()").rows]
+    )
+    own = np.vstack([trial.case.scaled.T, trial.case.scaled_queries]) @ weighted
+    off = np.abs(given - own) > t.documents(t.own_theta) + 4 * t.own_theta * t.weight
+    powers = np.append(np.full(trial.case.matrix.shape[1], t.p * trial.case.exponent), t.projection_exponents)
+    if (
+        off.any()
+        and not given[off].any()
+        and (largest := np.abs(shift(own, powers[:, None]))[off].max()) < 1e-6
+    ):
+        return "small coordinates dropped", (
+            f"Coordinates up to {largest:.1e} are given as 0 and the others are right: an absolute cut-off."
+        )
+    return None
+
+
 def _other_score(trial: Trial, _: Check) -> Diagnosis | None:
     true, x = true_cosines(trial), trial.truth.projections(trial.tolerance.p)
     documents = shift(trial.truth.documents(trial.tolerance.p), trial.tolerance.p * trial.case.exponent)
@@ -132,7 +164,8 @@ def _single_precision(trial: Trial, failed: Check) -> Diagnosis | None:
     answer, rounded = trial.answer, trial.case.scaled.astype(np.float32).astype(np.float64)
     single = any(
         np.array_equal(x, x.astype(np.float32), equal_nan=True) and (np.frexp(x)[0] * 2**16 % 1 > 0).any()
-        for _, _, x in answer.handed
+        for name, _, x in answer.handed
+        if name != "similarities" or trial.subject.similarity_precision is None
     )
     if answer.s is not None and (rounded != trial.case.scaled).any():
         single |= _match(
@@ -200,6 +233,8 @@ HYPOTHESES: list[tuple[tuple[str, ...], Hypothesis]] = [
     (NUMERICAL, _single_precision),
     (("spectrum", "factors"), _other_values),
     (("factors.residuals",), _unpaired_signs),
+    (("factors",), _other_documents),
+    (("factors.residuals", "query"), _dropped),
     (("query", "cosine.values", "cosine.consistent"), _other_scaling),
     (("cosine",), _other_score),
     (("answer.finite", *NUMERICAL), _scale_dependent),

@@ -32,6 +32,7 @@ def failure(
         what=printable(measurement.what),
         observed=observed,
         allowed=allowed,
+        margin=measurement.margin,
         right=right,
         given=given,
         query="" if measurement.query is None else _query(measurement.query),

@@ -6,7 +6,7 @@ An audit feeds it from a seeded stream instead, so that its cases depend on the 
 
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isqrt
 from typing import Any, TypeVar
 
@@ -99,19 +99,19 @@ def structured(pick: Pick) -> Case:
     return _closed(pick, form, pick(1, min(8, 2 + n // 8)))
 
 
-@family(30)
+@family(35)
 def ties(pick: Pick) -> Case:
     """Equal singular values, inside the kept space and at the cut, and gaps down to 2⁻⁵⁰."""
-    kind = pick(0, 5)
+    kind = pick(0, 6)
     if kind == 0:
         n = pick(2, 14)
         return _closed(pick, ["blocks", *[[[1], [1]]] * n], _rank(pick, n))
     if kind == 1:
         factors = [_block(pick)] * pick(2, 4) + [_block(pick) for _ in range(pick(0, 2))]
         return _closed(pick, ["blocks", *factors], _rank(pick, len(factors)))
-    if kind == 2:
-        n = pick(3, 48)
-        return _closed(pick, ["circulant", n, 1, 1], pick(2, min(n, 5)))
+    if kind in (2, 6):  # the long ones outgrow a Krylov method's usual basis of 20 vectors
+        n = pick(3, 30) if kind == 2 else pick(34, 41)
+        return _closed(pick, ["circulant", n, 1, 1], pick(2 + (kind == 6), min(n, 5)))
     n = pick(2, 5)
     matrix = np.eye(n) + (np.roll(np.eye(n), 1, axis=0) if kind == 3 else pick(0, 2))
     matrix[-1, -1] += 2.0 ** -(pick(8, 34) if kind < 5 else pick(35, 50))
@@ -159,12 +159,24 @@ SCALES = [1e-4, 1e8, 1e-13, 1e160, 1e-200, 1.7e308, 1e-7, 1e20, 1e-310, 1e-25, 1
 SCALES += [1e-161, 1e12, 1e-318, 1e-40, 1e100, 2e-323, 1e-300, 1e30, 1e-100, 1e200, 1e-17]
 
 
+TINY = [1e-13, 1e-30, 1e-170, 1e-300, 1e-315]
+HUGE = [1e10, 1e30, 1e160, 1e300]
+
+
 @family(48)
 def rescaled(pick: Pick) -> Case:
     """Counts times one factor, from 10⁻⁴ out to the subnormal numbers and the edge of overflow."""
     scale = _one_of(pick, SCALES)
     matrix = _small(pick, 0, 4) if pick(0, 3) else np.diag(np.arange(pick(2, 7), 0.0, -1))
-    return _case(pick, matrix / matrix.max() * scale)
+    return _with_extreme_queries(pick, _case(pick, matrix / matrix.max() * scale))
+
+
+@family(20)
+def queries(pick: Pick) -> Case:
+    """Ordinary matrices with tiny and huge queries, inside the kept space and outside it."""
+    tiny = _one_of(pick, TINY)
+    case = blocks(pick) if pick(0, 1) else _case(pick, _small(pick, 0, 4))
+    return _with_extreme_queries(pick, case, tiny)
 
 
 @family(4)
@@ -231,7 +243,7 @@ def _case(
     special: Array | None = None,
     form: list[Any] | None = None,
 ) -> Case:
-    """Add the queries: ordinary, a document, special (by default one term), fractional, zero, tiny, huge."""
+    """Add the queries: ordinary, a document, special (by default one term), fractional and zero."""
     m, n = matrix.shape
     k = k or _rank(pick, min(m, n))
     ordinary, fractional, single = np.zeros((3, m))
@@ -240,7 +252,15 @@ def _case(
         fractional[pick(0, m - 1)] = pick(1, 30) / 10
     single[pick(0, m - 1)] = 1
     special = single if special is None else special
-    tiny = _one_of(pick, [1e-13, 1e-30, 1e-170, 1e-300, 1e-315]) * ordinary
-    huge = _one_of(pick, [1e5, 1e30, 1e160, 1e300]) * _one_of(pick, [ordinary, special])
-    queries = [ordinary, matrix[:, pick(0, n - 1)], special, fractional, np.zeros(m), tiny, huge]
-    return Case(matrix, k, np.array(queries), form)
+    special = special * _one_of(pick, [1, 1e5])
+    return Case(
+        matrix, k, np.array([ordinary, matrix[:, pick(0, n - 1)], special, fractional, np.zeros(m)]), form
+    )
+
+
+def _with_extreme_queries(pick: Pick, case: Case, tiny: float = 0) -> Case:
+    """Only two families have these, so that a weakness at extreme scales does not show in every result."""
+    ordinary, special = case.queries[0], np.sign(case.queries[2])
+    huge = _one_of(pick, HUGE)
+    extra = [(tiny or _one_of(pick, TINY)) * ordinary, huge * ordinary, huge * special]
+    return replace(case, queries=np.vstack([case.queries, extra]))

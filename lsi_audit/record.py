@@ -19,6 +19,7 @@ class Failure(Struct, frozen=True):
     what: str
     observed: float | None
     allowed: float | None
+    margin: float
     right: str
     given: str
     query: str
@@ -31,8 +32,10 @@ class Failure(Struct, frozen=True):
 
     @property
     def against(self) -> str:
-        if not self.allowed:
-            return "it must hold exactly" if self.allowed == 0 else "beyond the range of float64"
+        if self.allowed == 0 and self.margin >= 1e16:
+            return "it must hold exactly"
+        if not self.allowed:  # the bound is beyond the range of float64
+            return f"{self.margin:.3g} times what is allowed"
         observed = "not finite" if self.observed is None else f"{self.observed:.3g}"
         return f"observed {observed}, allowed {self.allowed:.3g}"
 
@@ -123,11 +126,20 @@ class Report(Struct, frozen=True, kw_only=True):
 
 
 def by_cause(results: list[Result]) -> list[list[Result]]:
-    """Failing results in groups, the largest group first. Each group's first result has the example to show."""
+    """Failing results in groups, each led by the one with the example to show.
+
+    Gross errors at everyday scales come first, and then the largest groups.
+    """
     groups: dict[str, list[Result]] = {}
     for result in results:
         if result.failure:
             groups.setdefault(result.failure.cause, []).append(result)
     for group in groups.values():
         group.sort(key=lambda result: not (result.failure and result.failure.shrunk))
-    return sorted(groups.values(), key=len, reverse=True)
+
+    def weight(group: list[Result]) -> tuple[bool, int]:
+        return any((r.margin or 0) > 1e9 and r.family not in ("rescaled", "queries") for r in group), len(
+            group
+        )
+
+    return sorted(groups.values(), key=weight, reverse=True)

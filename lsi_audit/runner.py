@@ -1,5 +1,6 @@
 """Put one subject through its cases, survive it, and sum up each check on each family."""
 
+import zlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ Progress = Callable[[str, int], None]  # one more step of this stage, which has 
 
 PATIENCE = 6  # a family is given up after so many crashes; a hang counts as three
 SHRUNK_CAUSES = 8
+PLAIN = 1000  # a margin that needs no second look: an example keeps it if it can
 
 
 @dataclass
@@ -62,7 +64,10 @@ class Runner:
     def shrink(self, results: list[Result]) -> list[Result]:
         """Shrink one example of each cause: the most basic check's, on its smallest case."""
         leads = [
-            min((r for r in group if r.check == group[0].check), key=lambda r: _size(self._solved(r).case))
+            min(
+                (r for r in group if r.check == group[0].check),
+                key=lambda r: ((r.margin or 0) < PLAIN, _size(self._solved(r).case)),
+            )
             for group in by_cause([r for r in results if r.status == "fail"])[:SHRUNK_CAUSES]
         ]
 
@@ -80,11 +85,12 @@ class Runner:
         """The cases go in order, so that giving up does not depend on timing."""
         seen: dict[str, list[Outcome]] = {name: [] for name in names}
         live, patience = list(names), PATIENCE
-        for solved in self.cases[family]:
+        for index, solved in enumerate(self.cases[family]):
             outcomes: dict[str, Outcome] = {}
+            due = [name for name in names if _due(name, index)]
             while patience > 0:
                 try:
-                    examination = self._examine(lane, solved, live, attempt)
+                    examination = self._examine(lane, solved, [n for n in due if n in live], attempt)
                 except Died as died:
                     outcomes[survives.name] = death(solved.case, solved.truth, died.during, str(died))
                     patience -= 3 if died.hung else 1
@@ -95,7 +101,7 @@ class Runner:
                     outcomes = examination.outcomes | outcomes
                     self._note(family, examination)
                 break
-            for name in {*names, *outcomes}:
+            for name in {*due, *outcomes}:
                 missing = Outcome("undecided", note="not run, as the subject did not survive")
                 seen.setdefault(name, []).append(outcomes.get(name, missing))
             done()
@@ -141,7 +147,9 @@ class Runner:
             margin=max((outcome.margin for outcome in outcomes if outcome.margin is not None), default=None),
             note=f"refused: {note}" if explaining == "refused" else note,
             failure=min(
-                failures, key=lambda f: (-causes[f.cause], _size(self.known_cases[f.case].case)), default=None
+                failures,
+                key=lambda f: (f.margin < PLAIN, -causes[f.cause], _size(self.known_cases[f.case].case)),
+                default=None,
             ),
         )
 
@@ -154,19 +162,21 @@ class Runner:
 
         assert result.failure
         start, cause = self._solved(result), result.failure.cause
-        found = {start.case.digest: result.failure}
+        found, least = {start.case.digest: result.failure}, min(PLAIN, result.failure.margin / 2)
         if start.choices is None or result.check == survives.name:
             return result.failure  # not generated, or each try could cost a new process or a timeout
 
         def fails(case: Case) -> bool:
             solved = lane.call(worker.solve_case, case, False)
             outcome = self._examine(lane, solved, [result.check]).outcomes[result.check]
-            if outcome.failure and outcome.failure.cause == cause:
+            if outcome.failure and outcome.failure.cause == cause and outcome.failure.margin >= least:
                 found[case.digest], self.known_cases[case.digest] = outcome.failure, solved
             return case.digest in found
 
         try:
-            case = shrink(result.family, start.case, start.choices, fails, 150 if start.case.matrix.size < 5000 else 15)
+            case = shrink(
+                result.family, start.case, start.choices, fails, 150 if start.case.matrix.size < 5000 else 15
+            )
         except Died:
             return result.failure
         return found[case.digest]
@@ -175,6 +185,16 @@ class Runner:
 def default_timeout(entries: int) -> float:
     """Seconds for one fit: generous to a solver in pure Python."""
     return min(600, 10 + entries // 1000)
+
+
+def _due(check: str, index: int) -> bool:
+    """A check that needs fits of its own runs on a family's first case and on a third of the rest.
+
+    The golden ratio spreads that third evenly, whatever the period of a family's kinds.
+    """
+    if not check.startswith(("property", "aliasing", "route")) or check == "property.repeat" or index == 0:
+        return True
+    return int(index * 0.6180339887 % 1 * 3) == zlib.crc32(check.encode()) % 3
 
 
 def _size(case: Case) -> tuple[int, int]:

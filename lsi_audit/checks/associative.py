@@ -14,7 +14,7 @@ from lsi_audit.trial import Trial, everyday, offered
 from lsi_audit.verdict import holds, worst
 from oracles import associate, associative_limit
 
-FAMILIES = ("counts", "weights", "signed", "blocks", "ties", "deficient", "rescaled")
+FAMILIES = ("counts", "weights", "signed", "blocks", "ties", "deficient", "rescaled", "queries")
 LONG = 100  # steps: enough to overflow a search on counts that does not normalise
 PROMISED = 1e-6  # a strict subject raises rather than return a direction further off than this
 BOUND = "50·N·ε · (t + 1) · κ, where κ measures cancellation; at most 10⁻⁶ for a strict subject"
@@ -24,7 +24,7 @@ BOUND = "50·N·ε · (t + 1) · κ, where κ measures cancellation; at most 10�
 def iterates(trial: Trial) -> Measurements:
     """After t steps the query and the scores are the exact unit vectors, or None if those vanish."""
     offered(trial.subject.associate, "associate")
-    for i, steps in zip(range(len(trial.case.queries)), (1, 0, 25, 5, 2, 3, 2), strict=False):
+    for i, steps in zip(range(len(trial.case.queries)), (1, 0, 25, 5, 2, 3, 2, 0), strict=False):
         exact = associate(trial.case.matrix, trial.case.queries[i], steps)
         yield from _compare(trial, i, steps, (exact.query, exact.scores), exact.cancellation)
 

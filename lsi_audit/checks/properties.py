@@ -73,8 +73,10 @@ def flip_axes(trial: Trial) -> Measurements:
 def scale(trial: Trial) -> Measurements:
     """Scaling the matrix scales the values. Scaling it, or the query, changes no cosine."""
     case = trial.case
-    matrix = np.ldexp(case.matrix, -11 if case.exponent > 0 else 11)
-    queries = np.ldexp(case.queries, np.where(case.query_exponents > 0, -7, 7)[:, None])
+    # Extreme scales go to about 1, and the others move across it. Powers of two round nothing.
+    powers = np.append(case.exponent, case.query_exponents)
+    powers = np.where(powers > 0, -np.maximum(powers, 11), np.maximum(-powers, 11))
+    matrix, queries = np.ldexp(case.matrix, powers[0]), np.ldexp(case.queries, powers[1:, None])
     variant = trial.varied(matrix, queries)
     yield from _answered(variant)
     yield from agree(trial, variant, variant.answer, "a rescaled matrix and query")

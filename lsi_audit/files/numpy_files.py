@@ -5,7 +5,6 @@ from math import prod
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 from numpy.lib import format as npy
 
 from lsi_audit.files.limits import check_shape

@@ -1,0 +1,79 @@
+"""False alarms: sound implementations on many generated cases. There must be none.
+
+    python -m benchmarks.soak [CASES [JOBS [FIRST SEED]]]
+
+Each case goes to two of the implementations in turn, for the checks that judge one answer. One case in 25
+also gets every other check.
+"""
+
+import sys
+from collections import Counter, defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from itertools import combinations
+
+from lsi_audit.checks import CORE
+from lsi_audit.examination import examine
+from lsi_audit.families import FAMILIES
+from lsi_audit.plan import Selection
+from lsi_audit.probe import read_scaling
+from lsi_audit.subjects.reference import subject as reference
+from lsi_audit.truth import solve
+from tests.zoo.sound import SOUND
+
+NAMES = ("gesdd", "gesvd-scaling-1", "scaling-half", "float32", "jacobi", "folded-in")
+SUBJECTS = [replace(s, scaling=read_scaling(s)[0]) for s in SOUND if s.name in NAMES] + [reference("reference", {})]
+PAIRS = list(combinations(SUBJECTS, 2))
+SHARE = {name: 0.15 if name == "large" else family.standard for name, family in FAMILIES.items()}
+BATCH = 100
+
+
+def soak(task):
+    name, seed, count = task
+    tally, margins, alarms = Counter(), defaultdict(float), []
+    core, everything = Selection([check.name for check in CORE]).checks([], name), Selection().checks([], name)
+    for index in range(count):
+        case = FAMILIES[name].sample(seed, index)[0]
+        truth = solve(case, compare=False)[0]
+        turn = int(case.digest, 16)
+        tally["cases"] += 1
+        for subject in PAIRS[turn % len(PAIRS)]:
+            outcomes = examine(subject, case, truth, core if turn % 25 else everything).outcomes
+            for check, outcome in outcomes.items():
+                tally[outcome.status] += 1
+                margins[check, subject.name] = max(margins[check, subject.name], outcome.margin or 0)
+                if outcome.failure:
+                    alarms.append(f"{subject.name}: {check}[{name}], seed {seed}, case {index}: {outcome.failure}")
+            statuses = {outcome.status for check, outcome in outcomes.items() if check in ORACLE}
+            tally["answers"] += 1
+            tally["partly undecided"] += "undecided" in statuses
+    return name, tally, dict(margins), alarms
+
+
+ORACLE = {check.name for check in CORE if check.oracle}
+
+
+def main(cases=200_000, jobs=2, first_seed=1000):
+    tasks = []
+    for name, share in SHARE.items():
+        count = int(cases * share / sum(SHARE.values())) + 1
+        tasks += [(name, first_seed + i, min(BATCH, count - i)) for i in range(0, count, BATCH)]
+    tallies, margins, alarms = defaultdict(Counter), defaultdict(lambda: (0, "")), 0
+    with ProcessPoolExecutor(jobs) as pool:
+        for name, tally, worst, found in pool.map(soak, sorted(tasks, key=lambda task: task[1])):
+            tallies[name] += tally
+            margins[name] = max(margins[name], *((m, f"{c}, {s}") for (c, s), m in worst.items()))
+            alarms += len(found)
+            for alarm in found:
+                print(alarm, flush=True)
+    print("| family | cases | alarms | worst margin | in | answers with an oracle check undecided |")
+    print("|---|---|---|---|---|---|")
+    for name, tally in tallies.items():
+        (margin, where), share = margins[name], tally["partly undecided"] / tally["answers"]
+        print(f"| {name} | {tally['cases']:,} | {tally['fail']} | {margin:.2f} | {where} | {share:.1%} |")
+    print(f"{sum(tally['cases'] for tally in tallies.values()):,} cases, {alarms} false alarms")
+    return bool(alarms)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))
