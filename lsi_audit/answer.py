@@ -129,9 +129,7 @@ class _Reader:
         reconstruction = member("reconstruct", (m, n), None, 1)
         projections = self.replies("project", given["project"], k, t.format)
         if projections is not None:
-            projections = Replies(
-                shift(projections.rows, -t.projection_exponents[:, None]), projections.answered
-            )
+            projections = Replies(shift(projections.rows, -t.projection_exponents[:, None]), projections.answered)
         similarities = self.replies("similarities", given["similarities"], n, t.cosine_format)
         replies = (projections, similarities, self.refusals, self.handed, self.spoiled)
         return Answer(t.p, u, s, vt, documents, reconstruction, *replies)
@@ -149,9 +147,7 @@ class _Reader:
         self.handed.append((name, value, array))
         return array
 
-    def replies(
-        self, name: str, method: Callable[[Array], Any] | None, size: int, form: np.finfo
-    ) -> Replies | None:
+    def replies(self, name: str, method: Callable[[Array], Any] | None, size: int, form: np.finfo) -> Replies | None:
         if method is None:
             return None
         t, case = self.tolerance, self.case

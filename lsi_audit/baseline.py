@@ -43,8 +43,6 @@ def read_baseline(path: Path, *, may_be_new: bool) -> Baseline:
 
 
 def write_baseline(path: Path, subjects: dict[str, Standing], cases: dict[str, SavedCase]) -> None:
-    used = sorted(
-        {known.case for standing in subjects.values() for known in standing.known.values()} & set(cases)
-    )
+    used = sorted({known.case for standing in subjects.values() for known in standing.known.values()} & set(cases))
     baseline = Baseline(subjects=dict(sorted(subjects.items())), cases={key: cases[key] for key in used})
     storage.write({path: storage.dumps(baseline)})

@@ -39,7 +39,7 @@ class Commands(click.Group):
                 f"the auditor itself broke, which says nothing about the subject: {describe(error)}",
             )
         click.echo(f"lsi-audit: {message}", err=True)
-        ctx.exit(code)
+        sys.exit(code)
 
 
 def _together(*options: Decorator) -> Decorator:
@@ -54,22 +54,12 @@ def _together(*options: Decorator) -> Decorator:
 subject_options = _together(
     click.option("--scaling", type=float, help="p in documents = ΣᵖVᵀ. Default: read from a probe."),
     click.option("--precision", type=PRECISION, help="The format it computes in. Default: float64."),
-    click.option(
-        "--similarity-precision", type=PRECISION, help="The format of its cosines, if it is another."
-    ),
-    click.option(
-        "--accuracy", type=float, help="For an approximate solver: the relative error allowed in σ."
-    ),
-    click.option(
-        "--strict", is_flag=True, default=None, help="It keeps the reference's input and error contract."
-    ),
+    click.option("--similarity-precision", type=PRECISION, help="The format of its cosines, if it is another."),
+    click.option("--accuracy", type=float, help="For an approximate solver: the relative error allowed in σ."),
+    click.option("--strict", is_flag=True, default=None, help="It keeps the reference's input and error contract."),
     click.option("--seeded", is_flag=True, default=None, help="It repeats itself, at ties too."),
-    click.option(
-        "--option", multiple=True, metavar="KEY=VALUE", help="Pass a setting on. VALUE is JSON or text."
-    ),
-    click.option(
-        "--only", multiple=True, metavar="GLOB", help="Run only these results, as in 'cosine.*[ties]'."
-    ),
+    click.option("--option", multiple=True, metavar="KEY=VALUE", help="Pass a setting on. VALUE is JSON or text."),
+    click.option("--only", multiple=True, metavar="GLOB", help="Run only these results, as in 'cosine.*[ties]'."),
     click.option("--skip", multiple=True, metavar="GLOB", help="Leave these results out."),
     click.option("--jobs", type=int, help="Worker processes. 0 runs the subject here, for a debugger."),
     click.option("--timeout", type=float, metavar="SECONDS", help="For one fit. Default: 10, more if large."),
@@ -89,9 +79,7 @@ file_options = _together(
         help="Which labels the CSV files have, where that cannot be seen.",
     ),
 )
-out_option = click.option(
-    "--out", type=FILE, default="reports/latest", show_default=True, help="Where reports go."
-)
+out_option = click.option("--out", type=FILE, default="reports/latest", show_default=True, help="Where reports go.")
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -109,9 +97,7 @@ def main() -> None:
 @click.option("--matrix", type=FILE, help="Audit on this matrix, in place of generated cases.")
 @click.option("--rank", type=int, help="k for --matrix.")
 @file_options
-@click.option(
-    "--profile", type=click.Choice(["quick", "standard", "deep"]), default="standard", show_default=True
-)
+@click.option("--profile", type=click.Choice(["quick", "standard", "deep"]), default="standard", show_default=True)
 @click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same cases.")
 @click.option("--baseline", type=FILE, help="Failures known from this file do not fail the run.")
 @click.option("--update-baseline", is_flag=True, help="Record this run in the baseline.")
@@ -140,9 +126,7 @@ def run(subjects: tuple[str, ...], rows: str, labels: str | None, **settings: An
 @click.argument("case", type=FILE)
 @click.argument("subject")
 @subject_options
-@click.option(
-    "--repeat", type=click.IntRange(1), default=20, show_default=True, help="Tries, for rare faults."
-)
+@click.option("--repeat", type=click.IntRange(1), default=20, show_default=True, help="Tries, for rare faults.")
 def replay(case: Path, subject: str, repeat: int, **settings: Any) -> None:
     """Run one saved case again."""
     from lsi_audit.engine import audit
@@ -158,20 +142,12 @@ def replay(case: Path, subject: str, repeat: int, **settings: Any) -> None:
 @click.argument("matrix", type=FILE)
 @click.argument("index", type=FILE, nargs=-1, required=True)
 @file_options
-@click.option(
-    "--accuracy", type=float, help="Accept an approximate index with at most this relative error in σ."
-)
-@click.option(
-    "--precision", type=PRECISION, help="The format it was computed in. Default: that of its arrays."
-)
+@click.option("--accuracy", type=float, help="Accept an approximate index with at most this relative error in σ.")
+@click.option("--precision", type=PRECISION, help="The format it was computed in. Default: that of its arrays.")
 @click.option("--scaling", type=float, default=1, show_default=True, help="p of the cosines for --queries.")
-@click.option(
-    "--seed", type=click.IntRange(0), default=0, show_default=True, help="For random start vectors."
-)
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="For random start vectors.")
 @out_option
-def certify(
-    matrix: Path, index: tuple[Path, ...], queries: Path, rows: str, labels: str, **settings: Any
-) -> None:
+def certify(matrix: Path, index: tuple[Path, ...], queries: Path, rows: str, labels: str, **settings: Any) -> None:
     """Judge one fitted index against its corpus.
 
     INDEX is an .npz holding u, s and perhaps vt, or separate files in the order U S [V].
@@ -193,9 +169,7 @@ def certify(
 @click.option("--digits", type=click.IntRange(1, 4000), default=50, show_default=True)
 @click.option("--rank", type=int, help="Also give the kept space for this k, and cosines for --queries.")
 @file_options
-@click.option(
-    "--scaling", type=click.FloatRange(-1, 2), default=0, show_default=True, help="p of the cosines."
-)
+@click.option("--scaling", type=click.FloatRange(-1, 2), default=0, show_default=True, help="p of the cosines.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with each value as [low, high].")
 def exact(matrix: Path, queries: Path, rows: str, labels: str, as_json: bool, **settings: Any) -> None:
     """Print proved answers, for golden values."""
@@ -243,14 +217,12 @@ def _with_claims(settings: dict[str, Any]) -> dict[str, Any]:
     return rest | {"claims": claims, "options": options}
 
 
-def _read(
-    matrix: Path | None, queries: Path | None, rows: str, labels: str | None, err: bool = False
-) -> list[Any]:
+def _read(matrix: Path | None, queries: Path | None, rows: str, labels: str | None, err: bool = False) -> list[Any]:
     from lsi_audit.files.matrices import read_matrix
 
     arrays = []
     for path, columns in ((matrix, "documents"), (queries, "queries")):
-        arrays.append(array := path and read_matrix(path, rows, labels))
+        arrays.append(array := read_matrix(path, rows, labels) if path else None)
         if array is not None:
             m, n = array.shape
             click.echo(

@@ -103,9 +103,7 @@ def _other_documents(trial: Trial, _: Check) -> Diagnosis | None:
     """Only for exact answers to this case, where row i of ΣᵇVᵀ has length σᵢᵇ."""
     exponent, p = trial.case.exponent, trial.tolerance.p
     rows = shift(lengths(offered(trial.answer.documents, "documents"), 1), p * exponent)
-    fitting = [
-        b for b in (p, 0, 1, 0.5) if _match(rows / shift(trial.values, exponent) ** b, np.ones(1), 1e-6)
-    ]
+    fitting = [b for b in (p, 0, 1, 0.5) if _match(rows / shift(trial.values, exponent) ** b, np.ones(1), 1e-6)]
     if fitting and fitting[0] != p:
         return "documents of another scaling", f"They are Σ^{fitting[0]:g}·Vᵀ, where the scaling is {p:g}."
     return None
@@ -114,17 +112,11 @@ def _other_documents(trial: Trial, _: Check) -> Diagnosis | None:
 def _dropped(trial: Trial, _: Check) -> Diagnosis | None:
     answer, t = trial.answer, trial.tolerance
     weighted = offered(answer.u, "u") * trial.values ** (t.p - 1)
-    given = np.vstack(
-        [offered(answer.documents, "documents").T, offered(answer.projections, "project()").rows]
-    )
+    given = np.vstack([offered(answer.documents, "documents").T, offered(answer.projections, "project()").rows])
     own = np.vstack([trial.case.scaled.T, trial.case.scaled_queries]) @ weighted
     off = np.abs(given - own) > t.documents(t.own_theta) + 4 * t.own_theta * t.weight
     powers = np.append(np.full(trial.case.matrix.shape[1], t.p * trial.case.exponent), t.projection_exponents)
-    if (
-        off.any()
-        and not given[off].any()
-        and (largest := np.abs(shift(own, powers[:, None]))[off].max()) < 1e-6
-    ):
+    if off.any() and not given[off].any() and (largest := np.abs(shift(own, powers[:, None]))[off].max()) < 1e-6:
         return "small coordinates dropped", (
             f"Coordinates up to {largest:.1e} are given as 0 and the others are right: an absolute cut-off."
         )
@@ -135,14 +127,10 @@ def _other_score(trial: Trial, _: Check) -> Diagnosis | None:
     true, x = true_cosines(trial), trial.truth.projections(trial.tolerance.p)
     documents = shift(trial.truth.documents(trial.tolerance.p), trial.tolerance.p * trial.case.exponent)
     candidates = {
-        ("absolute cosines", "The sign of each cosine is lost. Do not take its absolute value."): np.abs(
-            true
-        ),
+        ("absolute cosines", "The sign of each cosine is lost. Do not take its absolute value."): np.abs(true),
         ("clipped cosines", "Negative cosines are given as 0. Keep their sign."): true.clip(min=0),
         ("cosine distances", "These are 1 − cosine. Return the cosine."): 1 - true,
-        ("unnormalised documents", "Divide by each document's length too."): x
-        / lengths(x, 1)[:, None]
-        @ documents,
+        ("unnormalised documents", "Divide by each document's length too."): x / lengths(x, 1)[:, None] @ documents,
     }
     if _cosines_match(trial, true):
         return None
@@ -169,7 +157,7 @@ def _single_precision(trial: Trial, failed: Check) -> Diagnosis | None:
     )
     if answer.s is not None and (rounded != trial.case.scaled).any():
         single |= _match(
-            answer.s, np.linalg.svd(rounded, compute_uv=False)[: trial.case.k], trial.tolerance.delta
+            answer.s, np.linalg.svd(rounded, compute_uv=False)[: trial.case.k].astype(float), trial.tolerance.delta
         )
     if single and _passes_as(trial, failed, precision="float32"):
         return (
@@ -217,9 +205,7 @@ def _cosines_match(trial: Trial, scores: Array) -> bool:
     given = offered(trial.answer.similarities, "similarities()").rows
     usable = (trial.tolerance.true_cosines < 1e-3) & ~np.isnan(given)
     usable &= np.abs(trial.case.query_exponents)[:, None] < 20
-    return bool(usable.any()) and _match(
-        given[usable], scores[usable], 100 * trial.tolerance.true_cosines[usable]
-    )
+    return bool(usable.any()) and _match(given[usable], scores[usable], 100 * trial.tolerance.true_cosines[usable])
 
 
 def _match(given: Array, right: Array, allowed: Array | float) -> bool:

@@ -53,9 +53,7 @@ def audit(
     Wrong usage raises `UsageError`.
     """
     jobs = min(cpu_count(), 8) if jobs is None else jobs
-    selection = Selection(
-        *([patterns] if isinstance(patterns, str) else list(patterns) for patterns in (only, skip))
-    )
+    selection = Selection.of(only, skip)
     if profile not in PROFILES:
         raise UsageError(f"no profile is named {profile!r}; there are {', '.join(PROFILES)}")
     if update_baseline and baseline is None:
@@ -64,9 +62,7 @@ def audit(
         raise UsageError("--rank and --queries need --matrix")
     if jobs < 0 or not (timeout is None or 0 < timeout < 1e6):
         raise UsageError("jobs must not be negative, and timeout must be a positive number of seconds")
-    targets = [
-        Target.of(s, claims or {}, options or {}, isolated=jobs > 0) for s in subjects or ["reference"]
-    ]
+    targets = [Target.of(s, claims or {}, options or {}, isolated=jobs > 0) for s in subjects or ["reference"]]
     given = matrix if matrix is None or isinstance(matrix, Case) else given_case(matrix, rank, queries)
     old = Baseline() if baseline is None else read_baseline(Path(baseline), may_be_new=update_baseline)
     if out is not None:
@@ -77,7 +73,7 @@ def audit(
     notes: list[str] = []
     standings = dict(old.subjects)
     with Workers(min(jobs, 1) if given else jobs) as workers:
-        records = _introduced(targets, jobs, timeout)
+        records = introduce(targets, jobs, timeout)
         cases = _solved(workers, records, selection, given, profile, seed, progress)
         agreed = agreement(cases)
         for i, target in enumerate(targets if not any(a.disagreements for a in agreed) else []):
@@ -85,11 +81,7 @@ def audit(
             gate = None if baseline is None else Gate(runner, seed, profile)
             found = _judged(runner, repeat, gate, standings, update_baseline, notes)
             results += found
-            saved |= {
-                r.failure.case: SavedCase.of(runner.known_cases[r.failure.case].case)
-                for r in found
-                if r.failure
-            }
+            saved |= {r.failure.case: SavedCase.of(runner.known_cases[r.failure.case].case) for r in found if r.failure}
             records[i] = replace(records[i], value_error=max(runner.value_errors, default=None))
             workers.refresh()
 
@@ -119,10 +111,10 @@ def audit(
     return report
 
 
-def _introduced(targets: list[Target], jobs: int, timeout: float | None) -> list[SubjectRecord]:
+def introduce(targets: list[Target], jobs: int, timeout: float | None) -> list[SubjectRecord]:
     """Load each subject in a process of its own, before any other work, and read its claims."""
 
-    def introduce(lane: Lane, target: Target) -> SubjectRecord:
+    def one(lane: Lane, target: Target) -> SubjectRecord:
         try:
             record = lane.call(worker.introduce, target)
         except Died as died:
@@ -136,7 +128,7 @@ def _introduced(targets: list[Target], jobs: int, timeout: float | None) -> list
         return replace(record, claims=claims, scaling_source=source, arguments=target.arguments)
 
     with Workers(min(jobs, len(targets))) as workers:
-        records = workers.map(introduce, targets)
+        records = workers.map(one, targets)
     names = [record.name for record in records]
     if twice := [name for name in names if names.count(name) > 1]:
         raise UsageError(f"two subjects are named {twice[0]!r}")

@@ -72,9 +72,7 @@ def _side_by_side(measurement: Measurement) -> tuple[str, str]:
             right, given = right[start : start + WIDTH], given[start : start + WIDTH]
             place += f" entries {start + 1}–{start + WIDTH}"
         both = [right, given]
-    first, second = (
-        _text(shift(x, measurement.exponent) if isinstance(x, np.ndarray) else x, digits) for x in both
-    )
+    first, second = (_text(shift(x, measurement.exponent) if isinstance(x, np.ndarray) else x, digits) for x in both)
     suffix = f" ({place.strip()})" if place else ""
     return first + suffix, second + suffix
 

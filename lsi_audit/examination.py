@@ -94,7 +94,7 @@ def _explained(
                 cause = _diagnosis(trial, check) or cause
             found = failure(case, trial.truth, s, verdict.worst, *cause, warning)
         outcomes[check.name] = Outcome(
-            verdict.status, verdict.worst and verdict.worst.margin, verdict.note, found
+            verdict.status, verdict.worst.margin if verdict.worst else None, verdict.note, found
         )
     return outcomes
 
@@ -106,8 +106,8 @@ def _diagnosis(trial: Trial, check: Check) -> Diagnosis | None:
     if isinstance(other.outcome, Exception) or isinstance(trial.outcome, Exception):
         return None
     failed = next((c for c in CORE if c(other).status == "fail" and c(trial).status != "fail"), None)
-    found = failed and diagnose(other, failed)
-    return found and (f"{check.name}: {found[0]}", found[1])
+    found = diagnose(other, failed) if failed else None
+    return (f"{check.name}: {found[0]}", found[1]) if found else None
 
 
 def _value_error(trial: Trial) -> float | None:

@@ -253,9 +253,7 @@ def _case(
     single[pick(0, m - 1)] = 1
     special = single if special is None else special
     special = special * _one_of(pick, [1, 1e5])
-    return Case(
-        matrix, k, np.array([ordinary, matrix[:, pick(0, n - 1)], special, fractional, np.zeros(m)]), form
-    )
+    return Case(matrix, k, np.array([ordinary, matrix[:, pick(0, n - 1)], special, fractional, np.zeros(m)]), form)
 
 
 def _with_extreme_queries(pick: Pick, case: Case, tiny: float = 0) -> Case:

@@ -74,14 +74,10 @@ class Gate:
         for check, family in sorted(passed):
             by_check.setdefault(check, []).append(family)
         claims = self.runner.record.claims
-        return Standing(
-            self.seed, self.profile, claims, sorted(erratic), dict(sorted(known.items())), by_check
-        )
+        return Standing(self.seed, self.profile, claims, sorted(erratic), dict(sorted(known.items())), by_check)
 
     def _compared(self, standing: Standing, result: Result) -> Result:
-        if result.status in ("undecided", "unsupported") and result.family in standing.passed.get(
-            result.check, []
-        ):
+        if result.status in ("undecided", "unsupported") and result.family in standing.passed.get(result.check, []):
             return replace(
                 result, regressed=True, note=f"it passed in the baseline; now {result.note or result.status}"
             )
@@ -100,9 +96,7 @@ class Gate:
         names = {result.name for result in suspects}
         for attempt in range(1, CONFIRM):
             if names:
-                names &= {
-                    r.name for r in self.runner.run(attempt, sorted(names)) if self._compared(standing, r).red
-                }
+                names &= {r.name for r in self.runner.run(attempt, sorted(names)) if self._compared(standing, r).red}
         return names
 
     def _vanished(self, standing: Standing, results: list[Result]) -> list[Result]:

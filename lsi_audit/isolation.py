@@ -79,9 +79,7 @@ class IsolatedLane(Lane):
         self.journal.seek(0)
         during, _, trace = self.journal.read().partition("\n")
         if limit := re.match(r"Timeout \((.*?)\)", trace):
-            return Died(
-                during, f"it hung: no answer within {limit[1]} (h:mm:ss); --timeout sets that limit", True
-            )
+            return Died(during, f"it hung: no answer within {limit[1]} (h:mm:ss); --timeout sets that limit", True)
         code = re.search(r"\{(.*?)\}", message)
         return Died(during, f"its process ended: {code[1] if code else message}", False)
 
@@ -91,7 +89,7 @@ class Workers:
 
     def __init__(self, jobs: int) -> None:
         environment = ONE_THREAD if jobs > 1 else {}
-        self.lanes = [IsolatedLane(environment) for _ in range(jobs)] or [Lane()]
+        self.lanes: list[Lane] = [IsolatedLane(environment) for _ in range(jobs)] or [Lane()]
         self.threads = ThreadPoolExecutor(jobs) if jobs else None
         self.idle: SimpleQueue[Lane] = SimpleQueue()
         for lane in self.lanes:

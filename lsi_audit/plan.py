@@ -27,6 +27,10 @@ class Selection:
     only: Sequence[str] = ()
     skip: Sequence[str] = ()
 
+    @classmethod
+    def of(cls, *both: Sequence[str]) -> "Selection":
+        return cls(*([patterns] if isinstance(patterns, str) else list(patterns) for patterns in both))
+
     def includes(self, check: str, family: str) -> bool:
         return (not self.only or _matches(self.only, check, family)) and not self.skips(check, family)
 

@@ -21,9 +21,7 @@ def read_scaling(subject: Subject) -> tuple[float, str]:
         return subject.scaling, "claimed"
     trials = []
     for corner in range(40, 45):
-        matrix = np.array(
-            [[corner, 1, 20, 0], [30, 2, 9, 1], [1, 9, 0, 6], [0, 5, 1, 7], [9, 3, 6, 1]], float
-        )
+        matrix = np.array([[corner, 1, 20, 0], [30, 2, 9, 1], [1, 9, 0, 6], [0, 5, 1, 7], [9, 3, 6, 1]], float)
         case = Case(matrix, 2, np.array([[1.0, 0, 2, 0, 1]]))
         trial = Trial(replace(subject, scaling=0), case, solve(case, compare=False)[0])
         with suppress(Refusal, Malformed, Broken):

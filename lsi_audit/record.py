@@ -138,8 +138,6 @@ def by_cause(results: list[Result]) -> list[list[Result]]:
         group.sort(key=lambda result: not (result.failure and result.failure.shrunk))
 
     def weight(group: list[Result]) -> tuple[bool, int]:
-        return any((r.margin or 0) > 1e9 and r.family not in ("rescaled", "queries") for r in group), len(
-            group
-        )
+        return any((r.margin or 0) > 1e9 and r.family not in ("rescaled", "queries") for r in group), len(group)
 
     return sorted(groups.values(), key=weight, reverse=True)

@@ -45,18 +45,14 @@ class Runner:
     def run(self, attempt: int = 0, only: list[str] | None = None) -> list[Result]:
         """One pass over the cases, for all selected results or only those named."""
         selection = self.selection if only is None else Selection(only, self.selection.skip)
-        todo = {
-            family: names for family in self.cases if (names := selection.checks(self.record.routes, family))
-        }
+        todo = {family: names for family in self.cases if (names := selection.checks(self.record.routes, family))}
         stage = self.record.name + (f", pass {attempt + 1}" if attempt else "")
         total = sum(len(self.cases[family]) for family in todo)
 
         def one_family(lane: Lane, family: str) -> list[Result]:
             return self._family(lane, family, todo[family], attempt, lambda: self.progress(stage, total))
 
-        slowest_first = sorted(
-            todo, key=lambda family: -sum(500 + s.case.matrix.size for s in self.cases[family])
-        )
+        slowest_first = sorted(todo, key=lambda family: -sum(500 + s.case.matrix.size for s in self.cases[family]))
         results = [result for found in self.workers.map(one_family, slowest_first) for result in found]
         checks, families = [c.name for c in checks_for(self.record.routes)], list(self.cases)
         return sorted(results, key=lambda result: (checks.index(result.check), families.index(result.family)))
@@ -106,9 +102,7 @@ class Runner:
                 seen.setdefault(name, []).append(outcomes.get(name, missing))
             done()
         return [
-            self._result(name, family, found)
-            for name, found in seen.items()
-            if not self.selection.skips(name, family)
+            self._result(name, family, found) for name, found in seen.items() if not self.selection.skips(name, family)
         ]
 
     def _examine(self, lane: Lane, solved: Solved, names: list[str], attempt: int = 0) -> Examination:
@@ -127,9 +121,7 @@ class Runner:
         status: Status = "unsupported" if count["unsupported"] else "undecided"
         if count["pass"] or count["fail"]:
             status = "fail" if count["fail"] else "pass"
-        explaining = (
-            "unsupported" if status == "unsupported" else "refused" if count["refused"] else "undecided"
-        )
+        explaining = "unsupported" if status == "unsupported" else "refused" if count["refused"] else "undecided"
         notes = Counter(outcome.note for outcome in outcomes if outcome.status == explaining and outcome.note)
         note = "".join(text for text, _ in notes.most_common(1))
         failures = [outcome.failure for outcome in outcomes if outcome.failure]
@@ -174,9 +166,7 @@ class Runner:
             return case.digest in found
 
         try:
-            case = shrink(
-                result.family, start.case, start.choices, fails, 150 if start.case.matrix.size < 5000 else 15
-            )
+            case = shrink(result.family, start.case, start.choices, fails, 150 if start.case.matrix.size < 5000 else 15)
         except Died:
             return result.failure
         return found[case.digest]

@@ -45,15 +45,9 @@ class Subject:
             raise UsageError("a subject's name must be a string that is not empty")
         if not callable(self.fit):
             raise UsageError(f"fit must be callable as fit(matrix, k), but it is a {type(self.fit).__name__}")
-        if not {self.precision, self.similarity_precision or "float64"} <= {"float64", "float32"}:
-            raise UsageError("a precision must be 'float64' or 'float32'")
-        if self.scaling is not None and not -1 <= self.scaling <= 2:
-            raise UsageError(f"scaling must lie between -1 and 2, not {self.scaling}")
-        check_accuracy(self.accuracy)
+        check_claims(self.scaling, self.accuracy, self.precision, self.similarity_precision)
         for name, route in self.routes.items():
-            if not name.replace("-", "_").isidentifier() or not (
-                callable(route) or isinstance(route, Subject)
-            ):
+            if not name.replace("-", "_").isidentifier() or not (callable(route) or isinstance(route, Subject)):
                 raise UsageError(f"route {name!r} must be a fit or a Subject, named with letters and hyphens")
 
     def route(self, name: str) -> "Subject":
@@ -63,6 +57,10 @@ class Subject:
         return replace(self, fit=route, routes={})
 
 
-def check_accuracy(accuracy: float | None) -> None:
+def check_claims(scaling: float | None, accuracy: float | None, *precisions: str | None) -> None:
+    if not set(precisions) <= {"float64", "float32", None}:
+        raise UsageError("a precision must be 'float64' or 'float32'")
+    if scaling is not None and not -1 <= scaling <= 2:
+        raise UsageError(f"scaling must lie between -1 and 2, not {scaling}")
     if accuracy is not None and not 0 < accuracy < 1:
         raise UsageError(f"accuracy is a relative error between 0 and 1, not {accuracy}")

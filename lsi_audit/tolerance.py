@@ -4,7 +4,7 @@ Everything is in the units of `Case.scaled`. An infinite bound says nothing, and
 """
 
 from functools import cached_property
-from math import inf, log2, sqrt
+from math import cbrt, inf, log2
 
 import numpy as np
 
@@ -17,9 +17,9 @@ SMALL = 0.1  # perturbation bounds are first order: beyond this relative size th
 
 
 def growth(shape: tuple[int, ...]) -> float:
-    """50·N. N is max(m, n, 4) up to 64, and then grows as its square root, as independent roundings do."""
+    """50·N. N is max(m, n, 4) up to 64. Beyond that, where roundings mostly cancel, it is 16·∛max(m, n)."""
     side = max(*shape, 4)
-    return THRESHOLD * min(side, 8 * sqrt(side))
+    return THRESHOLD * min(side, 16 * cbrt(side))
 
 
 class Tolerance:
@@ -65,7 +65,7 @@ class Tolerance:
             return np.full(len(self.case.queries), inf)
         turned = (2 + abs(self.p - 1)) * theta * lengths(self.case.scaled_queries, 1)
         lost = self.underflow(self.case.query_exponents.astype(float))
-        return self.weight * (turned + lost) + self.underflow(self.projection_exponents, form)
+        return np.add(self.weight * (turned + lost), self.underflow(self.projection_exponents, form))
 
     def documents(self, theta: float, form: np.finfo | None = None) -> float:
         """The error in each column of ΣᵖVₖᵀ, in that same basis."""

@@ -32,9 +32,7 @@ class Trial:
         """A fresh model of the case's matrix, or of the array given."""
         queries = [self.case.queries] if self.remote else []
         with watchdog.timed(), subject_code():
-            return self.subject.fit(
-                self.case.matrix.copy() if matrix is None else matrix, self.case.k, *queries
-            )
+            return self.subject.fit(self.case.matrix.copy() if matrix is None else matrix, self.case.k, *queries)
 
     def read(self, model: Any) -> Answer:
         with watchdog.timed():
@@ -93,9 +91,7 @@ class Trial:
         s = np.abs(self.values)
         slack = t.delta / s + t.underflow(t.p * self.case.exponent) / s**t.p
         known = ~(slack >= 0.1)  # NaN stays in, to fail
-        return np.where(known[:, None], answer.documents / s[:, None] ** t.p, 0), np.where(
-            known, slack, np.inf
-        )
+        return np.where(known[:, None], answer.documents / s[:, None] ** t.p, 0), np.where(known, slack, np.inf)
 
     def exact(self) -> None:
         if self.subject.accuracy is not None:

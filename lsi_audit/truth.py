@@ -7,6 +7,7 @@ from mpmath import mp
 
 from lsi_audit.case import Array, Case, Mask
 from oracles import Comparison, Svd, Unproved, closed_form, cross_check, mpmath_svd
+from oracles.verified import verified_svd
 
 MPMATH_WORK = 30_000  # m · n · min(m, n): about a second
 
@@ -46,7 +47,7 @@ def solve(case: Case, *, compare: bool = True) -> tuple[Truth, list[Comparison]]
 
 def trivially_zero(case: Case) -> Mask:
     """The cosines of zero queries and of empty documents."""
-    return ~case.queries.any(axis=1)[:, None] | ~case.matrix.any(axis=0)
+    return ~np.logical_and.outer(case.queries.any(axis=1), case.matrix.any(axis=0))
 
 
 def _rounded(svd: Svd, case: Case) -> Truth:
@@ -59,14 +60,10 @@ def _rounded(svd: Svd, case: Case) -> Truth:
         values = [mp.ldexp(value, -case.exponent) for value in (*svd.values, 0)]
         gap = float(values[k - 1] - values[k])
     parts = np.array([svd.part(k, q) for q in case.scaled_queries], dtype=np.float64)
-    return Truth(
-        svd.source, np.array(values[:-1], float), gap, u.astype(float), vt.astype(float), parts, zero
-    )
+    return Truth(svd.source, np.array(values[:-1], float), gap, u.astype(float), vt.astype(float), parts, zero)
 
 
 def _verified(case: Case) -> Truth:
-    from oracles.verified import verified_svd
-
     u, s, vt, error = verified_svd(case.scaled)
     k = case.k
     gap = max(0.0, s[k - 1] - np.append(s, 0)[k] - 2 * error)

@@ -62,9 +62,7 @@ def probe(target: Target, timeout: float) -> tuple[float, str]:
 def run_checks(
     target: Target, scaling: float, solved: Solved, names: list[str], timeout: float, attempt: int
 ) -> Examination:
-    return examine(
-        replace(_load(target), scaling=scaling), solved.case, solved.truth, names, timeout, attempt
-    )
+    return examine(replace(_load(target), scaling=scaling), solved.case, solved.truth, names, timeout, attempt)
 
 
 def _load(target: Target) -> Subject:

@@ -30,10 +30,10 @@ def associative_search(matrix: ArrayLike, query: ArrayLike, steps: int) -> Assoc
     if not q.any():
         return Association(None, None)
     # R⁰ lies in the range of Aᵀ, on which A is one to one: the search vanishes here or never.
-    first = [sum(Fraction(x) * Fraction(y) for x, y in zip(d, q, strict=True) if x and y) for d in a.T]
+    first = [_exact_product(document, q) for document in a.T]
     if not any(first):
         return Association(None if steps else unit(q), None)
-    largest = max(map(abs, first))
+    largest = max(abs(score) for score in first)
     x = np.array([float(score / largest) for score in first])
 
     # Without negative entries nothing cancels, and only underflow can mislead.
@@ -56,3 +56,7 @@ def associative_search(matrix: ArrayLike, query: ArrayLike, steps: int) -> Assoc
             raise FloatingPointError("rounding or underflow may have turned the query: use fewer steps")
         b, links = b.T, links.T
     return Association(unit(q), unit(x))
+
+
+def _exact_product(first: Array, second: Array) -> Fraction:
+    return sum((Fraction(x) * Fraction(y) for x, y in zip(first, second, strict=True) if x and y), Fraction(0))

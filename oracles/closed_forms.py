@@ -80,9 +80,7 @@ def kronecker(first: Svd, second: Svd) -> Svd:
 
     triplets: list[Triplet] = []
     with mp.workdps(digits):
-        products = [
-            (first.values[i] * second.values[j], i, j) for i in range(first.rank) for j in range(second.rank)
-        ]
+        products = [(first.values[i] * second.values[j], i, j) for i in range(first.rank) for j in range(second.rank)]
         for value, i, j in sorted(products, reverse=True):
             tied = triplets and triplets[-1][0] - value <= value * mp.mpf(10) ** (10 - digits)
             triplets.append((triplets[-1][0] if tied else value, partial(pair, i, j)))
@@ -99,9 +97,7 @@ def shuffled(svd: Svd, terms: Sequence[int], documents: Sequence[int]) -> Svd:
         u, v = svd.pair(i)
         return u[list(terms)], v[list(documents)]
 
-    return Svd(
-        svd.matrix[np.ix_(terms, documents)], svd.values, pair, svd.digits, svd.source, svd.exact_zeros
-    )
+    return Svd(svd.matrix[np.ix_(terms, documents)], svd.values, pair, svd.digits, svd.source, svd.exact_zeros)
 
 
 def closed_form(form: Sequence[Any]) -> Svd:

@@ -20,13 +20,20 @@ MAX_BITS = 1 << 17
 
 @dataclass(frozen=True, eq=False)
 class Enclosure:
-    """`values` holds every singular value, largest first. Zeros are (0, 0), and ties share one interval."""
+    """`values` holds every singular value, largest first.
+
+    Each has a relative width of at most 10^-digits. Zeros are (0, 0), and ties share one interval.
+    """
 
     values: tuple[Interval, ...]
     rank: int
     digits: int
     _matrix: Array = field(repr=False)
     _spectrum: Spectrum = field(repr=False)
+
+    def check_rank(self, k: int) -> None:
+        """Raise ValueError unless k has one kept space."""
+        self._spectrum.kept(k)
 
     def projector(self, k: int) -> list[list[Interval]]:
         """UₖUₖᵀ, each entry within 10^-digits."""
@@ -88,11 +95,9 @@ def enclose_svd(matrix: ArrayLike, digits: int = 50) -> Enclosure:
     spectrum = Spectrum(array, bits)
     with ctx.workprec(bits + 16):
         distinct = [interval(ball.sqrt() * arb(2) ** spectrum.exponent) for ball in spectrum.eigenvalues]
-    if any(high - low > distinct[0][0] / 10**digits for low, high in distinct):
+    if any(high - low > low / 10**digits for low, high in distinct):
         raise Unproved("the roots could not be isolated tightly enough")
-    values = [
-        value for value, count in zip(distinct, spectrum.multiplicities, strict=True) for _ in range(count)
-    ]
+    values = [value for value, count in zip(distinct, spectrum.multiplicities, strict=True) for _ in range(count)]
     zeros = [(Fraction(0), Fraction(0))] * spectrum.nullity
     return Enclosure((*values, *zeros), spectrum.rank, digits, array, spectrum)
 

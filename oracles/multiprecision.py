@@ -1,5 +1,6 @@
 """mpmath's SVD, at a precision that resolves every singular value and every gap."""
 
+from fractions import Fraction
 from itertools import accumulate, pairwise
 from math import ceil, log10
 
@@ -31,6 +32,6 @@ def mpmath_svd(matrix: ArrayLike, digits: int = 50) -> Svd:
 
 def _digits_lost(spectrum: Spectrum) -> int:
     """log₁₀ of λ₁ over the smallest gap between eigenvalues of the Gram matrix, zero included."""
-    ends = [*map(interval, spectrum.eigenvalues), (0, 0)]
+    ends = [*map(interval, spectrum.eigenvalues), (Fraction(0), Fraction(0))]
     ratios = (ceil(ends[0][1] / (above[0] - below[1])) for above, below in pairwise(ends))
     return ceil(log10(max(ratios, default=1)))

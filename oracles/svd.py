@@ -72,7 +72,7 @@ class Svd:
             raise ValueError(f"k = {k} cuts a tie or exceeds the rank, so there is no one right answer")
         u, _, vt = self.factors(k)
         vectors = np.vstack([self.matrix.T, queries])
-        zero = ~vectors.any(axis=1)
+        zero = np.count_nonzero(vectors, axis=1) == 0
         if self.exact_zeros:
             zero |= [*~vt.any(axis=0).astype(bool), *(not u[q != 0].any() for q in queries)]
         doubtful = np.flatnonzero(~zero & ~self._clear(k, queries))

@@ -21,7 +21,8 @@ def values(trial: Trial) -> Measurements:
     """Each cosine is the true one."""
     trial.exact()
     given = _similarities(trial)
-    allowed = np.where(np.isnan(given.rows), inf, trial.tolerance.true_cosines)
+    withheld = np.isnan(given.rows) | ((given.rows == 0) & ~_owed(trial, trial.truth.parts, trial.truth.vt))
+    allowed = np.where(withheld, inf, trial.tolerance.true_cosines)
     yield from by_query(trial, "cosines", given, true_cosines(trial), allowed)
 
 
@@ -29,18 +30,11 @@ def values(trial: Trial) -> Measurements:
 def defined(trial: Trial) -> Measurements:
     """There is a cosine, not None or NaN, wherever ‖Uₖᵀq‖/‖q‖ and ‖Vₖᵀeⱼ‖ both exceed 2θ."""
     trial.exact()
-    given, truth, t = _similarities(trial), trial.truth, trial.tolerance
-    queries = lengths(truth.parts, 1) > 2 * t.theta * lengths(trial.case.scaled_queries, 1)
-    documents = lengths(truth.vt) > 2 * t.theta
-    if t.theta < inf:  # coordinates that underflow are as good as zero
-        queries &= t.projections(0, t.cosine_format) < SMALL * lengths(truth.projections(t.p), 1)
-        documents &= t.documents(0, t.cosine_format) < SMALL * lengths(truth.documents(t.p))
-    right = true_cosines(trial)
-    for i in np.flatnonzero(given.answered & queries & documents.any()):
-        present = not np.isnan(given.rows[i, documents]).any()
-        yield holds(
-            "cosines that exist", present, right=right[i], given=given.rows[i], query=trial.case.queries[i]
-        )
+    given, right = _similarities(trial), true_cosines(trial)
+    owed = _owed(trial, trial.truth.parts, trial.truth.vt)
+    for i in np.flatnonzero(given.answered & owed.any(axis=1)):
+        present = not np.isnan(given.rows[i, owed[i]]).any()
+        yield holds("cosines that exist", present, right=right[i], given=given.rows[i], query=trial.case.queries[i])
 
 
 @check("cosine.undefined", "50·N·ε")
@@ -50,7 +44,7 @@ def undefined(trial: Trial) -> Measurements:
     # Near a tie a sound subject may keep another space, and an approximate one always does.
     zero: Mask = trial.truth.zero if t.theta < inf and not t.accuracy else trivially_zero(trial.case)
     if t.own_theta == inf:  # past the rank, a null vector may lie along an empty document
-        zero = zero & ~trial.case.queries.any(axis=1)[:, None]
+        zero = zero & ~np.any(trial.case.queries, axis=1, keepdims=True)
     right = np.where(zero, np.nan, true_cosines(trial))
     for i in np.flatnonzero(given.answered & zero.any(axis=1)):
         noise = np.abs(np.nan_to_num(given.rows[i, zero[i]]))
@@ -63,9 +57,7 @@ def bounded(trial: Trial) -> Measurements:
     """Every cosine lies in [−1, 1]."""
     given = _similarities(trial)
     rounding = 0 if trial.subject.strict else trial.tolerance.cosine_rounding
-    yield from by_query(
-        trial, "cosines", given, given.rows.clip(-1, 1), np.where(np.isnan(given.rows), inf, rounding)
-    )
+    yield from by_query(trial, "cosines", given, given.rows.clip(-1, 1), np.where(np.isnan(given.rows), inf, rounding))
 
 
 @check("cosine.consistent", f"{RELATIVE}, with θ = δ/σₖ")
@@ -74,8 +66,10 @@ def consistent(trial: Trial) -> Measurements:
     answer, t = trial.answer, trial.tolerance
     given, documents = _similarities(trial), offered(answer.documents, "documents")
     x = own(trial) if answer.projections is None else answer.projections.rows
-    # The subject may withhold a cosine that it cannot tell from noise, and near a tie that is any.
-    withheld = (np.nan_to_num(given.rows) == 0) & (t.cosines(x, documents, t.theta) == inf)
+    # Its own parts may be θ longer than the true ones, so they must be twice as long to count.
+    s = trial.truth.s[: trial.case.k]
+    owed = _owed(trial, x / s ** (t.p - 1) / 2, documents / s[:, None] ** t.p / 2)
+    withheld = (np.nan_to_num(given.rows) == 0) & ~owed
     allowed = np.where(withheld, inf, t.cosines(x, documents, t.own_theta))
     yield from by_query(trial, "cosines against its own coordinates", given, cosines(x, documents), allowed)
 
@@ -91,6 +85,17 @@ def by_query(trial: Trial, what: str, given: Replies, right: Array, allowed: Arr
     errors = np.abs(given.rows - right)
     i = int(np.where(allowed < inf, np.where(errors == 0, 0, errors / allowed), -1).max(axis=1).argmax())
     yield worst(what, errors[i], allowed[i], right=right[i], given=given.rows[i], query=trial.case.queries[i])
+
+
+def _owed(trial: Trial, parts: Array, vt: Array) -> Mask:
+    """Where both parts in the kept space stand clear of noise. Elsewhere a subject may give None, NaN or 0."""
+    t, s = trial.tolerance, trial.truth.s[: len(vt)]
+    queries = lengths(parts, 1) > 2 * t.theta * lengths(trial.case.scaled_queries, 1)
+    documents = lengths(vt) > 2 * t.theta
+    # Coordinates that underflow are as good as zero.
+    queries &= t.projections(0, t.cosine_format) < SMALL * lengths(parts * s ** (t.p - 1), 1)
+    documents &= t.documents(0, t.cosine_format) < SMALL * lengths(vt * s[:, None] ** t.p)
+    return np.logical_and.outer(queries, documents)
 
 
 def _similarities(trial: Trial) -> Replies:

@@ -75,9 +75,7 @@ def reconstruction(trial: Trial) -> Measurements:
     trial.exact()
     right, allowed = trial.truth.reconstruction(), trial.tolerance.reconstruction
     for name, given in _reconstructions(trial).items():
-        yield worst(
-            name, lengths(given - right), allowed, right=right, given=given, exponent=trial.case.exponent
-        )
+        yield worst(name, lengths(given - right), allowed, right=right, given=given, exponent=trial.case.exponent)
 
 
 @check("reconstruction.optimal", "2√min(m, n) · δ (Eckart–Young, Mirsky)", oracle=True)
@@ -130,7 +128,7 @@ def _bases(trial: Trial) -> list[tuple[str, Array, Array]]:
 
 def _residuals(trial: Trial, u: Array, v: Array, slack: Array) -> list[Measurement]:
     a, s, t = trial.case.scaled, trial.values, trial.tolerance
-    sides = [("Av against σu", a @ v, u * s, t.top), ("Aᵀu against σv", a.T @ u, v * s, np.abs(s))]
+    sides = [("Av against σu", a @ v, u * s, np.full(len(s), t.top)), ("Aᵀu against σv", a.T @ u, v * s, np.abs(s))]
     return [
         replace(
             worst(what, lengths(x - y), t.delta + slack * size),
@@ -148,15 +146,11 @@ def _one_sided(trial: Trial, name: str, basis: Array, slack: Array) -> Measureme
     allowed, exponent = t.top * (2 * t.delta + t.top * slack), 2 * trial.case.exponent
     if trial.subject.accuracy is None:
         x, y = a @ image, basis * squares
-        return worst(
-            f"the Gram matrix times {name}", lengths(x - y), allowed, right=x, given=y, exponent=exponent
-        )
+        return worst(f"the Gram matrix times {name}", lengths(x - y), allowed, right=x, given=y, exponent=exponent)
     # Either residual implies ‖Aᵀu‖ ≥ σ.
     held = lengths(image) ** 2
     excess = (squares - held).clip(min=0)
-    return worst(
-        f"σ² against what {name} holds", excess, allowed, right=held, given=squares, exponent=exponent
-    )
+    return worst(f"σ² against what {name} holds", excess, allowed, right=held, given=squares, exponent=exponent)
 
 
 def _reconstructions(trial: Trial) -> dict[str, Array]:

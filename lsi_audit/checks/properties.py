@@ -119,17 +119,13 @@ def agree(
     exponent = trial.case.exponent
     if first.s is not None and second.s is not None:
         errors, allowed = np.abs(np.sort(first.s) - np.sort(second.s))[::-1], t.values + other.values
-        yield worst(
-            f"values after {change}", errors, allowed, right=first.s, given=second.s, exponent=exponent
-        )
+        yield worst(f"values after {change}", errors, allowed, right=first.s, given=second.s, exponent=exponent)
     if t.accuracy and not seeded:
         return
     thetas = (t.own_theta, other.own_theta) if seeded else (t.theta, other.theta)
     for x, y in zip(first.reconstructions.values(), second.reconstructions.values(), strict=False):
         bound = 2 * t.delta if seeded and t.decides else t.reconstruction + other.reconstruction
-        yield worst(
-            f"reconstruction after {change}", lengths(x - y), bound, right=x, given=y, exponent=exponent
-        )
+        yield worst(f"reconstruction after {change}", lengths(x - y), bound, right=x, given=y, exponent=exponent)
         break
     if first.u is not None and second.u is not None:
         kept = second.u @ (second.u.T @ first.u)

@@ -22,18 +22,14 @@ def projection(trial: Trial) -> Measurements:
     given, right = offered(answer.projections, "project()"), trial.truth.projections(t.p)
     allowed = t.projections(t.theta)
     if answer.u is not None:
-        yield from compare(
-            trial, "U · project(q)", given, given.rows @ answer.u.T, right @ trial.truth.u.T, allowed
-        )
+        yield from compare(trial, "U · project(q)", given, given.rows @ answer.u.T, right @ trial.truth.u.T, allowed)
         return
     length = lengths(right, 1)
-    yield from compare(
-        trial, "‖project(q)‖", given, lengths(given.rows, 1)[:, None], length[:, None], allowed
-    )
+    yield from compare(trial, "‖project(q)‖", given, lengths(given.rows, 1)[:, None], length[:, None], allowed)
     if answer.documents is not None:
         # Each product is off by at most (error of x)·‖d‖ + ‖x‖·(error of d), and D's error bounds a norm.
         documents = trial.truth.documents(t.p)
-        size = np.linalg.norm(documents, 2) if documents.size else 1.0
+        size = lengths(documents, 1).max(initial=0)
         allowed = allowed + (length + allowed) * t.documents(t.theta) / size
         products = given.rows @ answer.documents / size, right @ documents / size
         yield from compare(trial, "project(q) · documents / ‖documents‖", given, *products, allowed)
@@ -66,9 +62,7 @@ def own(trial: Trial) -> Array:
     return trial.case.scaled_queries @ offered(trial.answer.u, "u") * trial.values ** (trial.tolerance.p - 1)
 
 
-def compare(
-    trial: Trial, what: str, replies: Replies, given: Array, right: Array, allowed: Array
-) -> Measurements:
+def compare(trial: Trial, what: str, replies: Replies, given: Array, right: Array, allowed: Array) -> Measurements:
     """One measurement for each nonzero query that was answered and whose bound says something."""
     t, case = trial.tolerance, trial.case
     scale = t.weight * lengths(case.scaled_queries, 1)

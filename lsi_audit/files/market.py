@@ -31,14 +31,10 @@ def read_market(path: Path) -> Any:
         skew = symmetry == "skew-symmetric"
         if layout == "array" and symmetry != "general":
             count = n * (n - 1) // 2 + (0 if skew else n)
-        columns = [("i", "i4"), ("j", "i4")] * (layout == "coordinate") + [("value", "f8")] * (
-            field != "pattern"
-        )
+        columns = [("i", "i4"), ("j", "i4")] * (layout == "coordinate") + [("value", "f8")] * (field != "pattern")
         entries = _entries(text, columns)
     if len(entries) != count:
-        raise ValueError(
-            f"its header declares {count:,} entries, but it holds {len(entries):,}: is it cut off?"
-        )
+        raise ValueError(f"its header declares {count:,} entries, but it holds {len(entries):,}: is it cut off?")
     values = np.ones(count) if field == "pattern" else entries["value"]
     if layout == "coordinate":
         i, j = entries["i"] - 1, entries["j"] - 1

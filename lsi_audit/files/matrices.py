@@ -35,9 +35,7 @@ def read_array(path: Path, labels: str | None = None) -> Any:
                 raise ValueError(f"it must hold one matrix, but it holds {', '.join(arrays) or 'nothing'}")
             return arrays.popitem()[1]
         path.stat()
-        raise ValueError(
-            "its name must end in .mtx, .mm, .npy, .npz, .csv, .tsv or .txt; pickles are never read"
-        )
+        raise ValueError("its name must end in .mtx, .mm, .npy, .npz, .csv, .tsv or .txt; pickles are never read")
 
 
 def read_matrix(path: Path, rows: str = "terms", labels: str | None = None) -> Sparse:
@@ -55,9 +53,7 @@ def reading(path: Path) -> Iterator[None]:
     except MemoryError:
         raise UsageError(f"cannot read {path}: it does not fit in memory") from None
     except (OSError, ValueError, EOFError, KeyError, OverflowError, zipfile.BadZipFile, zlib.error) as error:
-        raise UsageError(
-            f"cannot read {path}: {getattr(error, 'strerror', None) or printable(error)}"
-        ) from None
+        raise UsageError(f"cannot read {path}: {getattr(error, 'strerror', None) or printable(error)}") from None
 
 
 def as_matrix(value: Any, name: str) -> Sparse:

@@ -28,7 +28,8 @@ def read_npz(path: Path) -> dict[str, Any]:
         return arrays
     if arrays["shape"].shape != (2,):
         raise ValueError("its sparse array is not 2-D")
-    check_shape(*arrays["shape"].tolist(), arrays["data"].size)
+    rows, columns = arrays["shape"].tolist()
+    check_shape(rows, columns, arrays["data"].size)
     del arrays
     matrix = sparse.load_npz(path)
     if matrix.format in ("csr", "csc", "bsr"):
@@ -42,9 +43,10 @@ def _array(stream: IO[bytes], size: int) -> Any:
     shape, _, dtype = header(stream)
     if dtype.hasobject:
         raise ValueError("it holds pickled Python objects, which are never read")
-    if shape and prod(shape):
-        check_shape(shape[0], prod(shape[1:]), prod(shape))
-    if prod(shape) * dtype.itemsize > size - stream.tell():
+    count: int = prod(shape)
+    if shape and count:
+        check_shape(shape[0], count // shape[0], count)
+    if count * dtype.itemsize > size - stream.tell():
         raise ValueError(f"its header declares the shape {shape}, but the data are cut off")
     stream.seek(0)
     return npy.read_array(stream, allow_pickle=False)

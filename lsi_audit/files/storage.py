@@ -72,6 +72,4 @@ def check_ours(directory: Path, names: list[str], mark: str) -> None:
         raise UsageError(f"cannot write to {directory}: {nearest} is not a writable directory")
     for path in (directory / name for name in names):
         if path.exists() and not (path.is_file() and mark.encode() in path.read_bytes()[:400]):
-            raise UsageError(
-                f"{path} was not written by lsi-audit and would be replaced: choose another --out"
-            )
+            raise UsageError(f"{path} was not written by lsi-audit and would be replaced: choose another --out")

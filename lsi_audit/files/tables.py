@@ -48,11 +48,7 @@ def _split(lines: list[tuple[int, str]]) -> tuple[str, list[Row]]:
     """The separator is the first of these that the last line has outside quotes."""
     bare = re.sub(r'"[^"]*"', "x", lines[-1][1])
     separator = next((mark for mark in "\t;|," if mark in bare), " ")
-    if (
-        separator == ","
-        and re.search(r"\d,\d+ +[-+]?\d|\d +[-+]?\d+,\d", bare)
-        and not re.search("[A-Za-z].*,", bare)
-    ):
+    if separator == "," and re.search(r"\d,\d+ +[-+]?\d|\d +[-+]?\d+,\d", bare) and not re.search("[A-Za-z].*,", bare):
         raise ValueError("it has both spaces and commas between digits: is the comma a decimal mark?")
     texts = (line.strip() if separator == " " else line for _, line in lines)
     reader = csv.reader(texts, delimiter=separator, skipinitialspace=True, strict=True)
@@ -71,12 +67,7 @@ def _split(lines: list[tuple[int, str]]) -> tuple[str, list[Row]]:
 def _labels(table: list[list[str]]) -> str:
     top, side = table[0], [cells[0] for cells in table[1:]]
     if not top[0] and side:
-        if (
-            _header(top[1:], labelled=False)
-            or _counting(top[1:])
-            or any(map(_label, side))
-            or _counting(side)
-        ):
+        if _header(top[1:], labelled=False) or _counting(top[1:]) or any(map(_label, side)) or _counting(side):
             return "both"
         raise ValueError(f"its first cell is empty, which is either a missing value or a corner: {ASK}")
     rows = 2 * sum(map(_label, side or top[:1])) > len(side)
@@ -108,14 +99,10 @@ def _numbers(body: list[Row], separator: str, first: int) -> Array:
     if bad := {cell for cell in distinct if not NUMBER.fullmatch(cell)}:
         number, cells = next(row for row in body if bad.intersection(row[1]))
         column = next(i for i, cell in enumerate(cells) if cell in bad)
-        raise ValueError(
-            f"line {number}, column {column + first + 1} holds {cells[column]!r}, not a finite number"
-        )
+        raise ValueError(f"line {number}, column {column + first + 1} holds {cells[column]!r}, not a finite number")
     commas, points = (sorted(cell for cell in distinct if mark in cell) for mark in ",.")
     if commas and points:
-        raise ValueError(
-            f"it mixes {commas[0]!r} and {points[0]!r}: use one decimal mark and no digit grouping"
-        )
+        raise ValueError(f"it mixes {commas[0]!r} and {points[0]!r}: use one decimal mark and no digit grouping")
     # Semicolons come from places where the point groups digits.
     doubtful = commas or (points if separator == ";" else [])
     if doubtful and all(GROUPED.fullmatch(cell) for cell in doubtful):

@@ -18,9 +18,7 @@ def spectrum(failure: Failure) -> Markup:
     if 1e-3 < unit < 1e6 or not unit:
         unit = 1.0
     axes = _axes("singular value" if unit == 1 else f"singular value / {unit:.3g}")
-    axes.plot(
-        np.arange(len(true)) + 1, true / unit, "o-", color="#2b6cb0", markerfacecolor="none", label="true"
-    )
+    axes.plot(np.arange(len(true)) + 1, true / unit, "o-", color="#2b6cb0", markerfacecolor="none", label="true")
     if len(given):
         axes.plot(np.arange(len(given)) + 1, given / unit, "x", color="#c53030", markersize=8, label="given")
     axes.axhline(0, color="#999", linewidth=0.5)
@@ -31,9 +29,7 @@ def errors(series: dict[str, Sequence[float]]) -> Markup:
     """Relative errors by component, on a logarithmic scale that stops at rounding level."""
     axes = _axes("relative error", width=7)
     for (label, values), marker in zip(series.items(), "ox", strict=False):
-        axes.semilogy(
-            np.arange(len(values)) + 1, np.maximum(values, 1e-17), marker, markersize=4, label=label
-        )
+        axes.semilogy(np.arange(len(values)) + 1, np.maximum(values, 1e-17), marker, markersize=4, label=label)
     return _svg(axes)
 
 

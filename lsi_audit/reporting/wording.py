@@ -21,9 +21,7 @@ def claims(subject: SubjectRecord) -> str:
 def reached(subject: SubjectRecord) -> str:
     if subject.value_error is None:
         return subject.note
-    return (
-        f"Worst relative error reached in a singular value: {subject.value_error:.2g}. {subject.note}".strip()
-    )
+    return f"Worst relative error reached in a singular value: {subject.value_error:.2g}. {subject.note}".strip()
 
 
 def tally(report: Report, subject: str) -> str:
@@ -53,9 +51,7 @@ def matrix_lines(case: SavedCase, most: int = SHOWN) -> list[str]:
     (m, n), size = case.shape, f"{case.shape[0]} terms × {case.shape[1]} documents, k = {case.k}"
     if not isinstance(case.matrix, list):
         return [f"{size} (in the saved case)"]
-    cells = [
-        [f"{x:.6g}" if float(f"{x:.6g}") == x else repr(x) for x in row[:SHOWN]] for row in case.matrix[:most]
-    ]
+    cells = [[f"{x:.6g}" if float(f"{x:.6g}") == x else repr(x) for x in row[:SHOWN]] for row in case.matrix[:most]]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = ["  ".join(map(str.rjust, row, widths)) + "  …" * (n > SHOWN) for row in cells]
     return [size, *lines, *["…"] * (m > most)]
@@ -102,9 +98,7 @@ def gaps(report: Report, results: list[Result]) -> list[str]:
         for check, families in checks.items():
             everywhere = len(families) == sum(result.check == check for result in results)
             by_families.setdefault("" if everywhere else f" on {', '.join(families)}", []).append(check)
-        lines.append(
-            f"{heading}: {'; '.join(', '.join(names) + where for where, names in by_families.items())}."
-        )
+        lines.append(f"{heading}: {'; '.join(', '.join(names) + where for where, names in by_families.items())}.")
     refusing = [result for result in results if result.check == "answer.given" and result.refused]
     return lines + [
         f"In {r.family}, {r.refused} of the cases were {r.note}" for r in refusing if r.note[:8] == "refused:"
@@ -116,9 +110,7 @@ def held_against(check: CheckRecord) -> str:
         return "exact integer iterates"
     if check.oracle or check.name in ("cosine.defined", "cosine.undefined", "answer.overflow"):
         return "the family's oracle"
-    return (
-        "the contract" if check.name.startswith(("answer", "contract")) else "the matrix and its own answers"
-    )
+    return "the contract" if check.name.startswith(("answer", "contract")) else "the matrix and its own answers"
 
 
 def versions(report: Report) -> str:

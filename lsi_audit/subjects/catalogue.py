@@ -28,14 +28,8 @@ BUILT_IN = {
         "sklearn",
         OUR_CHOICE,
     ),
-    "sklearn-arpack": Entry(
-        "the same with algorithm='arpack'", "with_sklearn:subject", "scikit-learn", "sklearn"
-    ),
-    "gensim": Entry(
-        "LsiModel, model[bow] and MatrixSimilarity", "with_gensim:subject", "gensim", "gensim", OUR_CHOICE
-    ),
+    "sklearn-arpack": Entry("the same with algorithm='arpack'", "with_sklearn:subject", "scikit-learn", "sklearn"),
+    "gensim": Entry("LsiModel, model[bow] and MatrixSimilarity", "with_gensim:subject", "gensim", "gensim", OUR_CHOICE),
     "dask": Entry("dask.array.linalg.svd, truncated", "with_dask:exact", "dask", "dask"),
-    "dask-compressed": Entry(
-        "dask.array.linalg.svd_compressed", "with_dask:compressed", "dask", "dask", OUR_CHOICE
-    ),
+    "dask-compressed": Entry("dask.array.linalg.svd_compressed", "with_dask:compressed", "dask", "dask", OUR_CHOICE),
 }

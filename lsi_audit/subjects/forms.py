@@ -16,9 +16,7 @@ def check_options(function: Callable[..., Any], options: Mapping[str, Any]) -> N
     try:
         signature.bind_partial(**options)
     except TypeError as error:
-        raise UsageError(
-            f"--option: {printable(error)}; it takes {', '.join(signature.parameters)}"
-        ) from None
+        raise UsageError(f"--option: {printable(error)}; it takes {', '.join(signature.parameters)}") from None
 
 
 def sparse(form: str) -> Callable[[Array], Any]:

@@ -34,9 +34,7 @@ class Target:
     token: str = field(default_factory=lambda: uuid4().hex)
 
     @classmethod
-    def of(
-        cls, subject: Subject | str, claims: Mapping[str, Any], options: Mapping[str, Any], isolated: bool
-    ) -> Self:
+    def of(cls, subject: Subject | str, claims: Mapping[str, Any], options: Mapping[str, Any], isolated: bool) -> Self:
         if unknown := set(claims) - set(CLAIMS):
             raise UsageError(f"{min(unknown)!r} is not a claim; there are {', '.join(CLAIMS)}")
         if isinstance(subject, Subject):
@@ -78,7 +76,7 @@ class Target:
             return Subject(source, Program(source.removeprefix("cmd:"), options))
         if isinstance(source, str):
             where, _, name = source.rpartition(":")
-            found = reduce(getattr, name.split("."), _module(where))
+            found: Any = reduce(getattr, name.split("."), _module(where))
             subject = found if isinstance(found, Subject) else Subject(source, found)
         else:
             subject = cloudpickle.loads(source) if isinstance(source, bytes) else source
@@ -86,8 +84,7 @@ class Target:
             return subject
         check_options(subject.fit, options)
         routes = {
-            name: replace(route := subject.route(name), fit=partial(route.fit, **options))
-            for name in subject.routes
+            name: replace(route := subject.route(name), fit=partial(route.fit, **options)) for name in subject.routes
         }
         return replace(subject, fit=partial(subject.fit, **options), routes=routes)
 
@@ -123,11 +120,7 @@ def _module(where: str) -> ModuleType:
 def _pickled(subject: Subject) -> bytes:
     """Code from a module that a worker could not import, such as some test modules, travels by value."""
     module = inspect.getmodule(subject.fit)
-    if (
-        module
-        and module.__name__ != "__main__"
-        and not machinery.PathFinder.find_spec(module.__name__.split(".")[0])
-    ):
+    if module and module.__name__ != "__main__" and not machinery.PathFinder.find_spec(module.__name__.split(".")[0]):
         cloudpickle.register_pickle_by_value(module)
     try:
         return cloudpickle.dumps(subject)

@@ -53,11 +53,7 @@ class Program:
             return msgspec.json.decode(line, type=Reply)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             text = printable(line[:200].decode(errors="replace"), 80)
-            problem = (
-                f"it wrote more than {limit:,} bytes"
-                if len(line) == limit
-                else f"its reply is broken ({error})"
-            )
+            problem = f"it wrote more than {limit:,} bytes" if len(line) == limit else f"its reply is broken ({error})"
         with suppress(TimeoutExpired):
             self.process.wait(0 if line else 2)
         ended, process, self.process = self.process.poll(), self.process, None
@@ -65,9 +61,7 @@ class Program:
         self.listener.join(1)
         complaint = self.complaints.decode(errors="replace")
         complaint = next((x for x in complaint.splitlines()[::-1] if "error" in x.lower()), complaint[-300:])
-        raise Broken(
-            f"{problem}: {text}" if line else f"it ended with status {ended} and no reply: {complaint}"
-        )
+        raise Broken(f"{problem}: {text}" if line else f"it ended with status {ended} and no reply: {complaint}")
 
     def _start(self) -> None:
         try:
@@ -75,9 +69,7 @@ class Program:
         except OSError as error:
             raise Broken(f"it could not be started: {error.strerror}") from None
         self.complaints = bytearray()
-        self.listener = threading.Thread(
-            target=_keep_end, args=(self.process.stderr, self.complaints), daemon=True
-        )
+        self.listener = threading.Thread(target=_keep_end, args=(self.process.stderr, self.complaints), daemon=True)
         self.listener.start()
 
 

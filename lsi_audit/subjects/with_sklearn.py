@@ -37,9 +37,7 @@ def subject(name: str, options: dict[str, Any]) -> Subject:
 class Index:
     """The main route is CSR, which the vectorizers give, with `fit_transform` and one query at a time."""
 
-    def __init__(
-        self, options: dict[str, Any], matrix: Array, k: int, form: str = "csr", way: str = ""
-    ) -> None:
+    def __init__(self, options: dict[str, Any], matrix: Array, k: int, form: str = "csr", way: str = "") -> None:
         samples, self.batch = FORMS[form](matrix.T), way == "batch"
         self.model = TruncatedSVD(k, **options)
         if way == "transform":

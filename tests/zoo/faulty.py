@@ -178,9 +178,7 @@ def ignores_its_seed(matrix, k):
 # Queries and cosines
 
 
-@fault(
-    "query.projection[counts]", "query.consistent[counts]", "query.fold_in[counts]", cause="mixed scalings"
-)
+@fault("query.projection[counts]", "query.consistent[counts]", "query.fold_in[counts]", cause="mixed scalings")
 class MixedScalings(Index):
     def project(self, query):
         return self.u.T @ query
@@ -193,9 +191,7 @@ class MixedScalingsInCosines(Index):
 
 
 fault("cosine.values[counts]", name="mixed_and_hidden")(offering(MixedScalingsInCosines, "similarities"))
-fault("factors.orthonormal[counts]", cause="documents of another scaling", name="wrong_claim", scaling=0)(
-    FoldedIn
-)
+fault("factors.orthonormal[counts]", cause="documents of another scaling", name="wrong_claim", scaling=0)(FoldedIn)
 
 
 @fault("query.projection[counts]")
@@ -204,9 +200,7 @@ class NormalisesTheQuery(Index):
         return super().project(unit(query) if query.any() else query)
 
 
-fault("query.projection[counts]", name="normalises_without_u")(
-    offering(NormalisesTheQuery, "documents", "project")
-)
+fault("query.projection[counts]", name="normalises_without_u")(offering(NormalisesTheQuery, "documents", "project"))
 
 
 @fault("query.consistent[queries]", cause="small coordinates dropped")
@@ -366,9 +360,7 @@ def forgets_every_query(matrix, query, steps):
     u, _, vt = svd(matrix, 1)
     sign = np.sign(u[:, 0] @ query) or 1
     return (
-        SimpleNamespace(query=sign * u[:, 0], scores=sign * vt[0])
-        if steps > 50
-        else float_search(matrix, query, steps)
+        SimpleNamespace(query=sign * u[:, 0], scores=sign * vt[0]) if steps > 50 else float_search(matrix, query, steps)
     )
 
 

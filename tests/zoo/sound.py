@@ -84,7 +84,7 @@ def rotated(matrix, k):
 
 
 def stops_at_the_rank(matrix, k):
-    u, s, vt = svd(matrix, k)
+    s = svd(matrix, k)[1]
     if np.isinf(s).any():
         raise OverflowError
     return svd(matrix, int((s > 4 * np.finfo(float).eps * s[0]).sum()))

@@ -1,0 +1,148 @@
+"""Judge one fitted index against its corpus. docs/certify.md explains the verdicts."""
+
+import hashlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from lsi_audit.case import Array, lengths, shift
+from lsi_audit.certification import causes
+from lsi_audit.certification.index import Index, as_index
+from lsi_audit.certification.inspection import Inspection
+from lsi_audit.certification.rankings import rankings
+from lsi_audit.certification.record import Certificate, Verdict
+from lsi_audit.certification.summary import lines, summary
+from lsi_audit.environment import environment
+from lsi_audit.files import storage
+from lsi_audit.files.matrices import as_matrix, as_queries
+from lsi_audit.reporting.pages import render
+from lsi_audit.subject import Precision, check_claims
+from oracles import Unproved
+from oracles.corpus import Corpus
+from oracles.ritz import top_space
+
+__all__ = ["Certificate", "certify", "summary"]
+
+FILES = ["certificate.json", "certificate.html"]
+
+
+@np.errstate(all="ignore")
+def certify(
+    matrix: Any,
+    model: Any,
+    *,
+    queries: Any = None,
+    accuracy: float | None = None,
+    precision: Precision | None = None,
+    scaling: float = 1,
+    seed: int = 0,
+    out: str | Path | None = None,
+) -> Certificate:
+    """Say whether `model` is the truncated SVD of `matrix`, which is terms × documents, sparse or dense.
+
+    `model` is (u, s), (u, s, vt), a mapping or object with those names, or a fitted scikit-learn
+    `TruncatedSVD` or gensim `LsiModel`. `queries` is terms × queries. Bad input raises `UsageError`.
+    """
+    check_claims(scaling, accuracy, precision)
+    if out is not None:
+        storage.check_ours(Path(out), FILES, "lsi-audit-certificate")
+    sparse = as_matrix(matrix, "the matrix")
+    corpus = Corpus(sparse)
+    asked = None if queries is None else as_queries(queries, corpus.shape[0])
+    index = as_index(model, corpus, precision)
+    seen = Inspection(corpus, index, seed)
+
+    cause = causes.malformed(seen)
+    measurable = cause is None
+    cause = cause or causes.inconsistent(seen)
+    exact = not cause and seen.converged and seen.complete is True
+    truth = _truth(corpus, len(index.s), seed) if measurable and (asked is not None or not (exact or cause)) else None
+    value_errors, vector_errors = _errors(seen, truth, exact)
+    error = max(value_errors, default=None)
+    verdict, cause = _verdict(seen, truth, exact, cause)
+
+    ranked = rankings(seen, truth, asked, scaling) if truth and asked is not None else None
+    notes = []
+    if asked is not None and ranked is None:
+        why = "the cut is at a tie or a zero" if truth else "the index or the true answer could not be measured"
+        notes.append(f"The queries were not compared: {why}.")
+    accepted = verdict == "approximate" and accuracy is not None and error is not None and error <= accuracy
+    missed = seen.missed if measurable else None
+    certificate = Certificate(
+        verdict=verdict,
+        exit_code=0 if exact or accepted else 3 if verdict == "undecided" else 1,
+        cause=cause,
+        error=error,
+        accuracy=accuracy,
+        shape=corpus.shape,
+        k=len(index.s),
+        precision=index.precision,
+        seed=seed,
+        smallest_value=float(shift(index.s[-1], corpus.exponent)) if measurable else None,
+        bounds=[seen.orthonormal, *([*seen.with_v, seen.values, *seen.invariant] if measurable else [])],
+        missed=missed
+        and replace(
+            missed,
+            **{end: float(shift(getattr(missed, end), corpus.exponent)) for end in ("found", "hidden")},
+        ),
+        rankings=ranked,
+        value_errors=value_errors,
+        vector_errors=vector_errors,
+        notes=notes,
+        digests={
+            "matrix": _digest(sparse.data, sparse.indices, sparse.indptr),
+            "index": _digest(index.u, index.s),
+        },
+        environment=environment(),
+    )
+    if out is not None:
+        page = render(FILES[1], certificate=certificate, lines=lines(certificate))
+        storage.write({Path(out) / FILES[0]: storage.dumps(certificate), Path(out) / FILES[1]: page})
+    return certificate
+
+
+def _truth(corpus: Corpus, k: int, seed: int) -> Inspection | None:
+    """Our own index, if it passes the inspection that it is to be the standard for."""
+    with suppress(Unproved):
+        u, s = top_space(corpus, k, seed)
+        own = Inspection(corpus, Index(u, s), seed + 1)
+        if own.orthonormal.holds and own.converged and own.complete:
+            return own
+    return None
+
+
+def _verdict(seen: Inspection, truth: Inspection | None, exact: bool, cause: str | None) -> tuple[Verdict, str]:
+    if cause:
+        return "wrong", cause
+    if exact:
+        return "exact", "it is the truncated SVD of the corpus, to rounding"
+    if seen.converged and seen.complete is False:
+        return "wrong", causes.skipped(seen, truth.index.s) if truth else "a component larger than σₖ is missing"
+    if seen.converged:
+        return "undecided", "its triplets are true ones, but a larger component could not be ruled out"
+    if truth is None:
+        return "undecided", "it is not exact, and the true values could not be certified to measure its error"
+    return "approximate", "its vectors are not singular vectors to rounding"
+
+
+def _errors(seen: Inspection, truth: Inspection | None, exact: bool) -> tuple[list[float], list[float]]:
+    """By component. An error within δ is rounding, and values within δ of zero have no relative error."""
+    s = seen.index.s
+    if truth is None:
+        if not exact:
+            return [], []
+        low, high = seen.ritz.enclosures(seen.missed.hidden)
+        return (np.maximum(high - s, s - low) / low)[low > 0].tolist(), []
+    true, u = truth.index.s, truth.index.u
+    errors = np.where(true > seen.delta, np.abs(s - true) / true, np.abs(s - true) > 2 * seen.delta)
+    return errors.tolist(), lengths(u - seen.index.u @ (seen.index.u.T @ u)).tolist()
+
+
+def _digest(*arrays: Array) -> str:
+    content = hashlib.sha256()
+    for array in arrays:
+        content.update(np.ascontiguousarray(array).data)
+    return content.hexdigest()[:16]

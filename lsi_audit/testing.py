@@ -1,0 +1,67 @@
+"""An audit as pytest tests, one for each result."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from lsi_audit.engine import audit, introduce
+from lsi_audit.families import FAMILIES
+from lsi_audit.plan import GIVEN, Selection
+from lsi_audit.record import Report
+from lsi_audit.reporting.wording import explanation
+from lsi_audit.subject import Subject
+from lsi_audit.subjects.loading import Target
+
+VERDICT = "verdict"
+
+
+def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
+    """A parametrised test function: give it a name that starts with `test_`. `settings` go to `audit`.
+
+    The audit runs once, for the results that pytest has selected. A known failure is an xfail, and an undecided
+    or unsupported result a skip. The last test, `verdict`, fails if nothing at all could be decided.
+    """
+    selection = Selection.of(settings.pop("only", ()), settings.pop("skip", ()))
+    if isinstance(subject, Subject):
+        routes = list(subject.routes)
+    else:
+        target = Target.of(subject, settings.get("claims", {}), settings.get("options", {}), isolated=True)
+        routes = introduce([target], jobs=1, timeout=settings.get("timeout"))[0].routes
+    families = list(FAMILIES) if settings.get("matrix") is None else [GIVEN]
+    names = [f"{check}[{family}]" for family in families for check in selection.checks(routes, family)]
+    reports: list[Report | Exception] = []
+
+    def run(request: pytest.FixtureRequest) -> Report | Exception:
+        items: list[Any] = [item for item in request.session.items if getattr(item, "function", None) is test]
+        chosen = [item.callspec.params["result"] for item in items]
+        cache = getattr(request.config, "cache", None)
+        out = Path(cache.mkdir("lsi-audit"), request.node.originalname) if cache else None
+        only = selection.only if VERDICT in chosen else chosen
+        try:
+            return audit(subject, only=only, skip=selection.skip, out=settings.pop("out", out), **settings)
+        except Exception as error:  # kept, so that it is not met again by each test
+            return error
+
+    @pytest.mark.parametrize("result", [*sorted(names), VERDICT])
+    def test(result: str, request: pytest.FixtureRequest) -> None:
+        if not reports:
+            reports.append(run(request))
+        report = reports[0]
+        if isinstance(report, Exception):
+            pytest.fail(f"{type(report).__name__}: {report}", pytrace=False)
+        found = next((r for r in report.results if r.name == result), None)
+        if found is None:
+            # Some results have no test of their own: a route that is gone, or a crash outside the selection.
+            strays = [f"{r.name}: {explanation(report, r)}" for r in report.results if r.red and r.name not in names]
+            if report.exit_code == 3 or strays:
+                pytest.fail("\n".join([report.verdict, *strays]), pytrace=False)
+        elif found.red:
+            pytest.fail(explanation(report, found), pytrace=False)
+        elif found.status == "known":
+            pytest.xfail(found.note or "in the baseline")
+        elif found.status != "pass":
+            pytest.skip(f"{found.status}: {explanation(report, found)}")
+
+    return test
