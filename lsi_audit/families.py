@@ -66,6 +66,14 @@ def counts(pick: Pick) -> Case:
     return _case(pick, matrix, _rank(pick, int(np.linalg.matrix_rank(matrix))))
 
 
+@family(36)
+def short(pick: Pick) -> Case:
+    """Short texts: zeros and ones, where eliminations meet exact zeros. Often k keeps everything."""
+    few, many = pick(2, 3), pick(4, 5)
+    m, n = _one_of(pick, [(few, many), (few, many), (many, few), (many + 1, many)])
+    return _case(pick, _grid(pick, m, n, 0, 1), min(m, n) if pick(0, 2) else pick(1, min(m, n) - 1))
+
+
 @family(16)
 def weights(pick: Pick) -> Case:
     """Fractional weights, like tf-idf, that binary floating point must round."""

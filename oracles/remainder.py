@@ -93,7 +93,8 @@ def cholesky_bound(corpus: Corpus, u: Array, w: Array, omega: float, guess: floa
     gram, slack = corpus.gram()
     if m > n:  # G = AᵀA − WWᵀ, but for the errors of W and of UᵀU
         x, z = w, w / 2
-        slack += 2 * corpus.transposed_error * size(u) * size(w) + omega * size(w) ** 2
+        stretch = 1.01 * np.abs(w.T @ w).sum(axis=0).max() + gamma(n) * size(w) ** 2  # at least ‖W‖²
+        slack += 2 * corpus.transposed_error * size(u) * size(w) + omega * stretch
     else:  # G = AAᵀ − ZUᵀ − UZᵀ, with Z = AW − UWᵀW/2
         x, z = u, corpus.times(w) - u @ (w.T @ w) / 2
         error = corpus.error * size(w) + (gamma(n) * (1 + omega) + gamma(k + 1) * size(u)) * size(w) ** 2

@@ -118,7 +118,7 @@ class Inspection:
         if small:
             proved = cholesky_bound(self.corpus, self.index.u, self.ritz.w, self.omega, found.high)
             # A Gram matrix cannot resolve values below about √ε · σ₁. There Lanczos says more.
-            if proved <= max(limit, found.high) * (1 + 1e-6):
+            if proved <= (found.high if found.low > limit else limit) * (1 + NEAR):
                 return Missed(found.low, proved, "shifted Cholesky", 0, found.steps)
         return Missed(found.low, found.high, "Lanczos", FAILURE, found.steps)
 

@@ -43,6 +43,7 @@ def read_market(path: Path) -> Any:
     else:
         j, i = np.divmod(np.arange(count), m) if symmetry == "general" else np.triu_indices(n, int(skew))
     matrix = sparse.coo_array((values, (i, j)), shape=(m, n))
+    matrix.eliminate_zeros()
     if symmetry == "general":
         return matrix
     if (i < j).any() and (i > j).any():
