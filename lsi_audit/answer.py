@@ -56,12 +56,9 @@ class Answer:
             return None
         if self.vt is not None:
             return (self.u * self.s) @ self.vt
-        if self.documents is None:
+        if self.documents is None or not 0 <= self.scaling <= 1:  # other powers may have underflowed
             return None
-        weights = self.s if self.scaling == 0 else np.abs(self.s) ** (1 - self.scaling)
-        if self.scaling > 1:
-            weights[self.s == 0] = 0
-        return (self.u * weights) @ self.documents
+        return (self.u * np.copysign(np.abs(self.s) ** (1 - self.scaling), self.s)) @ self.documents
 
     @property
     def reconstructions(self) -> dict[str, Array]:

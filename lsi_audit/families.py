@@ -74,6 +74,18 @@ def short(pick: Pick) -> Case:
     return _case(pick, _grid(pick, m, n, 0, 1), min(m, n) if pick(0, 2) else pick(1, min(m, n) - 1))
 
 
+@family(8)
+def oblong(pick: Pick) -> Case:
+    """Dense, and ten or more times as tall as wide or the reverse, where codes take shortcuts."""
+    kind, few = pick(0, 7), pick(3, 4)
+    matrix = _grid(pick, few * min(pick(1, 400), 12), few, 0, 9)
+    if kind // 2 == 1:
+        matrix += 10**6 - 9  # a common background
+    elif kind // 2 == 2:
+        matrix[:, -1] = matrix[:, 0]
+    return _case(pick, matrix.T.copy() if kind % 2 else matrix, few - (kind < 4))
+
+
 @family(16)
 def weights(pick: Pick) -> Case:
     """Fractional weights, like tf-idf, that binary floating point must round."""
@@ -254,10 +266,10 @@ def _case(
     """Add the queries: ordinary, a document, special (by default one term), fractional and zero."""
     m, n = matrix.shape
     k = k or _rank(pick, min(m, n))
-    ordinary, fractional, single = np.zeros((3, m))
+    ordinary, single = np.zeros((2, m))
+    fractional = (1 + np.arange(m) * pick(0, 28) % 29) / 10  # it uses every term
     for _ in range(min(m, 4)):
         ordinary[pick(0, m - 1)] = pick(1, 3)
-        fractional[pick(0, m - 1)] = pick(1, 30) / 10
     single[pick(0, m - 1)] = 1
     special = single if special is None else special
     special = special * _one_of(pick, [1, 1e5])

@@ -9,11 +9,12 @@ import signal
 import tempfile
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
+import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from lsi_audit import watchdog
@@ -59,7 +60,10 @@ class IsolatedLane(Lane):
                 self.pid = self.executor.submit(os.getpid).result()
             executor = self.executor
         try:
-            return executor.submit(task, *arguments).result()
+            future = executor.submit(task, *arguments)
+            while not wait([future], timeout=0.2).done:
+                self._bury()
+            return future.result()
         except BrokenProcessPool as error:
             self.stop()
             raise self._death(str(error)) from None
@@ -68,12 +72,21 @@ class IsolatedLane(Lane):
         """End the worker and all that it started. The next call starts a fresh one."""
         with self.lock:
             self.closed |= for_good
-            if self.pid is not None:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(self.pid, signal.SIGKILL)
+            self._kill_group()
             if self.executor is not None:
                 self.executor.shutdown()
             self.executor = self.pid = None
+
+    def _bury(self) -> None:
+        """The pool learns of a death from a pipe, which the dead worker's own children may still hold open."""
+        with self.lock, suppress(psutil.NoSuchProcess):
+            if self.pid is not None and psutil.Process(self.pid).status() == psutil.STATUS_ZOMBIE:
+                self._kill_group()
+
+    def _kill_group(self) -> None:
+        if self.pid is not None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.pid, signal.SIGKILL)
 
     def _death(self, message: str) -> Died:
         self.journal.seek(0)

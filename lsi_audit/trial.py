@@ -11,7 +11,7 @@ from lsi_audit.answer import Answer, read, subject_code
 from lsi_audit.case import Array, Case, within
 from lsi_audit.errors import Broken, Malformed, Refusal, Unsupported
 from lsi_audit.subject import Subject
-from lsi_audit.tolerance import Tolerance
+from lsi_audit.tolerance import SMALL, Tolerance
 from lsi_audit.truth import Truth
 
 T = TypeVar("T")
@@ -80,18 +80,18 @@ class Trial:
 
     @cached_property
     def right_vectors(self) -> tuple[Array, Array] | None:
-        """Vᵀ, and for each row the error that undoing the scaling may add. It is infinite past the rank."""
+        """Vᵀ, and a slack for each row: documents may be folded in as Σᵖ⁻¹UᵀA, which is off by δ/σᵢ."""
         answer, t = self.answer, self.tolerance
         if answer.vt is not None:
             return answer.vt, np.zeros(self.case.k)
         if answer.documents is None:
             return None
-        if t.p == 0:
-            return answer.documents, np.zeros(self.case.k)
         s = np.abs(self.values)
         slack = t.delta / s + t.underflow(t.p * self.case.exponent) / s**t.p
-        known = ~(slack >= 0.1)  # NaN stays in, to fail
-        return np.where(known[:, None], answer.documents / s[:, None] ** t.p, 0), np.where(known, slack, np.inf)
+        slack[slack >= SMALL] = np.inf
+        if t.p == 0:  # nothing to undo, and past the rank the rows are still owed as null vectors
+            return answer.documents, np.where(self.truth.s[: self.case.k] == 0, 0, slack)
+        return np.where(np.isinf(slack)[:, None], 0, answer.documents / s[:, None] ** t.p), slack
 
     def exact(self) -> None:
         if self.subject.accuracy is not None:

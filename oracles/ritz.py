@@ -43,7 +43,9 @@ def ritz(corpus: Corpus, u: Array, s: Array, omega: float) -> Ritz:
     rounding = corpus.error * size(w) + size(u) * (corpus.size * corpus.transposed_error + gamma(3) * s[0] ** 2)
     # U = QH with ‖H − I‖ ≤ ω, so MQ − QΣ² = (MU − UΣ² + Q(HΣ² − Σ²H))H⁻¹.
     residual = 1.01 * (size(e) + rounding + 2 * omega * s[0] ** 2) / (1 - omega)
-    e -= u @ np.linalg.solve(u.T @ u, u.T @ e)
+    inverse = np.linalg.inv(u.T @ u)
+    for _ in range(2):  # the first pass leaves rounding of its own, which would hide the smallest values
+        e -= u @ (inverse @ (u.T @ e))
     return Ritz(s, w, w.T @ w, np.sqrt(np.einsum("ij,ij->j", e, e)), float(residual))
 
 

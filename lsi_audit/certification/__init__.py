@@ -26,6 +26,7 @@ from oracles.ritz import top_space
 
 __all__ = ["Certificate", "certify", "summary"]
 
+CEILING = 1e-3  # the relative error in a value beyond which no index is called exact
 FILES = ["certificate.json", "certificate.html"]
 
 
@@ -59,9 +60,15 @@ def certify(
     measurable = cause is None
     cause = cause or causes.inconsistent(seen)
     exact = not cause and seen.converged and seen.complete is True
-    truth = _truth(corpus, len(index.s), seed) if measurable and (asked is not None or not (exact or cause)) else None
-    value_errors, vector_errors = _errors(seen, truth, exact)
+    # On a large corpus float32's δ can be a tenth of σₖ, so "exact" also has to mean a small relative error.
+    ceiling = min(accuracy or CEILING, CEILING)
+    bounded = _bounded_errors(seen) if exact else []
+    doubtful = exact and (accuracy or index.precision == "float32") and max(bounded) > ceiling
+    wanted = asked is not None or doubtful or not (exact or cause)
+    truth = _truth(corpus, len(index.s), seed) if measurable and wanted else None
+    value_errors, vector_errors = _measured_errors(seen, truth) if truth else ([e for e in bounded if e < 1], [])
     error = max(value_errors, default=None)
+    exact = exact and not (truth and max(value_errors) > ceiling)
     verdict, cause = _verdict(seen, truth, exact, cause)
 
     ranked = rankings(seen, truth, asked, scaling) if truth and asked is not None else None
@@ -119,25 +126,28 @@ def _verdict(seen: Inspection, truth: Inspection | None, exact: bool, cause: str
         return "wrong", cause
     if exact:
         return "exact", "it is the truncated SVD of the corpus, to rounding"
-    if seen.converged and seen.complete is False:
+    if seen.skipping:
         return "wrong", causes.skipped(seen, truth.index.s) if truth else "a component larger than σₖ is missing"
-    if seen.converged:
+    if seen.converged and seen.complete is None:
         return "undecided", "its triplets are true ones, but a larger component could not be ruled out"
     if truth is None:
         return "undecided", "it is not exact, and the true values could not be certified to measure its error"
-    return "approximate", "its vectors are not singular vectors to rounding"
+    return "approximate", "its triplets are not true ones to rounding"
 
 
-def _errors(seen: Inspection, truth: Inspection | None, exact: bool) -> tuple[list[float], list[float]]:
-    """By component. An error within δ is rounding, and values within δ of zero have no relative error."""
-    s = seen.index.s
-    if truth is None:
-        if not exact:
-            return [], []
-        low, high = seen.ritz.enclosures(seen.missed.hidden)
-        return (np.maximum(high - s, s - low) / low)[low > 0].tolist(), []
+def _bounded_errors(seen: Inspection) -> list[float]:
+    """Relative to each value. A bound of 1 says nothing: that value is too small for its square to show."""
+    s, (low, high) = seen.index.s, seen.ritz.enclosures(seen.missed.hidden)
+    return np.fmin(np.maximum(high - s, s - low) / low, 1).tolist()
+
+
+def _measured_errors(seen: Inspection, truth: Inspection) -> tuple[list[float], list[float]]:
+    """The error of each value, or the shortfall of its vector if that is more; and each true vector's angle."""
     true, u = truth.index.s, truth.index.u
-    errors = np.where(true > seen.delta, np.abs(s - true) / true, np.abs(s - true) > 2 * seen.delta)
+    errors = np.maximum(np.abs(seen.index.s - true), true - seen.held)
+    # Rounding is relative to σ₁, so for a tiny value it is no error.
+    rounding = min(seen.delta, 200 * seen.eps * seen.top) + 2 * truth.delta
+    errors = np.where((errors <= rounding) & (true < rounding / CEILING), 0, errors / np.maximum(true, rounding))
     return errors.tolist(), lengths(u - seen.index.u @ (seen.index.u.T @ u)).tolist()
 
 

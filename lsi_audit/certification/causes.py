@@ -47,7 +47,7 @@ def inconsistent(seen: Inspection) -> str | None:
 
 def skipped(seen: Inspection, true: Array) -> str:
     """For true triplets that are not the largest: the first true value that the index lacks."""
-    short = true - seen.index.s
+    short = true - seen.held
     return f"component {np.argmax(short >= min(seen.resolution, short.max())) + 1} is missing"
 
 

@@ -60,13 +60,12 @@ class Inspection:
         """Whether the columns of U are singular vectors, of whatever values."""
         held, delta = self.held, self.delta
         reach = held + max(self.missed.found, held.min()) + delta
-        own = gamma(len(held)) * self.top**2  # of taking the part outside the span
         mixed = np.abs(self.ritz.inside - np.diag(held**2))
         return [
             _bound(
                 "AAᵀu outside the span of U",
                 self.ritz.outside,
-                delta * reach + own,
+                delta * reach,
                 self.ritz.residual,
                 self.top**2,
             ),
@@ -126,6 +125,12 @@ class Inspection:
     def converged(self) -> bool:
         """Whether every triplet is a true one, to rounding."""
         return all(bound.holds for bound in [*self.invariant, self.values, *self.with_v])
+
+    @property
+    def skipping(self) -> bool:
+        """Whether a larger component is left out, by more than the index's own residuals could explain."""
+        own = 2 * (self.ritz.outside / (self.held + self.delta)).max() + np.abs(self.held - self.index.s).max()
+        return self.converged and self.missed.found - self.index.s[-1] > max(self.resolution, own)
 
     @property
     def complete(self) -> bool | None:

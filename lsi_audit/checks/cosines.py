@@ -18,8 +18,9 @@ RELATIVE = "the sum of the relative errors allowed in the query and in the docum
 
 @check("cosine.values", RELATIVE, oracle=True)
 def values(trial: Trial) -> Measurements:
-    """Each cosine is the true one."""
-    trial.exact()
+    """Each cosine is the true one. An approximate solver without `documents` owes this where U and s are exact."""
+    if not _converged(trial):
+        trial.exact()
     given = _similarities(trial)
     withheld = np.isnan(given.rows) | ((given.rows == 0) & ~_owed(trial, trial.truth.parts, trial.truth.vt))
     allowed = np.where(withheld, inf, trial.tolerance.true_cosines)
@@ -85,6 +86,15 @@ def by_query(trial: Trial, what: str, given: Replies, right: Array, allowed: Arr
     errors = np.abs(given.rows - right)
     i = int(np.where(allowed < inf, np.where(errors == 0, 0, errors / allowed), -1).max(axis=1).argmax())
     yield worst(what, errors[i], allowed[i], right=right[i], given=given.rows[i], query=trial.case.queries[i])
+
+
+def _converged(trial: Trial) -> bool:
+    """Only asked of approximate subjects without `documents`, whose cosines no other check can judge."""
+    answer, t, true = trial.answer, trial.tolerance, trial.truth
+    if answer.documents is not None or answer.u is None or answer.s is None or t.theta == inf:
+        return False
+    turned = lengths(true.u - answer.u @ (answer.u.T @ true.u)).max()
+    return bool(turned <= t.theta * t.last / t.top and np.abs(answer.s - true.s[: trial.case.k]).max() <= t.delta)
 
 
 def _owed(trial: Trial, parts: Array, vt: Array) -> Mask:

@@ -35,7 +35,7 @@ def complete(trial: Trial) -> Measurements:
         yield _values(trial, 2 * trial.case.k**0.5 * trial.tolerance.delta)
 
 
-@check("factors.orthonormal", "50·N·ε, plus δ/σᵢ where Vᵀ is recovered from scaled documents")
+@check("factors.orthonormal", "50·N·ε, plus δ/σᵢ where Vᵀ is recovered from `documents`")
 def orthonormal(trial: Trial) -> Measurements:
     """UᵀU = I and VᵀV = I. An approximate solver's documents may be folded in, and are then exempt."""
     for name, basis, slack in _bases(trial):

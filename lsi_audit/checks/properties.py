@@ -73,6 +73,8 @@ def flip_axes(trial: Trial) -> Measurements:
 def scale(trial: Trial) -> Measurements:
     """Scaling the matrix scales the values. Scaling it, or the query, changes no cosine."""
     case = trial.case
+    if isinstance(trial.outcome, Exception):
+        raise trial.outcome
     # Extreme scales go to about 1, and the others move across it. Powers of two round nothing.
     powers = np.append(case.exponent, case.query_exponents)
     powers = np.where(powers > 0, -np.maximum(powers, 11), np.maximum(-powers, 11))

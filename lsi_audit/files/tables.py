@@ -99,7 +99,8 @@ def _numbers(body: list[Row], separator: str, first: int) -> Array:
     if bad := {cell for cell in distinct if not NUMBER.fullmatch(cell)}:
         number, cells = next(row for row in body if bad.intersection(row[1]))
         column = next(i for i, cell in enumerate(cells) if cell in bad)
-        raise ValueError(f"line {number}, column {column + first + 1} holds {cells[column]!r}, not a finite number")
+        hint = ": is there a title above the table, or a header of numbers?" if number == body[0][0] else ""
+        raise ValueError(f"line {number}, column {column + first + 1} holds {cells[column]!r}, not a number{hint}")
     commas, points = (sorted(cell for cell in distinct if mark in cell) for mark in ",.")
     if commas and points:
         raise ValueError(f"it mixes {commas[0]!r} and {points[0]!r}: use one decimal mark and no digit grouping")

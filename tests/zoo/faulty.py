@@ -70,6 +70,11 @@ def through_the_gram_matrix(matrix, k):
     return u, np.sqrt(np.abs(np.linalg.eigvalsh(matrix.T @ matrix)[::-1][:k])), vt
 
 
+@fault("spectrum.values[oblong]")
+def a_shortcut_for_tall_matrices(matrix, k):
+    return (through_the_gram_matrix if len(matrix) >= 10 * matrix.shape[1] else svd)(matrix, k)
+
+
 @fault("spectrum.values[weights]")
 def truncates_to_integers(matrix, k):
     return svd(np.trunc(matrix), k)
@@ -203,6 +208,12 @@ class NormalisesTheQuery(Index):
 fault("query.projection[counts]", name="normalises_without_u")(offering(NormalisesTheQuery, "documents", "project"))
 
 
+@fault("query.projection[structured]")
+class KeepsSixteenTerms(Index):
+    def project(self, query):
+        return super().project(query * (np.argsort(np.argsort(-np.abs(query))) < 16))
+
+
 @fault("query.consistent[queries]", cause="small coordinates dropped")
 class DropsSmallCoordinates(FoldedIn):
     def project(self, query):
@@ -222,6 +233,11 @@ class StoresUSigma(Approximate):
 class AbsoluteCosines(Index):
     def scores(self, x):
         return np.abs(super().scores(x))
+
+
+fault("cosine.values[counts]", name="approximate_and_absolute", accuracy=0.1)(
+    offering(AbsoluteCosines, "u", "s", "similarities")
+)
 
 
 @fault("cosine.values[counts]", cause="clipped cosines")

@@ -17,9 +17,9 @@ def solved(family, seed, profile):
     return [worker.solve_sample(family, seed, index) for index in range(FAMILIES[family].size(profile))]
 
 
-def results(subject, only=(), seed=0, profile="standard"):
+def results(subject, only=(), seed=0, profile="standard", options=None):
     """What `audit` would find, before shrinking."""
-    target, selection = Target.of(subject, {}, {}, isolated=False), Selection(only)
+    target, selection = Target.of(subject, {}, options or {}, isolated=False), Selection(only)
     record = worker.introduce(target)
     record = replace(record, claims=record.claims | {"scaling": worker.probe(target, 0)[0]})
     cases = {name: solved(name, seed, profile) for name in FAMILIES if selection.checks(record.routes, name)}

@@ -39,6 +39,20 @@ class FoldedIn(Index):
         self.documents = self.u.T @ matrix
 
 
+class Textbook(Index):
+    """Documents are Σ⁻¹UᵀA, so V is orthonormal only to δ/σ. It refuses a k past the rank."""
+
+    def __init__(self, matrix, k):
+        super().__init__(matrix, k)
+        if not self.s[-1] > max(1e-12 * self.s[0], 1e-300):
+            raise ValueError("k is past the rank")
+        self.documents = self.u.T @ matrix / self.s[:, None]
+
+
+class Squared(Index):
+    p = 2
+
+
 class Approximate(FoldedIn):
     def decompose(self, matrix):
         return randomized(matrix, 60)
@@ -104,6 +118,8 @@ SOUND = [
     Subject("float32", Single, precision="float32"),
     Subject("jacobi", jacobi),
     Subject("folded-in", FoldedIn),
+    Subject("textbook", Textbook),
+    Subject("scaling-2", offering(Squared, "u", "s", "documents")),
     Subject("rotated", rotated),
     Subject("lists", lambda matrix, k: [factor.tolist() for factor in svd(matrix, k)]),
     Subject("stops-at-the-rank", stops_at_the_rank),
@@ -113,5 +129,6 @@ SOUND = [
     Subject("no-documents", offering(Index, "u", "s", "project")),
     Subject("reconstruction-only", offering(Index, "reconstruct")),
     Subject("randomized", partial(randomized, rng=None), accuracy=0.1),
+    Subject("randomized-no-documents", offering(Approximate, "u", "s", "similarities"), accuracy=0.1),
     Subject("randomized-index", Approximate, accuracy=0.1, seeded=True),
 ]

@@ -1,0 +1,168 @@
+"""Indexes whose truth is known by construction, on both the proved and the large path."""
+
+import json
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.sparse.linalg import svds
+
+from lsi_audit import UsageError, certify
+from lsi_ref import LSI
+from oracles import circulant
+from tests.facts import BLOCKS, DEERWESTER
+from tests.zoo.base import randomized
+
+A = np.random.default_rng(0).poisson(8 / np.arange(3, 203)[:, None], (200, 120)).astype(float)
+U, S, VT = np.linalg.svd(A, full_matrices=False)
+K = 10
+
+
+def components(kept):
+    return U[:, kept], S[kept], VT[kept]
+
+
+RIGHT = components(np.arange(K))
+ROUGH = randomized(A, K, extra=5, iterations=2)
+
+
+@pytest.mark.parametrize(
+    "index",
+    [RIGHT, RIGHT[:2], svds(A, K, rng=0), [x.astype(np.float32) for x in RIGHT], LSI.fit(A, K, limits=False)],
+    ids=["factors", "no vt", "ascending", "float32", "model"],
+)
+def test_an_exact_index(index):
+    found = certify(sparse.csc_array(A), index)
+    assert (found.verdict, found.exit_code, found.missed.method) == ("exact", 0, "shifted Cholesky")
+    assert S[K] * (1 - 1e-6) <= found.missed.hidden <= S[K - 1] * 1.001
+
+
+@pytest.mark.parametrize(
+    "matrix",
+    [
+        BLOCKS,
+        np.eye(5),
+        circulant(8).matrix,
+        np.zeros((3, 2)),
+        [[5]],
+        DEERWESTER.T * 1e300,
+        DEERWESTER * 1e-300,
+        np.diag(1e-4 ** np.arange(6)),
+    ],
+    ids=["past the rank", "identity", "ties", "zero", "one entry", "huge", "tiny", "graded"],
+)
+def test_lapack_is_exact_at_every_rank(matrix):
+    u, s, vt = np.linalg.svd(matrix, full_matrices=False)
+    for k in range(1, len(s) + 1):
+        assert certify(matrix, (u[:, :k], s[:k], vt[:k])).verdict == "exact"
+        assert certify(matrix, (u[:, :k], s[:k]), queries=np.ones(len(u))).verdict == "exact"
+
+
+@pytest.mark.parametrize(
+    ("index", "cause"),
+    [
+        (components([0, 1, 2, 3, 5, 6]), "component 5 is missing"),
+        (components([0, 1, 2, 3, 5])[:2], "component 5 is missing"),
+        (components([1, 2]), "component 1 is missing"),
+        (components([0, 1, 1, 2]), "component 3 duplicates component 2"),
+        ((U[:, :K] * S[:K], S[:K]), "column 1 of U does not have length 1"),
+        ((U[:, :K].round(7), S[:K]), "--precision float32"),
+        ((U[:, :K], -S[:K]), "negative"),
+        ((U[:, :K], S[:K] * 1.001), "is not its vector's"),
+        ((U[:, :K], S[:K] * 1e300), "larger than the whole corpus"),
+        ((U[:, :K], S[:K], -VT[:K]), "neither"),
+        ((np.eye(200)[:, 100:110], S[:K]), "more than its vector holds"),
+        (svds(A[:, :110], K, rng=0)[:2], "fitted on 110 of the 120 documents"),
+    ],
+)
+def test_a_wrong_index_at_any_accuracy(index, cause):
+    found = certify(A, index, accuracy=0.9)
+    assert (found.verdict, found.exit_code) == ("wrong", 1)
+    assert cause in found.cause
+
+
+def test_an_approximate_index_passes_only_within_its_accuracy():
+    error = np.abs(ROUGH[1] / S[:K] - 1).max()
+    found = certify(A, ROUGH)
+    assert (found.verdict, found.exit_code, found.error) == ("approximate", 1, pytest.approx(error))
+    assert [certify(A, ROUGH, accuracy=error * factor).exit_code for factor in (0.99, 1.01)] == [1, 0]
+
+
+def test_a_small_component_is_not_hidden_by_its_square():
+    matrix, u = np.diag([1, 1e-8, 1e-9, 0]), np.array([[1, 0], [0, np.cos(0.6)], [0, np.sin(0.6)], [0, 0]])
+    assert certify(matrix, (u, np.linalg.norm(matrix @ u, axis=0))).exit_code != 0
+
+
+def test_the_wide_tolerance_of_float32_neither_hides_an_error_nor_invents_a_cause():
+    values = np.append(100, np.linspace(1, 0.5, 1999))
+    matrix = sparse.diags_array(values)
+    inflated = certify(matrix, (np.eye(2000, 5, dtype=np.float32), values[:5] * [1, 1.02, 1.02, 1.02, 1.02]))
+    assert (inflated.verdict, inflated.error) == ("approximate", pytest.approx(0.02))
+    rough = [factor.astype(np.float32) for factor in randomized(matrix.toarray(), 5, extra=10, iterations=5)]
+    assert certify(matrix, rough, accuracy=0.1).exit_code == 0
+
+
+def test_what_users_would_see():
+    queries = np.random.default_rng(1).poisson(0.05, (200, 30)) * (np.arange(30) > 0)
+
+    def scores(u, s, vt):
+        x, documents = queries[:, 1:].T @ u, vt.T * s
+        return x @ documents.T / np.outer(np.linalg.norm(x, axis=1), np.linalg.norm(documents, axis=1))
+
+    true, given = scores(*RIGHT), scores(*ROUGH)
+    changed = sum(set(np.argsort(x)[-10:]) != set(np.argsort(y)[-10:]) for x, y in zip(true, given, strict=True))
+    found = certify(A, ROUGH, queries=queries).rankings
+    assert (found.changed_top_tens, found.undefined) == (changed, 1)
+    assert found.worst_cosine_error == pytest.approx(np.abs(true - given).max())
+    assert changed > 0
+
+
+def test_tied_scores_and_empty_documents_change_no_top_ten():
+    matrix = np.hstack([A[:, :15]] * 7 + [np.zeros((200, 3))])
+    assert certify(matrix, svds(matrix, 5, rng=0), queries=A[:, :20]).rankings.changed_top_tens == 0
+
+
+def test_the_large_path_never_makes_the_corpus_dense(monkeypatch):
+    monkeypatch.setattr(sparse.csr_array, "toarray", None)
+    values = 1 / np.sqrt(np.arange(1, 20001))
+    matrix, basis = sparse.diags_array(values, shape=(30000, 20000)), np.eye(30000, 6)
+    right = certify(matrix, (basis[:, :5], values[:5]))
+    assert (right.verdict, right.missed.method, right.missed.failure_probability) == ("exact", "Lanczos", 1e-9)
+    assert values[5] <= right.missed.hidden <= values[4]
+    kept = [0, 1, 3, 4, 5]
+    assert certify(matrix, (basis[:, kept], values[kept])).cause == "component 3 is missing"
+
+
+def test_the_inputs_are_left_alone():
+    matrix = sparse.csr_array(([1.0, 1, 2], [0, 0, 1], [0, 2, 3]))
+    assert certify(matrix, (np.eye(2), [2, 2])).verdict == "exact"
+    assert list(matrix.data) == [1, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("matrix", "index", "message"),
+    [
+        (A.T, RIGHT, "--rows documents"),
+        (A, (U[:, :3], S[:4]), "u has shape"),
+        (A, (*RIGHT[:2], VT[:K, :100]), "before some documents were added"),
+        (A, (U[:, :K] * np.nan, S[:K]), "NaN"),
+        (A * np.nan, RIGHT, "NaN"),
+        (A, "model.pkl", "not an index"),
+    ],
+)
+def test_bad_input(matrix, index, message):
+    with pytest.raises(UsageError, match=message):
+        certify(matrix, index)
+
+
+def test_the_command_with_one_file_and_with_three(cli, tmp_path):
+    sparse.save_npz(tmp_path / "a.npz", sparse.csr_array(A.T))
+    np.savez(tmp_path / "index.npz", u=ROUGH[0], s=ROUGH[1])
+    for name, factor in zip("usv", (RIGHT[0], RIGHT[1], RIGHT[2].T), strict=True):
+        np.savetxt(tmp_path / f"{name}.csv", factor, delimiter=",", fmt="%.15g")
+    assert "--rows documents" in cli("certify", "a.npz", "index.npz").stderr
+    assert cli("certify", "a.npz", "u.csv", "s.csv", "v.csv", "--rows", "documents").returncode == 0
+    done = cli("certify", "a.npz", "index.npz", "--rows", "documents")
+    assert (done.returncode, "200 terms × 120 documents" in done.stdout) == (1, True)
+    assert json.loads((tmp_path / "reports/latest/certificate.json").read_text())["verdict"] == "approximate"
+    assert "<svg" in (tmp_path / "reports/latest/certificate.html").read_text()

@@ -1,0 +1,107 @@
+"""An enclosure must hold the truth, and be tight."""
+
+import json
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from mpmath import mp
+
+from lsi_audit.strategies import cases
+from oracles import Unproved, bidiagonal, circulant, enclose_svd
+from oracles.exact import fraction
+from tests.facts import BLOCKS, COSINES, TIES
+
+
+def assert_encloses(found, values, slack):
+    assert len(found.values) == len(values)
+    top = fraction(values[0])
+    for (low, high), value in zip(found.values, values, strict=True):
+        assert low - slack * top <= fraction(value) <= high + slack * top
+        assert 0 <= high - low <= top / 10**found.digits
+
+
+@given(cases("counts", "weights", "signed", "deficient", "graded", "rescaled", "short"))
+def test_values_hold_those_of_plain_mpmath_at_higher_precision(case):
+    with mp.workdps(120):
+        values = sorted(mp.svd_r(mp.matrix(case.matrix.tolist()), compute_uv=False), reverse=True)
+    assert_encloses(enclose_svd(case.matrix), values[: min(case.matrix.shape)], Fraction(1, 10**110))
+
+
+@pytest.mark.parametrize("svd", [circulant(40), bidiagonal(90)], ids=["ties and a zero", "close values"])
+def test_values_hold_closed_forms(svd):
+    assert_encloses(enclose_svd(svd.matrix, 60), svd.values, Fraction(1, 10**78))
+
+
+def test_a_cluster_beyond_float64_is_split():
+    e = Fraction(2) ** -200  # σ = √(1 + e²/4) ± e/2
+    (low, _), (_, high) = enclose_svd([[1, float(e)], [0, 1]], 100).values
+    assert abs(low - high - e) < Fraction(1, 10**99)
+
+
+def test_many_digits():
+    low, high = enclose_svd([[1, 1]], 1000).values[0]
+    assert low**2 <= 2 <= high**2
+    assert high - low < Fraction(1, 10**1000)
+
+
+def test_zeros_are_exact():
+    assert enclose_svd(np.zeros((2, 3))).values == ((0, 0), (0, 0))
+    assert enclose_svd(BLOCKS).values[2:] == ((0, 0), (0, 0))
+
+
+@pytest.mark.parametrize(("matrix", "k"), [([[1], [2], [2]], 1), ([[1, 2, 0, 0], [2, 4, 0, 0], [2, 4, 0, 0]], 1)])
+def test_a_projector_holds_its_closed_form(matrix, k):
+    for row, x in zip(enclose_svd(matrix).projector(k), (1, 2, 2), strict=True):
+        for (low, high), y in zip(row, (1, 2, 2), strict=True):
+            assert low <= Fraction(x * y, 9) <= high <= low + Fraction(1, 10**50)
+
+
+def test_a_projector_on_a_repeated_value():
+    """Without the value 2 and the zero, the circulant of order 4 keeps √2 twice; k = 3 lacks (1, −1, 1, −1)."""
+    for i, row in enumerate(enclose_svd(circulant(4).matrix).projector(3)):
+        for j, (low, high) in enumerate(row):
+            assert low <= (i == j) - Fraction((-1) ** (i + j), 4) <= high
+
+
+@pytest.mark.parametrize("name", COSINES)
+def test_cosines(name):
+    matrix, k, query, cosines = COSINES[name]
+    found = enclose_svd(matrix).cosines(k, query)
+    assert [ends and float(ends[0]) for ends in found] == pytest.approx(cosines, abs=2e-16)
+    assert all(high - low <= Fraction(1, 10**50) for low, high in filter(None, found))
+
+
+def test_a_part_far_below_the_digits_asked_for_still_has_its_cosine():
+    assert all(low <= 1 <= high for low, high in enclose_svd([[2, 1e-200], [0, 1]], 20).cosines(1, [0, 1]))
+
+
+@pytest.mark.parametrize(("matrix", "k"), TIES)
+def test_a_tie_has_no_projector(matrix, k):
+    with pytest.raises(ValueError, match="cuts a tie"):
+        enclose_svd(matrix).projector(k)
+
+
+def test_could_not_prove_is_an_answer():
+    with pytest.raises(Unproved, match="beyond exact algebra"):
+        enclose_svd(np.ones((501, 501)))
+
+
+@pytest.mark.parametrize("matrix", [[[np.nan]], [1, 2], [[]], [[1j]]])
+def test_bad_input(matrix):
+    with pytest.raises(ValueError, match="matrix"):
+        enclose_svd(matrix)
+
+
+def test_the_exact_command(cli, tmp_path):
+    np.save(tmp_path / "a.npy", [[2, 0, 0], [0, 1, 1]])
+    np.save(tmp_path / "q.npy", [1, 0])
+    text = cli("exact", "a.npy", "--digits", 20, "--rank", 1, "--queries", "q.npy").stdout
+    assert "σ2 = 1.4142135623730950488\n" in text
+    assert "document 1: 1.00000000000000000000\n  document 2: undefined" in text
+    record = json.loads(cli("exact", "a.npy", "--json", "--rank", 1).stdout)
+    low, high = map(Fraction, record["values"][1])
+    assert low**2 < 2 < high**2 < (low + Fraction(1, 10**50)) ** 2
+    assert Fraction(record["projector"][0][0][0]) <= 1 <= Fraction(record["projector"][0][0][1])
+    assert cli("exact", "a.npy", "--rank", 3).returncode == 2

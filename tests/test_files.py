@@ -1,0 +1,133 @@
+"""A file as people save it gives the same numbers as a clean one, or a message that names the cause."""
+
+import gzip
+import io
+import resource
+
+import numpy as np
+import pytest
+import scipy.io
+from scipy import sparse
+
+from lsi_audit import UsageError
+from lsi_audit.files.matrices import read_matrix
+
+A = [[3, 0.5], [0, 2], [1, 0]]
+BANNER = "%%MatrixMarket matrix "
+MARKET = BANNER + "coordinate real general\n3 2 4\n1 1 3\n1 2 0.5\n2 2 2\n3 1 1\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(name, content, **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_matrix(tmp_path / name, **options).toarray().tolist()
+
+    return read
+
+
+def saved(save, *arguments, **arrays):
+    stream = io.BytesIO()
+    save(stream, *arguments, **arrays)
+    return stream.getvalue()
+
+
+SAME = {
+    "plain.csv": "3,0.5\n0,2\n1,0",
+    "pandas.csv": ",d1,d2\na,3,0.5\nb,0,2\nc,1,0\n",
+    "pandas-numbered.csv": ",0,1\n0,3,0.5\n1,0,2\n2,1,0\n",
+    "r.csv": '"","V1","V2"\n"1",3,0.5\n"2",0,2\n"3",1,0\n',
+    "r-csv2.csv": '"";"V1";"V2"\n"a";3;0,5\n"b";0;2\n"c";1;0\n',
+    "r-table.txt": '"d 1" "d 2"\n"a, b" 3 0.5\n"b" 0 2\n"c; d" 1 0\n',
+    "header.tsv": "d1\td2\n3\t0.5\n0\t2\n1\t0\n",
+    "terms.csv": "a,3,0.5\nnull,0,2\nc,1,0\n",
+    "numeric-terms.csv": "term,d1,d2\n1990,3,0.5\nb,0,2\nc,1,0\n",
+    "excel.csv": '\ufeffterm,d1,d2,,\r\n\r\na,3,"0,5",,\r\nb,0,2,,\r\n,,,,\r\nc,1,0,,\r\n',
+    "savetxt.txt": "# counts\n3.0e+00 5.0e-01\n0.0e+00   2.0e+00\n 1.0e+00 0.0e+00\n",
+    "a.csv.gz": gzip.compress(b"3,0.5\n0,2\n1,0"),
+    "a.mtx": MARKET,
+    "windows.mtx": "\ufeff" + MARKET.replace("\n", "\r\n\r\n"),
+    "duplicates.mm": MARKET.replace("3 2 4\n1 1 3", "% note\n3 2 5\n1 1 1\n1 1 2"),
+    "array.mtx": BANNER + "array real general\n3 2\n3\n0\n1\n0.5\n2\n0\n",
+    "a.mtx.gz": gzip.compress(MARKET.encode()),
+    "a.npy": saved(np.save, A),
+    "dense.npz": saved(np.savez, counts=A),
+    "sparse.npz": saved(sparse.save_npz, sparse.csc_array(A)),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_the_same_numbers(read, name):
+    assert read(name, SAME[name]) == A
+
+
+@pytest.mark.parametrize("layout", [np.array, sparse.coo_array])
+@pytest.mark.parametrize(
+    ("symmetry", "matrix"),
+    [("symmetric", [[1, 2, 4], [2, 0, 5], [4, 5, 3]]), ("skew-symmetric", [[0, -1, -2], [1, 0, -3], [2, 3, 0]])],
+)
+def test_symmetric_files_as_scipy_writes_them(read, layout, symmetry, matrix):
+    assert read("a.mtx", saved(scipy.io.mmwrite, layout(matrix), symmetry=symmetry)) == matrix
+
+
+def test_patterns_rows_and_labels(read):
+    assert read("a.mtx", BANNER + "coordinate pattern general\n1 2 1\n1 2\n", rows="documents") == [[0], [1]]
+    assert read("a.csv", "0,1\n5,3\n", labels="none") == [[0, 1], [5, 3]]
+    assert read("a.csv", "0,1\n5,3\n", labels="columns") == [[5, 3]]
+    assert read("a.csv", "1,2,3\n4,5,6\n") == [[1, 2, 3], [4, 5, 6]]
+
+
+REFUSED = {
+    "title.csv": ("Counts\n,d1,d2\na,3,1\n", "title"),
+    "padded-title.csv": ("Counts,,\n,d1,d2\na,3,1\nb,1,1\n", "title"),
+    "cut.csv": ("3,1,1\n0,2,1\n1,0", "cut off"),
+    "missing.csv": ("3,1\n0,\n1,0\n", "line 2, column 2"),
+    "missing-first.csv": (",1\n5,2\n1,0\n", "--labels"),
+    "na.csv": ("NA,1\nNA,2\n", "line 1, column 1"),
+    "stray.csv": ("3,x,1\n0,2,1\n", "line 1, column 2"),
+    "numbered-header.csv": ("0,1,2\n3,1,1\n", "--labels"),
+    "years.csv": ("term,2001,2002\na,3,1\nb,0,1\n", "--labels"),
+    "ids.csv": ("id,d1,d2\n1,3,1\n2,0,1\n", "--labels"),
+    "grouped.csv": ("1.234;5\n6;7\n", "grouped digits"),
+    "grouped-commas.csv": ('"1,234",5\n6,7\n', "grouped digits"),
+    "mixed.tsv": ("1,5\t2.5\n", "mixes"),
+    "spaces-and-commas.txt": ("1,5 2,5\n3,5 4,5\n", "decimal mark"),
+    "utf16.csv": ("1,2\n".encode("utf-16"), "UTF-8"),
+    "empty.csv": ("\n", "empty"),
+    "comma.mtx": (MARKET.replace("0.5", "0,5"), "decimal comma"),
+    "cut.mtx": (MARKET[:-6], "cut off"),
+    "nan.mtx": (MARKET.replace("0.5", "nan"), "NaN"),
+    "from-zero.mtx": (MARKET.replace("1 1 3", "0 1 3"), "count from 1"),
+    "both-sides.mtx": (BANNER + "coordinate real symmetric\n2 2 2\n1 2 1\n2 1 1\n", "both sides"),
+    "complex.mtx": (BANNER + "coordinate complex general\n1 1 1\n1 1 1 1\n", "complex"),
+    "cut.mtx.gz": (gzip.compress(MARKET.encode())[:-12], "ended before"),
+    "cut.npy": (SAME["a.npy"][:-8], "cut off"),
+    "cut.npz": (SAME["sparse.npz"][:-30], "zip"),
+    "objects.npy": (saved(np.save, np.array([[None]])), "pickled"),
+    "two.npz": (saved(np.savez, a=A, b=A), "one matrix"),
+    "stray.npz": (saved(np.savez, format="csr", shape=[1, 1], data=[1], indices=[7], indptr=[0, 1]), "must be < 1"),
+    "model.pkl": (b"", "never read"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_message_that_names_the_cause(read, name):
+    content, cause = REFUSED[name]
+    with pytest.raises(UsageError, match=f"{name}.*{cause}"):
+        read(name, content)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("entries.mtx", BANNER + "coordinate real general\n9 9 5000000000\n"),
+        ("fewer.mtx", BANNER + "coordinate real general\n90000 90000 900000000\n1 1 1\n"),
+        ("rows.mtx", BANNER + "coordinate real general\n5000000000 9 1\n1 1 1\n"),
+        ("array.mtx", BANNER + "array real general\n90000 90000\n"),
+        ("header.npy", SAME["a.npy"].replace(b"(3, 2), }         ", b"(90000, 90000), } ").decode("latin-1")),
+    ],
+)
+def test_a_boastful_header_is_refused_under_a_memory_cap(cli, tmp_path, name, content):
+    (tmp_path / name).write_bytes(content.encode("latin-1"))
+    done = cli("certify", name, "index.npz", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**31,) * 2))
+    assert (done.returncode, "declares" in done.stderr) == (2, True)

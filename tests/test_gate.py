@@ -1,0 +1,154 @@
+"""Baselines: green today, red when anything gets worse, and no flicker."""
+
+import json
+import random
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from lsi_audit import Subject, UsageError, audit
+from tests.zoo.base import svd
+
+STORED = Path(__file__).parent / "stored"
+ONLY = ["spectrum.values[counts]", "spectrum.values[weights]", "factors.orthonormal[counts]", "route.*[counts]"]
+
+
+def erring(size, when=lambda matrix: matrix.max() > 100):
+    def fit(matrix, k):
+        u, s, vt = svd(matrix, k)
+        return u, s * (1 + size * when(matrix)), vt
+
+    return fit
+
+
+@pytest.fixture
+def gate(tmp_path):
+    def run(fit, name="mine", routes=None, **settings):
+        subject = Subject(name, fit, scaling=0, routes=routes or {})
+        return audit(subject, **{"only": ONLY, "jobs": 0, "baseline": run.path} | settings)
+
+    run.path = tmp_path / "baseline.json"
+    run.entries = lambda name="mine": json.loads(run.path.read_text())["subjects"][name]["known"]
+    return run
+
+
+def red(report):
+    return {result.name: result.note.partition(":")[0] for result in report.results if result.red}
+
+
+def test_known_failures_pass_and_new_or_worse_ones_do_not(gate):
+    assert gate(erring(1e-8), update_baseline=True).exit_code == 0
+    again = gate(erring(3e-8))
+    assert (again.exit_code, again.results[0].status) == (0, "known")
+    assert red(gate(erring(5e-8))) == {"spectrum.values[counts]": "worse"}
+    everywhere = gate(erring(1e-8, lambda matrix: True))
+    assert red(everywhere) == {"spectrum.values[counts]": "worse", "spectrum.values[weights]": "new"}
+    assert everywhere.exit_code == 1
+
+
+def test_a_failure_that_no_longer_shows_is_pointed_out_and_then_dropped(gate):
+    gate(erring(1e-8), update_baseline=True)
+    fixed = gate(svd)
+    assert (fixed.exit_code, "no longer show" in fixed.notes[0], "spectrum.values[counts]" in fixed.notes[0]) == (
+        0,
+        True,
+        True,
+    )
+    gate(svd, update_baseline=True)
+    assert (gate.entries(), json.loads(gate.path.read_text())["cases"]) == ({}, {})
+
+
+def test_a_pass_that_is_lost_is_red(gate):
+    gate(svd, routes={"other": svd}, update_baseline=True)
+    assert set(red(gate(lambda matrix, k: SimpleNamespace(s=svd(matrix, k)[1]), routes={"other": svd}))) == {
+        "factors.orthonormal[counts]"
+    }
+    assert set(red(gate(svd))) == {"route.other[counts]"}
+    refusing = gate(lambda matrix, k: svd(matrix, k) if (matrix % 1 == 0).all() else 1 / 0, routes={"other": svd})
+    assert (refusing.exit_code, set(red(refusing))) == (1, {"spectrum.values[weights]"})
+
+
+def test_an_update_is_stable_and_keeps_reasons_and_entries_that_were_not_run(gate):
+    fit = erring(1e-8, lambda matrix: True)
+    gate(fit, update_baseline=True)
+    gate.path.write_text(text := gate.path.read_text().replace('"reason": ""', '"reason": "upstream"'))
+    gate(fit, update_baseline=True)
+    assert gate.path.read_text() == text
+    before = gate.entries()
+    gate(fit, only=ONLY[:1], update_baseline=True)
+    gate(svd, name="another", update_baseline=True)
+    assert gate.entries() == before
+    assert {entry["case"] for entry in before.values()} == set(json.loads(gate.path.read_text())["cases"])
+    assert gate(fit).results[0].note == "upstream"
+    assert gate(fit, name="unlisted").exit_code == 1
+
+
+@pytest.mark.parametrize("rate", [0.2, 0.05])
+def test_a_fault_in_some_calls_does_not_flicker(gate, rate):
+    dice, only = random.Random(1), ["spectrum.values[short]", "property.*[short]"]
+    flaky = erring(1e-6, lambda matrix: dice.random() < rate * dice.random() * 2)
+    gate(flaky, only=only, update_baseline=True)
+    assert [gate(flaky, only=only).exit_code for _ in range(6)] == [0] * 6
+    assert gate(erring(1e-6, lambda matrix: True), only=only).exit_code == 1
+    assert gate(erring(0.5, lambda matrix: dice.random() < 0.02), only=only).exit_code == 1
+
+
+def test_a_new_fault_in_some_calls_is_red(gate):
+    dice = random.Random(1)
+    gate(svd, update_baseline=True)
+    assert gate(erring(1e-6, lambda matrix: dice.random() < 0.2)).exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('{"format": "lsi-audit-baseline", "version": 1, "subj', "truncated"),
+        ('{"format": "lsi-audit-baseline", "version": 2}', "newer"),
+        ('{"format": "lsi-audit-baseline", "version": 1, "subjects": []}', "subjects"),
+        ('{"format": "lsi-audit-baseline", "version": 1, "comment": "mine"}', "comment"),
+        ("{}", "lacks"),
+    ],
+)
+@pytest.mark.parametrize("update", [False, True])
+def test_a_bad_baseline_is_refused_and_left_alone(gate, content, message, update):
+    gate.path.write_text(content)
+    with pytest.raises(UsageError, match=message):
+        gate(svd, update_baseline=update)
+    assert gate.path.read_text() == content
+
+
+def test_a_missing_baseline_is_an_error(gate):
+    with pytest.raises(UsageError, match="No such file"):
+        gate(svd)
+
+
+def test_a_baseline_of_version_1_opens_whole_even_from_windows(gate):
+    text = (STORED / "baseline-1.json").read_text()
+    gate.path.write_text("\ufeff" + text, newline="\r\n")
+    assert gate(erring(1e-8)).results[0].note == "a reason"
+    gate(svd, name="another", update_baseline=True)
+    assert json.loads(gate.path.read_text())["subjects"]["mine"] == json.loads(text)["subjects"]["mine"]
+
+
+def test_three_lines_of_pytest(tmp_path, subject_file):
+    name = subject_file("s = s * (1 + 1e-8 * (a.max() > 100))")
+    (tmp_path / "test_it.py").write_text(
+        "from lsi_audit import Subject\nfrom lsi_audit.testing import audit_tests\nfrom mine import fit\n"
+        f"test_lsi = audit_tests(Subject('mine', fit), baseline='b.json')\ntest_bare = audit_tests({name!r})\n"
+    )
+    shutil.copy(STORED / "baseline-1.json", tmp_path / "b.json")
+
+    def run(*arguments):
+        return subprocess.run(
+            [sys.executable, "-m", "pytest", "-q", *arguments], cwd=tmp_path, capture_output=True, text=True
+        ).stdout
+
+    assert "1 passed, 1 skipped, 1 xfailed" in run(
+        "-n2", "-k", "test_lsi and counts and (spectrum.values or order or range)"
+    )
+    failed = run("-k", "test_bare and counts and spectrum.values")
+    assert ("1 failed" in failed, "lsi-audit replay" in failed) == (True, True)

@@ -1,0 +1,132 @@
+"""A subject may crash, hang, exit or flood. The audit records it, goes on, and leaves no process behind."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+NARROW = ["--only", "spectrum.values[weights]", "--profile", "quick", "--timeout", "2"]
+PROGRAM = """
+import json, sys, time
+import numpy as np
+for line in sys.stdin:
+    request = json.loads(line)
+    a, k, queries = np.array(request["matrix"]), request["k"], np.array(request["queries"])
+    u, s, vt = np.linalg.svd(a)
+    u, s, vt = u[:, :k], s[:k], vt[:k]
+    reply = {"u": u.tolist(), "s": s.tolist(), "vt": vt.tolist(), "projections": (queries @ u).tolist()}
+    if a.max() < 1:
+        %s
+    print(json.dumps(reply), flush=True)
+"""
+
+
+def outcome(tmp_path):
+    record = json.loads((tmp_path / "reports/latest/report.json").read_text())
+    return {result["check"]: result for result in record["results"]}, record["cases"]
+
+
+def survivors(tmp_path):
+    """Processes started in that directory. Killing is not instant, so they get a moment."""
+    for _ in range(100):
+        found = [p for p in psutil.process_iter(["cwd"]) if p.info["cwd"] == str(tmp_path)]
+        if not found:
+            break
+        time.sleep(0.1)
+    return found
+
+
+def assert_survived(tmp_path, done, how):
+    results, cases = outcome(tmp_path)
+    failure = results["answer.survives"]["failure"]
+    assert (done.returncode, results["spectrum.values"]["status"]) == (1, "pass")
+    assert how in failure["given"]
+    assert max(map(max, cases[failure["case"]]["matrix"])) < 1
+    assert len(done.stdout + done.stderr) < 5000
+    assert survivors(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    ("statement", "how"),
+    [
+        ("import ctypes; ctypes.string_at(0)", "SIGSEGV"),
+        ("os._exit(0)", "EXIT(0)"),
+        ("sys.exit(0)", "SystemExit"),
+        ("sum(range(10**13))", "hung"),
+        ("os.system('sleep 600')", "hung"),
+        ("[print('x' * 1000) for _ in iter(int, 1)]", "hung"),
+    ],
+)
+def test_a_function_that_misbehaves(cli, tmp_path, subject_file, statement, how):
+    assert_survived(tmp_path, cli("run", subject_file(f"if a.max() < 1: {statement}"), *NARROW), how)
+
+
+@pytest.mark.parametrize(
+    ("statement", "how"),
+    [
+        ("print('{oops')", "broken"),
+        ("reply['s'] = 'many'", "broken"),
+        ("raise KeyError('gone')", "KeyError: 'gone'"),
+        ("time.sleep(600)", "hung"),
+        ("[sys.stdout.write('x' * 1000) for _ in iter(int, 1)]", "more than"),
+    ],
+)
+def test_a_program_that_misbehaves(cli, tmp_path, statement, how):
+    (tmp_path / "program.py").write_text(PROGRAM % statement)
+    assert_survived(tmp_path, cli("run", f"cmd:{sys.executable} program.py", *NARROW), how)
+
+
+@pytest.mark.parametrize(
+    ("statement", "failing"),
+    [
+        ("print('noise' * 10**5, file=sys.stderr)", set()),
+        ("reply['s'][0] = 'NaN'", {"answer.finite"}),
+        ("reply = {'error': 'no'}", {"answer.given"}),
+        ("reply['s'][0] = 'Infinity'", {"answer.given"}),
+        ("reply['u'].pop()", {"answer.shape"}),
+    ],
+)
+def test_the_protocol(cli, tmp_path, statement, failing):
+    (tmp_path / "program.py").write_text(PROGRAM % statement)
+    cli("run", f"cmd:{sys.executable} program.py", "--only", "answer.*[weights]", "--only", "query.projection[weights]")
+    results = outcome(tmp_path)[0]
+    assert {check for check, result in results.items() if result["status"] == "fail"} == failing
+    assert results["query.projection"]["status"] == "pass"
+
+
+def test_a_crash_in_one_check_does_not_cost_the_others(cli, tmp_path, subject_file):
+    cli("run", subject_file("if a.min() < 0: os.abort()"), "--only", "*[weights]", "--profile", "quick")
+    results = outcome(tmp_path)[0]
+    assert "property.negate_" in results["answer.survives"]["failure"]["what"]
+    assert (results["spectrum.values"]["decided"], results["property.transpose"]["status"]) == (4, "pass")
+
+
+def test_a_subject_that_always_dies_is_given_up(cli, tmp_path, subject_file):
+    assert cli("run", subject_file("os.abort()"), "--only", "spectrum.values[counts]").returncode == 1
+    assert outcome(tmp_path)[0]["answer.survives"]["failed"] == 6
+
+
+@pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_an_interrupted_run_leaves_no_process_and_no_file(tmp_path, subject_file, interruption):
+    name = subject_file("if a.max() < 1: os.system('touch started; sleep 600')")
+    command = [sys.executable, "-m", "lsi_audit", "run", name, *NARROW[:4], "--baseline", "b.json", "--update-baseline"]
+    with subprocess.Popen(
+        command,
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as run:
+        while run.poll() is None and not (tmp_path / "started").exists():
+            time.sleep(0.05)
+        os.killpg(run.pid, interruption)
+        assert "Traceback" not in run.communicate(timeout=60)[1]
+    assert run.returncode == (-9 if interruption == signal.SIGKILL else 130)
+    assert survivors(tmp_path) == []
+    assert {path.name for path in tmp_path.iterdir()} <= {"mine.py", "started", "__pycache__"}
