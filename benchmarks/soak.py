@@ -2,7 +2,7 @@
 
     python -m benchmarks.soak [CASES [JOBS [FIRST SEED]]]
 
-Each case goes to two of the implementations in turn, for the checks that judge one answer. One case in 25
+Each case goes to one of the implementations, by its hash, for the checks that judge one answer. One case in 25
 also gets every other check.
 """
 
@@ -10,7 +10,7 @@ import sys
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from itertools import combinations
+
 
 from lsi_audit.checks import CORE
 from lsi_audit.examination import examine
@@ -23,8 +23,9 @@ from tests.zoo.sound import SOUND
 
 NAMES = ("gesdd", "gesvd-scaling-1", "scaling-half", "float32", "jacobi", "folded-in")
 SUBJECTS = [replace(s, scaling=read_scaling(s)[0]) for s in SOUND if s.name in NAMES] + [reference("reference", {})]
-PAIRS = list(combinations(SUBJECTS, 2))
-SHARE = {name: 0.15 if name == "large" else family.standard for name, family in FAMILIES.items()}
+# Families come in the proportions of an audit, but for those whose oracle is slow.
+SHARE = {name: family.standard for name, family in FAMILIES.items()} | {"large": 0.15, "oblong": 2, "structured": 6}
+ORACLE = {check.name for check in CORE if check.oracle}
 BATCH = 100
 
 
@@ -39,21 +40,16 @@ def soak(task):
         case = FAMILIES[name].sample(seed, index)[0]
         truth = solve(case, compare=False)[0]
         turn = int(case.digest, 16)
+        subject = SUBJECTS[turn % len(SUBJECTS)]
+        outcomes = examine(subject, case, truth, core if turn % 25 else everything).outcomes
+        for check, outcome in outcomes.items():
+            tally[outcome.status] += 1
+            margins[check, subject.name] = max(margins[check, subject.name], outcome.margin or 0)
+            if outcome.failure:
+                alarms.append(f"{subject.name}: {check}[{name}], seed {seed}, case {index}: {outcome.failure}")
         tally["cases"] += 1
-        for subject in PAIRS[turn % len(PAIRS)]:
-            outcomes = examine(subject, case, truth, core if turn % 25 else everything).outcomes
-            for check, outcome in outcomes.items():
-                tally[outcome.status] += 1
-                margins[check, subject.name] = max(margins[check, subject.name], outcome.margin or 0)
-                if outcome.failure:
-                    alarms.append(f"{subject.name}: {check}[{name}], seed {seed}, case {index}: {outcome.failure}")
-            statuses = {outcome.status for check, outcome in outcomes.items() if check in ORACLE}
-            tally["answers"] += 1
-            tally["partly undecided"] += "undecided" in statuses
+        tally["partly undecided"] += any(outcomes[check].status == "undecided" for check in ORACLE)
     return name, tally, dict(margins), alarms
-
-
-ORACLE = {check.name for check in CORE if check.oracle}
 
 
 def main(cases=200_000, jobs=2, first_seed=1000):
@@ -69,10 +65,10 @@ def main(cases=200_000, jobs=2, first_seed=1000):
             alarms += len(found)
             for alarm in found:
                 print(alarm, flush=True)
-    print("| family | cases | alarms | worst margin | in | answers with an oracle check undecided |")
+    print("| family | cases | alarms | worst margin | in | cases with an oracle check undecided |")
     print("|---|---|---|---|---|---|")
     for name, tally in tallies.items():
-        (margin, where), share = margins[name], tally["partly undecided"] / tally["answers"]
+        (margin, where), share = margins[name], tally["partly undecided"] / tally["cases"]
         print(f"| {name} | {tally['cases']:,} | {tally['fail']} | {margin:.2f} | {where} | {share:.1%} |")
     print(f"{sum(tally['cases'] for tally in tallies.values()):,} cases, {alarms} false alarms")
     return bool(alarms)
