@@ -80,6 +80,7 @@ def test_patterns_rows_and_labels(read):
 REFUSED = {
     "title.csv": ("Counts\n,d1,d2\na,3,1\n", "title"),
     "padded-title.csv": ("Counts,,\n,d1,d2\na,3,1\nb,1,1\n", "title"),
+    "totals.csv": (",d1,d2\na,3,1\nb,0,1\nTotal,3,2\n", "sums of the others"),
     "cut.csv": ("3,1,1\n0,2,1\n1,0", "cut off"),
     "missing.csv": ("3,1\n0,\n1,0\n", "line 2, column 2"),
     "missing-first.csv": (",1\n5,2\n1,0\n", "--labels"),

@@ -16,6 +16,7 @@ NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 or 1.234: a thousand and more, or one and a bit?
 # Not numbers, yet not labels either: a missing value, a spreadsheet's error, or a number in fancy dress.
 DAMAGED = re.compile(r"|NA|N/A|NaN|nan|NULL|-?[Ii]nf(inity)?|#[A-Z/0]+[!?]?|[-+−($€'=\s]*\d[\d\s.,'’%)eE+-]*")
+TOTAL = re.compile(r"(grand )?(totals?|sums?|all):?", re.IGNORECASE)
 ASK = "say which it has with --labels none, rows, columns or both"
 
 
@@ -41,7 +42,11 @@ def read_table(path: Path, labels: str | None = None) -> Array:
     body = [(number, cells[first:]) for number, cells in rows[header:]]
     if not body or width == first:
         raise ValueError("it holds no numbers")
-    return _numbers(body, separator, first)
+    array = _numbers(body, separator, first)
+    for side, label, vectors in (("row", rows[-1][1][0], array), ("column", rows[0][1][-1], array.T)):
+        if TOTAL.fullmatch(label) and len(vectors) > 2 and np.allclose(vectors[-1], vectors[:-1].sum(axis=0), 1e-3):
+            raise ValueError(f"its last {side}, {label!r}, holds the sums of the others: remove it")
+    return array
 
 
 def _split(lines: list[tuple[int, str]]) -> tuple[str, list[Row]]:
@@ -99,7 +104,7 @@ def _numbers(body: list[Row], separator: str, first: int) -> Array:
     if bad := {cell for cell in distinct if not NUMBER.fullmatch(cell)}:
         number, cells = next(row for row in body if bad.intersection(row[1]))
         column = next(i for i, cell in enumerate(cells) if cell in bad)
-        hint = ": is there a title above the table, or a header of numbers?" if number == body[0][0] else ""
+        hint = ": is there a title above the table, or a header of numbers?" if set(cells) <= bad else ""
         raise ValueError(f"line {number}, column {column + first + 1} holds {cells[column]!r}, not a number{hint}")
     commas, points = (sorted(cell for cell in distinct if mark in cell) for mark in ",.")
     if commas and points:

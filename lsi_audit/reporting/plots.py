@@ -21,7 +21,8 @@ def spectrum(failure: Failure) -> Markup:
     axes.plot(np.arange(len(true)) + 1, true / unit, "o-", color="#2b6cb0", markerfacecolor="none", label="true")
     if len(given):
         axes.plot(np.arange(len(given)) + 1, given / unit, "x", color="#c53030", markersize=8, label="given")
-    axes.axhline(0, color="#999", linewidth=0.5)
+    low, high = axes.get_ylim()
+    axes.set_ylim(min(low, high - abs(high) / 20), high + abs(high) / 200)  # so that rounding does not look large
     return _svg(axes)
 
 

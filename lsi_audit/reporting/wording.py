@@ -49,9 +49,12 @@ def counts(result: Result) -> str:
 
 def matrix_lines(case: SavedCase, most: int = SHOWN) -> list[str]:
     (m, n), size = case.shape, f"{case.shape[0]} terms × {case.shape[1]} documents, k = {case.k}"
-    if not isinstance(case.matrix, list):
-        return [f"{size} (in the saved case)"]
-    cells = [[f"{x:.6g}" if float(f"{x:.6g}") == x else repr(x) for x in row[:SHOWN]] for row in case.matrix[:most]]
+    if isinstance(case.matrix, list):
+        rows = case.matrix
+    else:
+        entries = dict(zip(zip(case.matrix.rows, case.matrix.columns, strict=True), case.matrix.values, strict=True))
+        rows = [[entries.get((i, j), 0.0) for j in range(min(n, SHOWN))] for i in range(min(m, most))]
+    cells = [[f"{x:.6g}" if float(f"{x:.6g}") == x else repr(x) for x in row[:SHOWN]] for row in rows[:most]]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = ["  ".join(map(str.rjust, row, widths)) + "  …" * (n > SHOWN) for row in cells]
     return [size, *lines, *["…"] * (m > most)]
@@ -89,7 +92,7 @@ def gaps(report: Report, results: list[Result]) -> list[str]:
     groups: dict[str, dict[str, list[str]]] = {}
     for result in results:
         if result.status in ("undecided", "unsupported"):
-            why = "every case was refused" if result.refused and not result.undecided else result.note
+            why = "every case was refused" if result.status == "undecided" and not result.undecided else result.note
             why = "no case fell within reach of the bound" if why[:8] in ("", "refused:") else why
             heading = f"{'Regressed to ' + result.status if result.regressed else result.status.capitalize()} ({why})"
             groups.setdefault(heading, {}).setdefault(result.check, []).append(result.family)
