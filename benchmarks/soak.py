@@ -11,7 +11,6 @@ from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
-
 from lsi_audit.checks import CORE
 from lsi_audit.examination import examine
 from lsi_audit.families import FAMILIES

@@ -82,11 +82,13 @@ def audit(
             found = _judged(runner, repeat, gate, standings, update_baseline, notes)
             results += found
             saved |= {r.failure.case: SavedCase.of(runner.known_cases[r.failure.case].case) for r in found if r.failure}
-            records[i] = replace(records[i], value_error=max(runner.value_errors, default=None))
+            records[i] = replace(runner.record, value_error=max(runner.value_errors, default=None))
             workers.refresh()
 
     checks = checks_for(dict.fromkeys(route for record in records for route in record.routes))
-    exit_code, verdict = _verdict(records, results, agreed, {check.name for check in checks if check.oracle})
+    # A replay asks about one check, which need not be one against an oracle.
+    deciding = {check.name for check in checks if check.oracle or isinstance(matrix, Case)}
+    exit_code, verdict = _verdict(records, results, agreed, deciding)
     report = Report(
         exit_code=exit_code,
         verdict=verdict,
@@ -146,9 +148,12 @@ def _solved(
 ) -> Cases:
     """The cases and their right answers, once for all subjects and in processes that hold none of them."""
     routes = {route for record in records for route in record.routes}
-    families = [family for family in ([GIVEN] if given else FAMILIES) if selection.checks(routes, family)]
-    if not families:
-        raise UsageError("--only and --skip leave nothing to run; `lsi-audit list` shows the names")
+    everything = [GIVEN] if given else list(FAMILIES)
+    families = [family for family in everything if selection.checks(routes, family)]
+    idle = [glob for glob in selection.only if not any(Selection([glob]).checks(routes, f) for f in everything)]
+    if idle or not families:
+        what = f"--only {idle[0]!r} gives" if idle else "--only and --skip leave"
+        raise UsageError(f"{what} nothing to run; `lsi-audit list` shows the names")
     if given:
         return {GIVEN: workers.map(lambda lane, case: lane.call(worker.solve_case, case), [given])}
     todo = [(family, index) for family in families for index in range(FAMILIES[family].size(profile))]
@@ -173,7 +178,10 @@ def _judged(
     notes: list[str],
 ) -> list[Result]:
     """One subject's results. An update also changes its entry in `standings`."""
-    name, results = runner.record.name, runner.run()
+    name = runner.record.name
+    if gate and name in standings and not update:
+        gate.hold_scaling(standings[name])
+    results = runner.run()
     for attempt in range(1, repeat):
         results = results if any(result.red for result in results) else runner.run(attempt)
     if gate and update:
@@ -204,8 +212,9 @@ def _verdict(
     if blank := [record.name for record in records if record.name not in shown]:
         return 3, f"Undecided: no check against an oracle could be decided for {', '.join(blank)}."
     passes = sum(result.status == "pass" for result in results)
-    return 0, f"Passed: {passes} results pass and " + (
-        f"{len(known)} fail as the baseline knows." if known else "none fails."
+    return (
+        0,
+        f"Passed: {passes} pass, {len(known)} known, none fails." if known else f"Passed: {passes} pass, none fails.",
     )
 
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from lsi_audit.baseline import Known, Standing
-from lsi_audit.errors import printable
+from lsi_audit.errors import UsageError, printable
+from lsi_audit.families import PROFILES
+from lsi_audit.probe import PROBED
 from lsi_audit.record import Result
 from lsi_audit.runner import Runner
 
@@ -21,6 +23,13 @@ class Gate:
     runner: Runner
     seed: int
     profile: str
+
+    def hold_scaling(self, standing: Standing) -> None:
+        """A probe would accept any change of scaling, though it changes every cosine. So the baseline's stands."""
+        record, before = self.runner.record, standing.claims.get("scaling")
+        if record.scaling_source == PROBED and isinstance(before, float | int) and before != record.claims["scaling"]:
+            source = f"from the baseline, though a probe reads {record.claims['scaling']:g}"
+            self.runner.record = replace(record, claims=record.claims | {"scaling": before}, scaling_source=source)
 
     def apply(self, standing: Standing, results: list[Result]) -> tuple[list[Result], list[str]]:
         """The results with known failures marked, and notes on the baseline."""
@@ -57,6 +66,10 @@ class Gate:
         ran = {result.name for result in results + self._vanished(before, results)}
         known = {name: entry for name, entry in before.known.items() if name not in ran}
         passed = {(c, f) for c, families in before.passed.items() for f in families if f"{c}[{f}]" not in ran}
+        if (known or passed) and (before.seed, before.profile) != (self.seed, self.profile):
+            raise UsageError(
+                f"the baseline has seed {before.seed} and profile {before.profile}: use those, or update all of it"
+            )
         for result in results:
             entry = before.known.get(result.name)
             if result.failure:
@@ -73,7 +86,9 @@ class Gate:
         by_check: dict[str, list[str]] = {}
         for check, family in sorted(passed):
             by_check.setdefault(check, []).append(family)
-        claims = self.runner.record.claims
+        claims = dict(self.runner.record.claims)
+        if self.runner.record.scaling_source not in ("claimed", PROBED):
+            del claims["scaling"]
         return Standing(self.seed, self.profile, claims, sorted(erratic), dict(sorted(known.items())), by_check)
 
     def _compared(self, standing: Standing, result: Result) -> Result:
@@ -88,7 +103,8 @@ class Gate:
             return replace(result, note="new: not in the baseline")
         if (result.margin or 0) > WORSE * entry.size:
             return replace(result, note=f"worse: its size was {entry.size:.2g} and is {result.margin:.2g}")
-        if standing.profile == self.profile and result.failed > 2 * entry.failed + 2:
+        more = max(1, PROFILES[self.profile] / PROFILES.get(standing.profile, 1))  # cases than it had
+        if result.failed > 2 * entry.failed * more + 2:
             return replace(result, note=f"worse: {entry.failed} cases failed, and now {result.failed} do")
         return replace(result, status="known", note=printable(entry.reason))
 

@@ -11,6 +11,7 @@ from lsi_audit.subject import Subject
 from lsi_audit.trial import Trial
 from lsi_audit.truth import solve
 
+PROBED = "read from a probe"
 USUAL = [0.0, 1.0, 0.5]
 OTHERS = [step / 20 for step in range(-20, 41)]
 
@@ -34,7 +35,7 @@ def read_scaling(subject: Subject) -> tuple[float, str]:
     usual, best = min(USUAL, key=misfit.__getitem__), min(misfit, key=misfit.__getitem__)
     if misfit[usual] == np.inf:
         return 0.0, "assumed, as no probe was answered"
-    return best if misfit[best] < 1e-5 and misfit[usual] > 1e-3 else usual, "read from a probe"
+    return best if misfit[best] < 1e-5 and misfit[usual] > 1e-3 else usual, PROBED
 
 
 def _misfit(trial: Trial, p: float) -> float:

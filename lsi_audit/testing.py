@@ -1,5 +1,6 @@
 """An audit as pytest tests, one for each result."""
 
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -32,17 +33,21 @@ def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
     families = list(FAMILIES) if settings.get("matrix") is None else [GIVEN]
     names = [f"{check}[{family}]" for family in families for check in selection.checks(routes, family)]
     reports: list[Report | Exception] = []
+    chosen: list[str] = []
 
     def run(request: pytest.FixtureRequest) -> Report | Exception:
         items: list[Any] = [item for item in request.session.items if getattr(item, "function", None) is test]
-        chosen = [item.callspec.params["result"] for item in items]
+        chosen.extend(item.callspec.params["result"] for item in items)
         cache = getattr(request.config, "cache", None)
         out = Path(cache.mkdir("lsi-audit"), request.node.originalname) if cache else None
         only = selection.only if VERDICT in chosen else chosen
         try:
-            return audit(subject, only=only, skip=selection.skip, out=settings.pop("out", out), **settings)
+            report = audit(subject, only=only, skip=selection.skip, out=settings.pop("out", out), **settings)
         except Exception as error:  # kept, so that it is not met again by each test
             return error
+        for note in report.notes:
+            warnings.warn(note, stacklevel=1)
+        return report
 
     @pytest.mark.parametrize("result", [*sorted(names), VERDICT])
     def test(result: str, request: pytest.FixtureRequest) -> None:
@@ -52,9 +57,9 @@ def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
         if isinstance(report, Exception):
             pytest.fail(f"{type(report).__name__}: {report}", pytrace=False)
         found = next((r for r in report.results if r.name == result), None)
-        if found is None:
-            # Some results have no test of their own: a route that is gone, or a crash outside the selection.
-            strays = [f"{r.name}: {explanation(report, r)}" for r in report.results if r.red and r.name not in names]
+        # A red result may have no test: a route that is gone, or a crash outside the selection.
+        strays = [explanation(report, r) for r in report.results if r.red and r.name not in chosen]
+        if found is None or (strays and VERDICT not in chosen):
             if report.exit_code == 3 or strays:
                 pytest.fail("\n".join([report.verdict, *strays]), pytrace=False)
         elif found.red:

@@ -63,10 +63,11 @@ class Tolerance:
         """For each query, the error in Σᵖ⁻¹Uₖᵀq, in the basis that suits the subject best."""
         if theta == inf:
             return np.full(len(self.case.queries), inf)
-        turned = (2 + abs(self.p - 1)) * theta * lengths(self.case.scaled_queries, 1)
-        lost = self.underflow(self.case.query_exponents.astype(float))
-        bound: Array = np.asarray(self.weight * (turned + lost), dtype=np.float64)
-        return bound + self.underflow(self.projection_exponents, form)
+        bound = self.underflow(self.case.query_exponents.astype(float))
+        bound += (2 + abs(self.p - 1)) * theta * lengths(self.case.scaled_queries, 1)
+        bound *= self.weight
+        bound += self.underflow(self.projection_exponents, form)
+        return bound
 
     def documents(self, theta: float, form: np.finfo | None = None) -> float:
         """The error in each column of ΣᵖVₖᵀ, in that same basis."""

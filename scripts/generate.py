@@ -46,8 +46,10 @@ def generated():
     ]
     families = [[f"`{f.name}`", f.description, str(f.standard)] for f in FAMILIES.values()]
     files["docs/checks.md"] = (
-        f"{INTRODUCTION}\n## Checks\n\n{table(['check', 'statement', 'tolerance', 'families'], checks)}\n## Families\n\n"
-        "`--profile quick` takes the first quarter of the standard cases, and `deep` ten times as many.\n\n"
+        f"{INTRODUCTION}\n## Checks\n\n"
+        + table(["check", "statement", "tolerance", "families"], checks)
+        + "\n## Families\n\n"
+        + "`--profile quick` takes the first quarter of the standard cases, and `deep` ten times as many.\n\n"
         + table(["family", "cases", "standard count"], families)
     )
     return {ROOT / name: text for name, text in files.items()}

@@ -137,7 +137,8 @@ def test_the_page_in_chromium(written, tmp_path, width):
     """The page is framed at that width, and must not scroll sideways as a whole."""
     shutil.copy(written[1] / "report.html", tmp_path)
     (tmp_path / "frame.html").write_text(
-        f"<iframe src=report.html width={width} height=900 onload='const d = this.contentDocument, e = d.documentElement;"
+        f"<iframe src=report.html width={width} height=900 "
+        "onload='const d = this.contentDocument, e = d.documentElement;"
         "document.title = [e.scrollWidth <= e.clientWidth, d.querySelector(`svg`).clientWidth > 200, d.title].join()'>"
         "</iframe>"
     )

@@ -11,7 +11,7 @@ import pytest
 import scipy.io
 from scipy import sparse
 
-from lsi_audit import Subject, UsageError, audit, truth
+from lsi_audit import Case, Subject, UsageError, audit, truth
 from oracles import bidiagonal
 from tests.zoo.base import Index, offering, svd
 from tests.zoo.sound import FoldedIn, Halfway
@@ -47,6 +47,11 @@ def test_a_failure_is_shrunk_shown_and_replayed(cli, tmp_path, subject_file):
     assert cli(*command).returncode == 0
 
 
+def test_a_replay_of_a_check_without_an_oracle_can_pass():
+    case = Case(np.diag([2.0, 1]), 1, np.ones((1, 2)))
+    assert audit("numpy", matrix=case, only="aliasing.input", jobs=0).exit_code == 0
+
+
 def test_the_same_seed_gives_the_same_cases_whatever_the_subject(cli, tmp_path, subject_file):
     """Hypothesis would draw these constants from an imported module."""
     seen = []
@@ -71,6 +76,8 @@ def test_the_same_seed_gives_the_same_cases_whatever_the_subject(cli, tmp_path, 
         (["cmd:no-such-program"], "no program"),
         (["numpy", "--option", "colour=red"], "colour"),
         (["numpy", "--only", "nothing*"], "nothing to run"),
+        (["numpy", "--only", "spectrum.*", "--only", "cosines.*"], "cosines"),
+        (["os:getcwd"], "fit(matrix, k"),
         (["numpy", "numpy"], "two subjects"),
         (["numpy", "--accuracy", "2"], "between 0 and 1"),
         (["numpy", "--matrix", "absent.mtx", "--rank", "1"], "No such file"),

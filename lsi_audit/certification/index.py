@@ -8,9 +8,10 @@ import numpy as np
 
 from lsi_audit.case import Array
 from lsi_audit.errors import UsageError, printable
-from lsi_audit.files.matrices import TRANSPOSED
 from lsi_audit.subject import Precision
 from oracles.corpus import Corpus
+
+TRANSPOSED = "the matrix seems transposed. Add or drop --rows documents, or in Python pass X.T"
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +72,8 @@ def _factors(model: Any) -> tuple[dict[str, Any], int]:
         given = {name: getattr(model, name, None) for name in ("u", "s", "vt")}
     if given.get("u") is None or given.get("s") is None:
         raise UsageError(
-            f"a {type(model).__name__} is not an index: give (u, s), (u, s, vt), or a fitted TruncatedSVD or LsiModel"
+            f"a {type(model).__name__} is not an index, or is not fitted: "
+            "give (u, s), (u, s, vt), or a fitted TruncatedSVD or LsiModel"
         )
     return given, 0
 

@@ -14,7 +14,9 @@ def lines(certificate: Certificate) -> list[str]:
     if c.verdict == "approximate":
         within = "within" if c.exit_code == 0 else "outside"
         found.append(
-            f"That is {within} the accuracy of {c.accuracy:g}." if c.accuracy else "To accept it, pass --accuracy."
+            f"That is {within} the accuracy of {c.accuracy:g}."
+            if c.accuracy
+            else "To accept it, pass an --accuracy above that error."
         )
     if c.missed and c.smallest_value is not None:
         how = "proved by a shifted Cholesky test"

@@ -47,7 +47,9 @@ def query_input(trial: Trial) -> Measurements:
     _local(trial)
     answer = trial.answer
     offered(answer.projections or answer.similarities, "project() or similarities()")
-    yield holds("the query is left alone", not answer.spoiled, given=f"changed by {sorted(set(answer.spoiled))}")
+    yield holds(
+        "the query is left alone", not answer.spoiled, given="changed by " + " and ".join(sorted(set(answer.spoiled)))
+    )
 
 
 @check("aliasing.results", ROUNDING)

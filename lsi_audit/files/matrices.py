@@ -16,7 +16,6 @@ from lsi_audit.files.numpy_files import read_npy, read_npz
 from lsi_audit.files.tables import read_table
 
 Sparse = Any  # SciPy ships no types
-TRANSPOSED = "if documents are the rows of your files, pass --rows documents"
 
 
 def read_array(path: Path, labels: str | None = None) -> Any:

@@ -9,6 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 
 from lsi_audit import runner
 from lsi_audit.errors import printable
+from lsi_audit.plan import GIVEN
 from lsi_audit.record import Report, Result, by_cause
 from lsi_audit.reporting import wording
 
@@ -43,13 +44,10 @@ def progress() -> Iterator[runner.Progress]:
 def summarise(report: Report) -> None:
     cases = sum(family.cases for family in report.families)
     compared, split = (sum(getattr(a, name) for a in report.agreement) for name in ("cases", "disagreements"))
-    for family in report.families[:1] if len(report.families) == 1 else []:
-        say(family.description)
-    oracles = f"The oracles agree in {compared - split:,} of {compared:,} comparisons." if compared else ""
-    say(
-        f"{cases} case{'s' * (cases != 1)}, profile {report.profile}, seed {report.seed}. {oracles}".strip(),
-        "dim",
-    )
+    inputs = f"{wording.plural(cases, 'case')}, profile {report.profile}, seed {report.seed}."
+    if report.families[0].name == GIVEN:
+        inputs = report.families[0].description
+    say(inputs + f" The oracles agree in {compared - split:,} of {compared:,} comparisons." * bool(compared), "dim")
     for subject in report.subjects:
         results = report.of(subject.name)
         say()
@@ -59,7 +57,8 @@ def summarise(report: Report) -> None:
         say(f"  {wording.passes(results)}")
         if refusing := [r for r in results if r.check == "answer.given" and r.refused]:
             most = max(refusing, key=lambda result: result.refused)
-            say(f"  It refused {sum(r.refused for r in refusing)} unusual cases, such as: {most.note[9:110]}")
+            count = wording.plural(sum(result.refused for result in refusing), "unusual case")
+            say(f"  It refused {count}, such as: {most.note.removeprefix('refused: ')[:100]}")
         _failures(report, results, max(1, DETAILED // len(report.subjects)))
     say()
     for note in report.notes:
@@ -74,7 +73,7 @@ def _failures(report: Report, results: list[Result], detailed: int) -> None:
         families = ", ".join(dict.fromkeys(result.family for result in group))
         if i <= detailed:
             say()
-        say(f"  ✗ {group[0].failure.cause}: {len(group)} result{'s' * (len(group) > 1)} in {families}", "red")
+        say(f"  ✗ {group[0].failure.cause}: {wording.plural(len(group), 'result')} in {families}", "red")
         for label, text in wording.evidence(report, group[0], 6) if i < detailed else []:
             say(f"    {label:7}{text}")
     if (hidden := len(groups) - detailed - LISTED) > 0:

@@ -6,6 +6,10 @@ from lsi_audit.record import STATUSES, CheckRecord, Report, Result, SubjectRecor
 SHOWN = 12  # rows and columns of a matrix
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def claims(subject: SubjectRecord) -> str:
     stated = subject.claims
     words = [stated["precision"]]
@@ -35,7 +39,7 @@ def passes(results: list[Result]) -> str:
         return "No result passes."
     top = max(passed, key=lambda result: result.margin or 0)
     decided = sum(result.decided for result in passed)
-    return f"The passes rest on {decided:,} decided cases; worst margin {top.margin:.2g} of 1, in {top.name}."
+    return f"The passes rest on {plural(decided, 'decided case')}; worst margin {top.margin:.2g} of 1, in {top.name}."
 
 
 def counts(result: Result) -> str:
@@ -80,7 +84,7 @@ def evidence(report: Report, result: Result, most: int = SHOWN) -> list[tuple[st
 def explanation(report: Report, result: Result) -> str:
     """All that is known about one result, as plain text."""
     if result.failure is None:
-        return counts(result)
+        return f"{result.name}: {counts(result)}"
     lines = [("cause", result.failure.cause), *evidence(report, result), ("cases", counts(result))]
     return "\n".join(f"{label:7}{text}" for label, text in lines)
 

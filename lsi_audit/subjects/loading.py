@@ -20,7 +20,6 @@ import cloudpickle
 from lsi_audit.errors import UsageError, describe, printable
 from lsi_audit.subject import CLAIMS, Subject
 from lsi_audit.subjects.catalogue import BUILT_IN
-from lsi_audit.subjects.forms import check_options
 from lsi_audit.subjects.program import Program
 
 
@@ -77,12 +76,12 @@ class Target:
         if isinstance(source, str):
             where, _, name = source.rpartition(":")
             found: Any = reduce(getattr, name.split("."), _module(where))
-            subject = found if isinstance(found, Subject) else Subject(source, found)
+            subject = found if isinstance(found, Subject) else Subject(f"{os.path.normpath(where)}:{name}", found)
         else:
             subject = cloudpickle.loads(source) if isinstance(source, bytes) else source
+        _check_call(subject, options)
         if not options:
             return subject
-        check_options(subject.fit, options)
         routes = {
             name: replace(route := subject.route(name), fit=partial(route.fit, **options)) for name in subject.routes
         }
@@ -99,6 +98,16 @@ def _built_in(name: str, options: dict[str, Any]) -> Subject:
         command = shlex.join([sys.executable, "-m", "pip", "install", package])
         raise UsageError(f"{name} needs {entry.package} ({error}). Install it with: {command}") from None
     return getattr(adapter, factory)(name, options)
+
+
+def _check_call(subject: Subject, options: dict[str, Any]) -> None:
+    """A wrong signature or a misspelt option is wrong usage, and must not read as a numerical fault."""
+    try:
+        inspect.signature(subject.fit).bind("matrix", "k", **options)
+    except TypeError as error:
+        raise UsageError(f"{printable(subject.name)} cannot be called as fit(matrix, k, **options): {error}") from None
+    except ValueError:
+        pass  # compiled code may have no signature
 
 
 def _module(where: str) -> ModuleType:
@@ -133,16 +142,19 @@ def _pickled(subject: Subject) -> bytes:
 
 def _location(subject: Subject) -> tuple[str, dict[str, Any]]:
     """A name for the subject on the command line, and the claims that must be stated with it."""
-    module, name = inspect.getmodule(subject.fit), getattr(subject.fit, "__qualname__", "<none>")
+
+    def place(module: Any) -> str:
+        return module.__name__ if "." in module.__name__ else os.path.relpath(module.__file__)
+
+    for module in list(sys.modules.values()):
+        names = getattr(module, "__dict__", {})
+        if names.get("__file__") and (found := [name for name, value in list(names.items()) if value is subject]):
+            return f"{place(module)}:{found[0]}", {}
+    home, name = inspect.getmodule(subject.fit), getattr(subject.fit, "__qualname__", "<none>")
+    if not getattr(home, "__file__", None) or "<" in name or subject.routes or subject.associate or subject.flip:
+        return "FILE.py:SUBJECT", {}  # the user has to give it a name
     stated = {claim: getattr(subject, claim) for claim in CLAIMS}
-    stated = {claim: value for claim, value in stated.items() if value is not None and value is not False}
-    file = getattr(module, "__file__", None)
-    if module is None or file is None:
-        return "FILE.py:NAME", stated
-    where = os.path.relpath(file) if "." not in module.__name__ else module.__name__
-    if variable := next((key for key, value in vars(module).items() if value is subject), None):
-        return f"{where}:{variable}", {}
-    return f"{where}:{'NAME' if '<' in name else name}", stated
+    return f"{place(home)}:{name}", {claim: x for claim, x in stated.items() if x is not None and x is not False}
 
 
 def _arguments(spec: str, claims: Mapping[str, Any], options: Mapping[str, Any]) -> str:

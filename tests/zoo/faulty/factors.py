@@ -1,0 +1,156 @@
+"""Mistakes in the factors."""
+
+import itertools
+import sys
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+
+from tests.zoo.base import randomized, svd
+from tests.zoo.faulty.registry import fault
+from tests.zoo.sound import Single
+
+
+@fault("spectrum.values[counts]", "factors.orthonormal[counts]", "reconstruction.optimal[ties]")
+def all_zero(matrix, k):
+    return [0 * factor for factor in svd(matrix, k)]
+
+
+@fault("spectrum.order[counts]", cause="ascending order")
+def ascending(matrix, k):
+    u, s, vt = svd(matrix, k)
+    return u[:, ::-1], s[::-1], vt[::-1]
+
+
+@fault("spectrum.values[structured]", cause="the smallest triplets")
+def smallest(matrix, k):
+    u, s, vt = svd(matrix, min(matrix.shape))
+    return u[:, -k:], s[-k:], vt[-k:]
+
+
+@fault("spectrum.values[counts]", cause="eigenvalues for singular values")
+def eigenvalues(matrix, k):
+    u, s, vt = svd(matrix, k)
+    return u, s**2, vt
+
+
+@fault("spectrum.values[counts]", cause="centred data")
+def centred(matrix, k):
+    return svd(matrix - matrix.mean(axis=1, keepdims=True), k)
+
+
+@fault("spectrum.values[graded]", cause="a squared condition number")
+def through_the_gram_matrix(matrix, k):
+    u, _, vt = svd(matrix, k)
+    return u, np.sqrt(np.abs(np.linalg.eigvalsh(matrix.T @ matrix)[::-1][:k])), vt
+
+
+@fault("spectrum.values[oblong]")
+def a_shortcut_for_tall_matrices(matrix, k):
+    return (through_the_gram_matrix if len(matrix) >= 10 * matrix.shape[1] else svd)(matrix, k)
+
+
+@fault("spectrum.values[weights]")
+def truncates_to_integers(matrix, k):
+    return svd(np.trunc(matrix), k)
+
+
+@fault("factors.residuals[signed]", "property.negate_terms[counts]", "property.negate_documents[counts]")
+def drops_signs(matrix, k):
+    return svd(np.abs(matrix), k)
+
+
+@fault("spectrum.values[rescaled]", "property.scale[rescaled]", cause="it depends on scale")
+def absolute_cut_off(matrix, k):
+    u, s, vt = svd(matrix, k)
+    return u, np.where(s > 1e-10, s, 0), vt
+
+
+@fault("spectrum.complete[ties]", cause="a skipped component", accuracy=0.5)
+def skips_a_repeated_value(matrix, k):
+    u, s, vt = svd(matrix, min(matrix.shape))
+    order = np.argsort(np.diff(s, prepend=np.inf) > -1e-9 * s[0], kind="stable")[:k]
+    order.sort()
+    return u[:, order], s[order], vt[order]
+
+
+@fault("factors.residuals[counts]", "reconstruction.values[counts]", cause="unpaired signs")
+def flips_only_u(matrix, k):
+    u, s, vt = svd(matrix, k)
+    return u * np.where(u[0] < 0, -1, 1), s, vt
+
+
+@fault("factors.subspace[counts]", "property.permute_documents[counts]", "property.transpose[counts]")
+def v_for_vt(matrix, k):
+    u, s, vt = np.linalg.svd(matrix)
+    return u[:, :k], s[:k], vt.T[:k]
+
+
+@fault("property.permute_terms[counts]", "property.unused_term[counts]")
+def loses_the_last_term_of_even_vocabularies(matrix, k):
+    matrix = matrix.copy()
+    matrix[-1] *= len(matrix) % 2
+    return svd(matrix, k)
+
+
+@fault("property.empty_document[counts]", "reconstruction.values[deficient]")
+def moves_empty_documents_last(matrix, k):
+    return svd(matrix[:, np.argsort(~matrix.any(axis=0), kind="stable")], k)
+
+
+@fault("factors.orthonormal[deficient]")
+def zero_vectors_past_the_rank(matrix, k):
+    u, s, vt = svd(matrix, k)
+    return u * (s > 1e-14 * s[0]), s, vt
+
+
+@fault("answer.finite[deficient]")
+def nan_past_the_rank(matrix, k):
+    """As svd-js 1.1.1 does for [[1, 1], [0, 0]]."""
+    u, s, vt = svd(matrix, k)
+    return u, np.where(s > 1e-15 * s[0], s, np.nan), vt
+
+
+@fault("answer.shape[counts]")
+def does_not_truncate(matrix, k):
+    return np.linalg.svd(matrix, full_matrices=False)
+
+
+@fault("answer.given[counts]")
+def refuses_wide_matrices(matrix, k):
+    assert matrix.shape[0] >= matrix.shape[1]
+    return svd(matrix, k)
+
+
+@fault("answer.survives[deficient]")
+def exits_on_an_empty_document(matrix, k):
+    return svd(matrix, k) if matrix.any(axis=0).all() else sys.exit("empty document")
+
+
+@fault("answer.overflow[rescaled]")
+def clamps_overflow(matrix, k):
+    return [np.nan_to_num(factor) for factor in svd(matrix, k)]
+
+
+fault("spectrum.values[large]", cause="an approximate solver", name="claims_too_much")(
+    partial(randomized, extra=100, iterations=0)
+)
+fault("spectrum.values[large]", name="too_rough", accuracy=0.01)(partial(randomized, extra=2, iterations=0))
+fault("spectrum.values[weights]", cause="single precision", name="float32_unclaimed")(Single)
+fault("factors.residuals[counts]", name="wrong_basis_without_documents")(
+    lambda matrix, k: SimpleNamespace(u=np.eye(len(matrix), k), s=svd(matrix, k)[1])
+)
+
+CALLS = itertools.count()
+
+
+@fault("property.repeat[counts]")
+def wrong_in_one_call_of_five(matrix, k):
+    u, s, vt = svd(matrix, k)
+    return u, s * (1.01 if next(CALLS) % 5 == 0 else 1), vt
+
+
+@fault("property.repeat[ties]", seeded=True)
+def ignores_its_seed(matrix, k):
+    return randomized(matrix, k, extra=max(matrix.shape), iterations=0, rng=next(CALLS))

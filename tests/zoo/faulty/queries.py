@@ -1,0 +1,123 @@
+"""Mistakes in queries and cosines."""
+
+import numpy as np
+
+from tests.zoo.base import Index, offering, randomized, unit
+from tests.zoo.faulty.registry import fault
+from tests.zoo.sound import Approximate, FoldedIn
+
+
+@fault("query.projection[counts]", "query.consistent[counts]", "query.fold_in[counts]", cause="mixed scalings")
+class MixedScalings(Index):
+    def project(self, query):
+        return self.u.T @ query
+
+
+@fault("cosine.values[counts]", "cosine.consistent[counts]", cause="mixed scalings")
+class MixedScalingsInCosines(Index):
+    def coordinates(self, query):
+        return self.u.T @ query
+
+
+fault("cosine.values[counts]", name="mixed_and_hidden")(offering(MixedScalingsInCosines, "similarities"))
+fault("factors.orthonormal[counts]", cause="documents of another scaling", name="wrong_claim", scaling=0)(FoldedIn)
+
+
+@fault("query.projection[counts]")
+class NormalisesTheQuery(Index):
+    def project(self, query):
+        return super().project(unit(query) if query.any() else query)
+
+
+fault("query.projection[counts]", name="normalises_without_u")(offering(NormalisesTheQuery, "documents", "project"))
+
+
+@fault("query.projection[structured]")
+class KeepsSixteenTerms(Index):
+    def project(self, query):
+        return super().project(query * (np.argsort(np.argsort(-np.abs(query))) < 16))
+
+
+@fault("query.consistent[queries]", cause="small coordinates dropped")
+class DropsSmallCoordinates(FoldedIn):
+    def project(self, query):
+        return np.where(np.abs(x := super().project(query)) > 1e-9, x, 0)
+
+
+@fault("query.fold_in[large]", accuracy=0.9)
+class StoresUSigma(Approximate):
+    """As scikit-learn 0.23.2 did: fit_transform gave ΣVᵀ, but transform gave UᵀA."""
+
+    def __init__(self, matrix, k):
+        v, self.s, ut = randomized(matrix.T, k, extra=10, iterations=1)
+        self.u, self.v, self.documents, self.noise = ut.T, v.T, (v * self.s).T, 1e-10
+
+
+@fault("cosine.values[counts]", cause="absolute cosines")
+class AbsoluteCosines(Index):
+    def scores(self, x):
+        return np.abs(super().scores(x))
+
+
+fault("cosine.values[counts]", name="approximate_and_absolute", accuracy=0.1)(
+    offering(AbsoluteCosines, "u", "s", "similarities")
+)
+
+
+@fault("cosine.values[counts]", cause="clipped cosines")
+class ClippedCosines(Index):
+    def scores(self, x):
+        return super().scores(x).clip(0, 1)
+
+
+@fault("cosine.range[counts]", cause="cosine distances")
+class Distances(Index):
+    def scores(self, x):
+        return 1 - super().scores(x)
+
+
+@fault("cosine.values[counts]", cause="unnormalised documents")
+class DotProducts(Index):
+    def scores(self, x):
+        return unit(x) @ self.documents
+
+
+@fault("cosine.values[queries]", cause="it depends on scale")
+class SquaresBeforeScaling(Index):
+    def scores(self, x):
+        return x / np.linalg.norm(x) @ unit(self.documents)
+
+
+@fault("cosine.undefined[blocks]", cause="a score where there is no cosine")
+class ScoresNoise(Index):
+    def defined(self, query):
+        return self.v.any(axis=0) & self.project(query).any()
+
+
+@fault("cosine.defined[queries]")
+class AbsoluteThreshold(Index):
+    def defined(self, query):
+        return super().defined(query) & (np.abs(self.project(query)).max() > 1e-12)
+
+
+@fault("cosine.defined[graded]")
+class CoarseThreshold(Index):
+    def defined(self, query):
+        return super().defined(query) & (np.linalg.norm(self.v, axis=0) > 1e-5)
+
+
+@fault("reconstruction.consistent[counts]")
+class ClipsTheReconstruction(Index):
+    def reconstruct(self):
+        return super().reconstruct().clip(min=0)
+
+
+def flipped(model, signs):
+    model.u, model.documents = model.u * signs, model.documents * signs[:, None]
+    return model
+
+
+fault("property.flip_axes[counts]", name="keeps_a_second_copy_of_v", flip=flipped)(Index)
+
+
+fault("route.batch[counts]", name="faulty_by_one_route", routes={"batch": AbsoluteCosines})(Index)
