@@ -72,7 +72,7 @@ def audit(
     saved: dict[str, SavedCase] = {}
     notes: list[str] = []
     standings = dict(old.subjects)
-    with Workers(min(jobs, 1) if given else jobs) as workers:
+    with Workers(min(jobs, 1) if given else jobs, threaded=bool(given and given.matrix.size > 10**6)) as workers:
         records = introduce(targets, jobs, timeout)
         cases = _solved(workers, records, selection, given, profile, seed, progress)
         agreed = agreement(cases)

@@ -98,10 +98,13 @@ class IsolatedLane(Lane):
 
 
 class Workers:
-    """`jobs` lanes; 0 means one lane without isolation."""
+    """`jobs` lanes; 0 means one lane without isolation.
 
-    def __init__(self, jobs: int) -> None:
-        environment = ONE_THREAD if jobs > 1 else {}
+    BLAS gets one thread unless `threaded`, so that its rounding does not depend on the number of cores.
+    """
+
+    def __init__(self, jobs: int, threaded: bool = False) -> None:
+        environment = {} if threaded else ONE_THREAD
         self.lanes: list[Lane] = [IsolatedLane(environment) for _ in range(jobs)] or [Lane()]
         self.threads = ThreadPoolExecutor(jobs) if jobs else None
         self.idle: SimpleQueue[Lane] = SimpleQueue()

@@ -94,7 +94,7 @@ class Tolerance:
 
     @cached_property
     def projection_exponents(self) -> Array:
-        return self.case.query_exponents + (self.p - 1.0) * self.case.exponent
+        return self.case.query_exponents.astype(float) + (self.p - 1) * self.case.exponent
 
     @cached_property
     def huge_matrix(self) -> bool:

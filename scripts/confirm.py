@@ -203,7 +203,7 @@ def dask_is_off_by_more_than_a_tenth_without_power_iterations():
     return off(compressed(np.diag(true), 20, 200), true[:20]) > 0.1
 
 
-@finding("dask-compressed", "spectrum.values[oblong]", n_power_iter=4, chunks=[30, 30])
+@finding("dask-compressed", "spectrum.values[oblong]", n_power_iter=4, chunks=[3, 3])
 def dask_power_iterations_lose_small_values():
     return off(compressed(1000 + np.eye(6, 3), 2, 3, n_power_iter=4)[1], 1) > 0.1
 

@@ -14,7 +14,7 @@ from lsi_audit.record import Report, Result, by_cause
 from lsi_audit.reporting import wording
 
 COLOURS = {0: "bold green", 1: "bold red", 3: "bold yellow"}
-DETAILED, LISTED = 3, 5  # causes shown in full, and then by name
+DETAILED, LISTED = 3, 4  # causes shown in full, and then in brief
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -74,7 +74,7 @@ def _failures(report: Report, results: list[Result], detailed: int) -> None:
         if i <= detailed:
             say()
         say(f"  ✗ {group[0].failure.cause}: {wording.plural(len(group), 'result')} in {families}", "red")
-        for label, text in wording.evidence(report, group[0], 6) if i < detailed else []:
+        for label, text in wording.evidence(report, group[0], 6)[: None if i < detailed else 1]:
             say(f"    {label:7}{text}")
     if (hidden := len(groups) - detailed - LISTED) > 0:
         say(f"  … and {hidden} more causes, in the report")

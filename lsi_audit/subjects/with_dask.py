@@ -6,6 +6,7 @@ from typing import Any
 
 import dask
 import dask.array as da
+import numpy as np
 
 from lsi_audit.case import Array
 from lsi_audit.subject import Fit, Subject
@@ -33,12 +34,19 @@ def compressed(name: str, options: dict[str, Any]) -> Subject:
 
 
 def _routes(solve: Callable[[Any, int], Any], chunks: Any) -> tuple[Fit, dict[str, Fit]]:
-    """By default the longer side is cut in two, since `svd` takes chunks along one side only."""
+    """By default the longer side is cut in two, since `svd` takes chunks along one side only.
+
+    Chunks that are asked for grow until there are at most four a side, or a large case would take hours.
+    """
+
+    asked: Any = None if chunks is None else np.broadcast_to(chunks, 2).astype(int)
 
     def fit(matrix: Array, k: int, whole: bool = False) -> Any:
         m, n = matrix.shape
-        halves = ((m + 1) // 2, n) if m >= n else (m, (n + 1) // 2)
-        cut = (m, n) if whole else tuple(chunks) if isinstance(chunks, list) else chunks or halves
+        cut = ((m + 1) // 2, n) if m >= n else (m, (n + 1) // 2)
+        if whole or asked is not None:
+            rows, columns = (m, n) if whole else np.maximum(asked, [(m + 3) // 4, (n + 3) // 4]).tolist()
+            cut = rows, columns
         return dask.compute(*solve(da.from_array(matrix, chunks=cut), k), scheduler="synchronous")
 
     return fit, {
