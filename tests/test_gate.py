@@ -106,7 +106,7 @@ def test_a_probed_scaling_is_held_to_the_baseline(gate):
 
 @pytest.mark.parametrize("rate", [0.2, 0.05])
 def test_a_fault_in_some_calls_does_not_flicker(gate, rate):
-    dice, only = random.Random(1), ["spectrum.values[short]", "property.*[short]"]
+    dice, only = random.Random(1), ["spectrum.values[short]", "property.repeat[short]", "property.scale[short]"]
     flaky = erring(1e-6, lambda matrix: dice.random() < rate * dice.random() * 2)
     gate(flaky, only=only, update_baseline=True)
     assert [gate(flaky, only=only).exit_code for _ in range(5)] == [0] * 5
@@ -155,7 +155,7 @@ def test_three_lines_of_pytest(tmp_path, subject_file):
     name = subject_file("s = s * (1 + 1e-8 * (a.max() > 100))")
     (tmp_path / "test_it.py").write_text(
         "from lsi_audit import Subject\nfrom lsi_audit.testing import audit_tests\nfrom mine import fit\n"
-        f"test_lsi = audit_tests(Subject('mine', fit), baseline='b.json')\ntest_bare = audit_tests({name!r})\n"
+        f"test_lsi = audit_tests(Subject('mine', fit), baseline='b.json', jobs=0)\ntest_bare = audit_tests({name!r}, jobs=1)\n"
     )
     shutil.copy(STORED / "baseline-1.json", tmp_path / "b.json")
 

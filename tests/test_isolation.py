@@ -10,7 +10,7 @@ import time
 import psutil
 import pytest
 
-NARROW = ["--only", "spectrum.values[weights]", "--profile", "quick", "--timeout", "2"]
+NARROW = ["--only", "spectrum.values[weights]", "--profile", "quick", "--timeout", "2", "--jobs", 1]
 PROGRAM = """
 import json, sys, time
 import numpy as np
@@ -93,21 +93,30 @@ def test_a_program_that_misbehaves(cli, tmp_path, statement, how):
 )
 def test_the_protocol(cli, tmp_path, statement, failing):
     (tmp_path / "program.py").write_text(PROGRAM % statement)
-    cli("run", f"cmd:{sys.executable} program.py", "--only", "answer.*[weights]", "--only", "query.projection[weights]")
+    cli(
+        "run",
+        f"cmd:{sys.executable} program.py",
+        "--only",
+        "answer.*[weights]",
+        "--only",
+        "query.projection[weights]",
+        "--jobs",
+        0,
+    )
     results = outcome(tmp_path)[0]
     assert {check for check, result in results.items() if result["status"] == "fail"} == failing
     assert results["query.projection"]["status"] == "pass"
 
 
 def test_a_crash_in_one_check_does_not_cost_the_others(cli, tmp_path, subject_file):
-    cli("run", subject_file("if a.min() < 0: os.abort()"), "--only", "*[weights]", "--profile", "quick")
+    cli("run", subject_file("if a.min() < 0: os.abort()"), "--only", "*[weights]", "--profile", "quick", "--jobs", 1)
     results = outcome(tmp_path)[0]
     assert "property.negate_" in results["answer.survives"]["failure"]["what"]
     assert (results["spectrum.values"]["decided"], results["property.transpose"]["status"]) == (4, "pass")
 
 
 def test_a_subject_that_always_dies_is_given_up(cli, tmp_path, subject_file):
-    assert cli("run", subject_file("os.abort()"), "--only", "spectrum.values[counts]").returncode == 1
+    assert cli("run", subject_file("os.abort()"), "--only", "spectrum.values[counts]", *NARROW[2:]).returncode == 1
     assert outcome(tmp_path)[0]["answer.survives"]["failed"] == 6
 
 

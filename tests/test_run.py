@@ -16,7 +16,7 @@ from oracles import bidiagonal
 from tests.zoo.base import Index, offering, svd
 from tests.zoo.sound import FoldedIn, Halfway
 
-NARROW = ["--only", "spectrum.values[counts]", "--profile", "quick"]
+NARROW = ["--only", "spectrum.values[counts]", "--profile", "quick", "--jobs", 1]
 
 
 def report(tmp_path):
