@@ -19,7 +19,7 @@ def examples(page):
     return [block for block in BLOCK.findall(page.read_text()) if block[0] in ("python", "sh") or block[1]]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_the_examples_run_in_order(page, tmp_path):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for language, file, status, code in examples(page):

@@ -155,7 +155,8 @@ def test_three_lines_of_pytest(tmp_path, subject_file):
     name = subject_file("s = s * (1 + 1e-8 * (a.max() > 100))")
     (tmp_path / "test_it.py").write_text(
         "from lsi_audit import Subject\nfrom lsi_audit.testing import audit_tests\nfrom mine import fit\n"
-        f"test_lsi = audit_tests(Subject('mine', fit), baseline='b.json', jobs=0)\ntest_bare = audit_tests({name!r}, jobs=1)\n"
+        f"test_lsi = audit_tests(Subject('mine', fit), baseline='b.json', jobs=0)\n"
+        f"test_bare = audit_tests({name!r}, jobs=1)\n"
     )
     shutil.copy(STORED / "baseline-1.json", tmp_path / "b.json")
 
