@@ -21,6 +21,13 @@ class Finding:
     result: str | None  # a result that fails for it in every default audit, if the fault is steady enough
     options: dict
 
+    def present(self):
+        """Each fault is a wrong answer, so a version that raises instead no longer has it."""
+        try:
+            return self.shows()
+        except (np.linalg.LinAlgError, ValueError, ArithmeticError, RuntimeError):
+            return False
+
 
 FINDINGS = []
 
@@ -211,4 +218,4 @@ def dask_power_iterations_lose_small_values():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     for found in FINDINGS:
-        print("shows" if found.shows() else "fixed", found.subject, found.shows.__name__.replace("_", " "), sep="\t")
+        print("shows" if found.present() else "fixed", found.subject, found.shows.__name__.replace("_", " "), sep="\t")

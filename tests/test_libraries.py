@@ -30,7 +30,7 @@ def test_an_adapter_passes_on_an_easy_matrix(name):
     "finding", [pytest.param(f, id=f.shows.__name__, marks=needs(f.subject)) for f in FINDINGS if f.result]
 )
 def test_a_fault_that_a_direct_call_shows_is_found_by_generation(finding):
-    if not finding.shows():
+    if not finding.present():
         pytest.skip("the library has fixed it")
     assert [result.status for result in results(finding.subject, [finding.result], options=finding.options)] == ["fail"]
 
