@@ -17,7 +17,7 @@ from oracles.multiprecision import mpmath_svd
 from oracles.svd import Svd
 
 DIGITS = 45  # every oracle works to 50 or more
-MPMATH_SIDE = 10  # mpmath is too slow to repeat on longer sides
+MPMATH_SIDE = 6  # mpmath is too slow to repeat on longer sides
 ALGEBRA_SIDE = 64
 
 

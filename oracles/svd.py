@@ -34,7 +34,7 @@ class Svd:
     exact_zeros: bool  # whether a 0 in a vector is known to be 0
     _pairs: dict[int, Pair] = field(default_factory=dict, repr=False)
 
-    @property
+    @cached_property
     def rank(self) -> int:
         return sum(value > 0 for value in self.values)
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from mpmath import mp
 
 settings.register_profile("project", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("project")
@@ -35,3 +36,9 @@ def subject_file(tmp_path):
         return "mine.py:fit"
 
     return write
+
+
+@pytest.fixture
+def many_digits():
+    with mp.workdps(70):
+        yield

@@ -40,6 +40,7 @@ def test_a_search_vanishes_at_once_or_never(search):
         (np.diag([2, 1]), [0, 1], [0, 1], 0, 1),
         ([[2, 1], [1, 2]], [1, -1], [1, -1], 0, 1),
         (np.eye(2), [3, 4], [3, 4], 0, 1),
+        (np.diag([3, 2, 1]), [1, 2, 2], [1, 0, 0], 4 / 9, 1 / 3),
         (FAKES_FORGETTING, [3, -1], [3, -1], 0, 1),
         ([[3, 0, 0], [0, 2, 0], [0, 0, 1], [0, 0, 0]], [0, 3, 4, 12], [0, 1, 0, 0], 1 / 4, 3 / 13),
     ],
@@ -57,6 +58,7 @@ def test_a_vanishing_search_has_no_limit():
 def test_cancellation_is_measured():
     assert associate([[2, 1], [1, 2]], [1, -1], 2).cancellation == pytest.approx((81, 243))
     assert associate([[2, 1], [1, 2]], [1, 0], 2).cancellation == (1, 1)
+    assert associate([[1], [1]], [1, -1], 1).cancellation == (np.inf, np.inf)
 
 
 def test_rounding_is_not_passed_off_as_forgetting():

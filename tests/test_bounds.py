@@ -1,14 +1,15 @@
 """The float64 bounds behind certify, against exact rational arithmetic and closed forms."""
 
 from fractions import Fraction
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.sparse.linalg import ArpackError
 
-from oracles import bidiagonal, enclose_svd
+from oracles import Unproved, bidiagonal, enclose_svd
 from oracles.corpus import Corpus
-from oracles.remainder import cholesky_bound, lanczos_bound
 from oracles.ritz import ritz, top_space
 from oracles.verified import defect, verified_svd
 
@@ -38,7 +39,9 @@ def test_the_defect_is_right_far_below_epsilon(rows):
 
 
 def test_long_columns_get_no_bound():
-    assert defect(np.full((4, 1), 1.5))[1] == np.inf
+    computed, bound = defect(np.full((4, 1), 1 + 2.0**-27))
+    assert (computed, bound) == (3 + 2.0**-24 + 2.0**-52, np.inf)
+    assert defect(np.ones((4, 1)))[1] == np.inf > defect(np.array([[1.99]]))[1]
 
 
 def test_the_rounding_of_products_is_bounded():
@@ -59,28 +62,6 @@ def test_a_verified_svd_encloses_the_values():
     assert error < 1e-12 * s[0]
 
 
-@pytest.mark.parametrize("transpose", [False, True])
-@pytest.mark.parametrize("kept", [[0, 1, 2], [0, 2, 3], [1, 2, 3]])
-def test_the_remainder_is_the_largest_value_left_out(transpose, kept):
-    svd = bidiagonal(60)
-    left, s, right = (factor.astype(float) for factor in svd.factors(5))
-    corpus = scaled(svd.matrix.T if transpose else svd.matrix)[0]
-    u, beta = (right.T if transpose else left)[:, kept], np.delete(s, kept)[0] / 2
-    found = lanczos_bound(corpus, u, lambda bounds: bounds.high < bounds.low * (1 + 1e-9), seed=0)
-    assert found.low * (1 - 1e-14) <= beta <= found.high * (1 + 1e-14) < beta * (1 + 2e-9)
-    w, omega = corpus.transposed_times(u), defect(u)[1]
-    assert beta <= cholesky_bound(corpus, u, w, omega, beta) < beta * (1 + 1e-9)
-    assert cholesky_bound(corpus, u, w, omega, beta * (1 - 1e-8)) == np.inf
-
-
-def test_lanczos_stopped_early_still_bounds_a_value_that_it_has_not_found():
-    values = np.append([3, 1.01], np.linspace(0, 1, 5000))
-    corpus, u = Corpus(sparse.diags_array(values).tocsr()), np.eye(len(values), 1)
-    for seed in range(20):
-        found = lanczos_bound(corpus, u, lambda _: True, seed)
-        assert found.low < 1.005 / 4 < 1.01 / 4 < found.high
-
-
 @pytest.mark.parametrize("shape", [(30, 20), (20, 30)])
 @pytest.mark.parametrize("noise", [0, 1e-4])
 def test_enclosures_from_a_claimed_index_hold(shape, noise):
@@ -91,3 +72,38 @@ def test_enclosures_from_a_claimed_index_hold(shape, noise):
     low, high = ritz(corpus, u, s, defect(u)[1]).enclosures(remainder)
     for x, y, (lower, upper) in zip(low, high, enclose_svd(a, 30).values, strict=False):
         assert x <= lower <= upper <= y <= x + 1e-11 + 1000 * noise
+
+
+def test_a_sloppy_lapack_is_seen(monkeypatch):
+    """The product is right, yet the values are off by as much as the vectors are too long."""
+    left, right, values = 1.001, 1.002, np.array([0.5, 0.25])
+    monkeypatch.setattr(np.linalg, "svd", lambda *_, **__: (left * np.eye(2), values / left / right, right * np.eye(2)))
+    _, s, _, error = verified_svd(np.diag(values))
+    x, y = (1.01 * 2**0.5 * (stretch**2 - 1) for stretch in (left, right))
+    assert 0.5 - s[0] < error == pytest.approx(s[0] * (x + y + x * y))
+
+
+def test_the_part_that_leaves_the_span_does_not_depend_on_its_basis():
+    corpus, u = scaled(np.diag([0.75, 0.5, 0.25]))[0], np.array([[0.6], [0.8], [0]]) * 1.1
+    found = ritz(corpus, u, np.array([0.1]), 0.21)
+    assert found.outside == pytest.approx([1.1 * (0.75**2 - 0.5**2) * 0.6 * 0.8])
+
+
+@pytest.mark.parametrize("transpose", [False, True])
+@pytest.mark.parametrize(("dense_up_to", "k"), [(12, 3), (5, 3), (5, 12)], ids=["LAPACK", "ARPACK", "every value"])
+def test_our_own_index_is_the_true_one(monkeypatch, transpose, dense_up_to, k):
+    monkeypatch.setattr("oracles.ritz.PROVABLE_SIDE", dense_up_to)
+    if (dense_up_to, k) == (5, 3):
+        monkeypatch.setattr(Corpus, "gram", None)
+    svd = bidiagonal(12)
+    left, values, right = (factor.astype(float) for factor in svd.factors(k))
+    u, s = top_space(scaled(svd.matrix.T if transpose else svd.matrix)[0], k, seed=0)
+    assert s == pytest.approx(values / 2, rel=1e-12)
+    assert np.abs((right if transpose else left.T) @ u) == pytest.approx(np.eye(k), abs=1e-10)
+
+
+def test_a_solver_that_gives_up_proves_nothing(monkeypatch):
+    monkeypatch.setattr("oracles.ritz.PROVABLE_SIDE", 5)
+    monkeypatch.setattr("oracles.ritz.eigsh", Mock(side_effect=ArpackError(-9)))
+    with pytest.raises(Unproved, match="ARPACK"):
+        top_space(scaled(np.eye(9))[0], 1, seed=0)

@@ -5,12 +5,15 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from flint import arb, ctx
 from hypothesis import given
 from mpmath import mp
 
 from lsi_audit.strategies import cases
 from oracles import Unproved, bidiagonal, circulant, enclose_svd
+from oracles.enclosure import tighten
 from oracles.exact import fraction
+from oracles.spectrum import Spectrum
 from tests.facts import BLOCKS, COSINES, TIES
 
 
@@ -81,6 +84,54 @@ def test_a_part_far_below_the_digits_asked_for_still_has_its_cosine():
 def test_a_tie_has_no_projector(matrix, k):
     with pytest.raises(ValueError, match="cuts a tie"):
         enclose_svd(matrix).projector(k)
+
+
+@pytest.mark.parametrize(("scaling", "first"), [(0, 1), (0.5, 2), (2, 16)])
+@pytest.mark.parametrize("terms", [2, 3])
+def test_the_scaling_weighs_the_axes(scaling, first, terms):
+    """The query (1, 1) lies at (4ᵖ⁻¹, 1), and each document on an axis."""
+    found = enclose_svd(np.eye(terms, 2) * [4, 1]).cosines(2, np.ones(terms), scaling)
+    assert all(
+        low**2 <= Fraction(x * x, first**2 + 16) <= high**2 for (low, high), x in zip(found, (first, 4), strict=True)
+    )
+
+
+def test_the_precision_rises_until_the_answer_is_tight_or_its_limit_is_met():
+    spectrum, tried = Spectrum(np.eye(1)), []
+
+    def entries(needed):
+        tried.append(ctx.prec)
+        if len(tried) == 1:
+            raise Unproved("a singular basis")
+        return [arb(0), arb(1, 0.0049 if ctx.prec >= needed else 0.0051)]
+
+    low, high = tighten(spectrum, lambda: entries(400), 2)[1]
+    assert (high - low < 0.01, tried) == (True, [tried[0], 2 * tried[0], 4 * tried[0]])
+    with pytest.raises(Unproved, match="131,072 bits"):
+        tighten(spectrum, lambda: entries(np.inf), 2)
+
+
+def test_a_loose_root_is_not_passed_on(monkeypatch):
+    monkeypatch.setattr("oracles.spectrum.isolate", lambda *_: [arb(9, 0.1)])  # σ = 3 ± 1/60
+    assert enclose_svd([[3]], 1).rank == 1
+    with pytest.raises(Unproved, match="tightly"):
+        enclose_svd([[3]], 2)
+
+
+@pytest.mark.parametrize("digits", [0, 10_001])
+def test_the_range_of_digits(digits):
+    assert enclose_svd([[1]], 10_000).digits == 10_000
+    with pytest.raises(ValueError, match="digits"):
+        enclose_svd([[1]], digits)
+
+
+@pytest.mark.parametrize("shape", [(4, 4), (2, 10), (10, 2)])
+def test_the_limits_on_size(monkeypatch, shape):
+    monkeypatch.setattr("oracles.enclosure.MAX_SIDE", 3)
+    monkeypatch.setattr("oracles.enclosure.MAX_ENTRIES", 18)
+    assert enclose_svd(np.ones((3, 6))).rank == enclose_svd(np.ones((6, 3))).rank == 1
+    with pytest.raises(Unproved, match=f"{shape[0]} × {shape[1]} is beyond"):
+        enclose_svd(np.ones(shape))
 
 
 def test_could_not_prove_is_an_answer():
