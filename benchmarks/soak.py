@@ -31,10 +31,7 @@ BATCH = 100
 def soak(task):
     name, seed, count = task
     tally, margins, alarms = Counter(), defaultdict(float), []
-    core, everything = (
-        Selection([check.name for check in CORE]).checks([], name),
-        Selection().checks([], name),
-    )
+    core, everything = (Selection([check.name for check in CORE]).checks([], name), Selection().checks([], name))
     for index in range(count):
         case = FAMILIES[name].sample(seed, index)[0]
         truth = solve(case, compare=False)[0]

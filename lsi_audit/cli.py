@@ -34,10 +34,7 @@ class Commands(click.Group):
         except KeyboardInterrupt:
             code, message = 130, "interrupted"
         except Exception as error:
-            code, message = (
-                3,
-                f"the auditor itself broke, which says nothing about the subject: {describe(error)}",
-            )
+            code, message = 3, f"the auditor itself broke, which says nothing about the subject: {describe(error)}"
         click.echo(f"lsi-audit: {message}", err=True)
         sys.exit(code)
 
@@ -225,10 +222,7 @@ def _read(matrix: Path | None, queries: Path | None, rows: str, labels: str | No
         arrays.append(array := read_matrix(path, rows, labels) if path else None)
         if array is not None:
             m, n = array.shape
-            click.echo(
-                f"Read {printable(path)}: {m:,} terms × {n:,} {columns}, {array.nnz:,} stored entries",
-                err=err,
-            )
+            click.echo(f"Read {printable(path)}: {m:,} terms × {n:,} {columns}, {array.nnz:,} stored entries", err=err)
     return arrays
 
 

@@ -52,10 +52,7 @@ def _other_values(trial: Trial, _: Check) -> Diagnosis | None:
         return "eigenvalues for singular values", "These are σ², the eigenvalues of AᵀA. Take square roots."
     for axis in (0, 1):
         if s[0] and _match(s, np.linalg.svd(a - a.mean(axis, keepdims=True), compute_uv=False)[:k], t.delta):
-            return (
-                "centred data",
-                "These are the values after subtracting means, as PCA does. LSI does not centre.",
-            )
+            return ("centred data", "These are the values after subtracting means, as PCA does. LSI does not centre.")
     if s.all() and _match(s**2, true[:k] ** 2, 2 * t.delta * t.top) and t.last < 1e-3 * t.top:
         return "a squared condition number", (
             "σ² is right to rounding but small σ are not, as when AᵀA or AAᵀ is formed. Factor A itself."
@@ -160,10 +157,7 @@ def _single_precision(trial: Trial, failed: Check) -> Diagnosis | None:
             answer.s, np.linalg.svd(rounded, compute_uv=False)[: trial.case.k].astype(float), trial.tolerance.delta
         )
     if single and _passes_as(trial, failed, precision="float32"):
-        return (
-            "single precision",
-            "The answer is right to float32 only. Compute in float64, or claim float32.",
-        )
+        return ("single precision", "The answer is right to float32 only. Compute in float64, or claim float32.")
     return None
 
 

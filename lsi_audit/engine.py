@@ -15,15 +15,17 @@ from lsi_audit.case import Case
 from lsi_audit.checks import checks_for
 from lsi_audit.environment import environment
 from lsi_audit.errors import UsageError
-from lsi_audit.families import FAMILIES, PROFILES
+from lsi_audit.families import FAMILIES
 from lsi_audit.files.cases import SavedCase
 from lsi_audit.gate import Gate
 from lsi_audit.isolation import Died, Lane, Workers
 from lsi_audit.plan import GIVEN, Cases, Selection, agreement, family_records, given_case
-from lsi_audit.record import Agreement, CheckRecord, Report, Result, SubjectRecord
+from lsi_audit.recipes import PROFILES
+from lsi_audit.record import CheckRecord, Report, Result, SubjectRecord
 from lsi_audit.runner import Progress, Runner, default_timeout
 from lsi_audit.subject import Subject
 from lsi_audit.subjects.loading import Target
+from lsi_audit.summary import conclusion
 
 
 def audit(
@@ -88,7 +90,7 @@ def audit(
     checks = checks_for(dict.fromkeys(route for record in records for route in record.routes))
     # A replay asks about one check, which need not be one against an oracle.
     deciding = {check.name for check in checks if check.oracle or isinstance(matrix, Case)}
-    exit_code, verdict = _verdict(records, results, agreed, deciding)
+    exit_code, verdict = conclusion([record.name for record in records], results, agreed, deciding)
     report = Report(
         exit_code=exit_code,
         verdict=verdict,
@@ -170,12 +172,7 @@ def _solved(
 
 
 def _judged(
-    runner: Runner,
-    repeat: int,
-    gate: Gate | None,
-    standings: dict[str, Standing],
-    update: bool,
-    notes: list[str],
+    runner: Runner, repeat: int, gate: Gate | None, standings: dict[str, Standing], update: bool, notes: list[str]
 ) -> list[Result]:
     """One subject's results. An update also changes its entry in `standings`."""
     name = runner.record.name
@@ -194,28 +191,6 @@ def _judged(
     elif gate:
         notes.append(f"{name} is not in the baseline, which has: {', '.join(standings) or 'no subject'}.")
     return runner.shrink(results)
-
-
-def _verdict(
-    records: list[SubjectRecord], results: list[Result], agreed: list[Agreement], oracle_checks: set[str]
-) -> tuple[int, str]:
-    if split := [a.name for a in agreed if a.disagreements]:
-        return (
-            3,
-            f"The oracles disagree ({split[0]}). That is a fault in lsi-audit, so no subject was judged.",
-        )
-    if red := [result for result in results if result.red]:
-        names = ", ".join(dict.fromkeys(result.subject for result in red))
-        return 1, f"Failed: {len(red)} of {len(results)} results, for {names}."
-    known = [result for result in results if result.status == "known"]
-    shown = {r.subject for r in results if r.status in ("pass", "known") and r.check in oracle_checks}
-    if blank := [record.name for record in records if record.name not in shown]:
-        return 3, f"Undecided: no check against an oracle could be decided for {', '.join(blank)}."
-    passes = sum(result.status == "pass" for result in results)
-    return (
-        0,
-        f"Passed: {passes} pass, {len(known)} known, none fails." if known else f"Passed: {passes} pass, none fails.",
-    )
 
 
 def _with_replay(result: Result, records: list[SubjectRecord], out: Path) -> Result:

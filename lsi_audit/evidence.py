@@ -15,13 +15,7 @@ WIDTH = 6  # entries shown of a long vector
 
 
 def failure(
-    case: Case,
-    truth: Truth,
-    s: Array | None,
-    measurement: Measurement,
-    cause: str,
-    advice: str = "",
-    warning: str = "",
+    case: Case, truth: Truth, s: Array | None, measurement: Measurement, cause: str, advice: str = "", warning: str = ""
 ) -> Failure:
     """`s` is the subject's singular values, if it gave any."""
     right, given = _side_by_side(measurement)

@@ -12,7 +12,7 @@ from lsi_audit.answer import Answer
 from lsi_audit.case import Case
 from lsi_audit.checks import CORE, Check, checks_for
 from lsi_audit.checks.answers import survives
-from lsi_audit.diagnosis import NUMERICAL, Diagnosis, diagnose
+from lsi_audit.diagnosis import Diagnosis, diagnose
 from lsi_audit.errors import Broken, printable
 from lsi_audit.evidence import failure
 from lsi_audit.record import Failure
@@ -79,19 +79,16 @@ def death(case: Case, truth: Truth, during: str, how: str) -> Outcome:
 def _explained(
     trial: Trial, verdicts: dict[Check, Verdict], case: Case, warning: str, timeout: float
 ) -> dict[str, Outcome]:
-    """A wrong number spoils all that is computed from it, so such failures share the first one's cause."""
+    """Give each failure its cause and its evidence."""
     outcomes, s = {}, trial.outcome.s if isinstance(trial.outcome, Answer) else None
     root: Diagnosis | None = None
     for check, verdict in verdicts.items():
         found = None
         if verdict.status == "fail" and verdict.worst:
             watchdog.begin(check.name, timeout)
-            follows = check.name.startswith((*NUMERICAL, "property"))
-            cause = (root if follows else None) or _diagnosis(trial, check) or (check.name, "")
-            if check in CORE and check.name not in ("spectrum.order", "cosine.undefined", "answer.given"):
+            cause = (root if check.role != "separate" else None) or _diagnosis(trial, check) or (check.name, "")
+            if check.role == "root":
                 root = root or cause
-            if check.name == "cosine.undefined":
-                cause = _diagnosis(trial, check) or cause
             found = failure(case, trial.truth, s, verdict.worst, *cause, warning)
         outcomes[check.name] = Outcome(
             verdict.status, verdict.worst.margin if verdict.worst else None, verdict.note, found

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from lsi_audit.baseline import Known, Standing
 from lsi_audit.errors import UsageError, printable
-from lsi_audit.families import PROFILES
 from lsi_audit.probe import PROBED
+from lsi_audit.recipes import PROFILES
 from lsi_audit.record import Result
 from lsi_audit.runner import Runner
 
@@ -52,10 +52,7 @@ class Gate:
                 passes.setdefault(result.name, []).append(result)
             doubtful = {found[0].family for found in passes.values() if _varies(found)} | self.runner.unsteady
         worst = [
-            replace(
-                max(found, key=lambda r: (r.status == "fail", r.margin or 0)),
-                failed=max(r.failed for r in found),
-            )
+            replace(max(found, key=lambda r: (r.status == "fail", r.margin or 0)), failed=max(r.failed for r in found))
             for found in passes.values()
         ]
         return worst, {name for name, found in passes.items() if _varies(found)}

@@ -52,11 +52,8 @@ def as_text(found: dict[str, Any]) -> str:
     for i, cosines in enumerate(found.get("cosines", []), 1):
         lines.append(f"Query {i}, k = {found['k']}, scaling {found['scaling']:g}:")
         for j, ends in enumerate(cosines, 1):
-            text = (
-                "undefined"
-                if ends is None
-                else f"{_decimal((ends[0] + ends[1]) / 2, digits + 3, ROUND_HALF_EVEN):z.{digits}f}"
-            )
+            middle = ends and _decimal((ends[0] + ends[1]) / 2, digits + 3, ROUND_HALF_EVEN)
+            text = "undefined" if middle is None else f"{middle:z.{digits}f}"
             lines.append(f"  document {j}: {text}")
     return "\n".join(lines)
 

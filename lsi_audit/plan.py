@@ -86,11 +86,7 @@ def agreement(cases: Cases) -> list[Agreement]:
                 groups.setdefault(comparison.name, []).append(comparison)
     return [
         Agreement(
-            name,
-            len(group),
-            max(c.difference for c in group),
-            group[0].allowed,
-            sum(not c.agrees for c in group),
+            name, len(group), max(c.difference for c in group), group[0].allowed, sum(not c.agrees for c in group)
         )
         for name, group in sorted(groups.items())
     ]

@@ -1,11 +1,8 @@
 """Put one subject through its cases, survive it, and sum up each check on each family."""
 
-import zlib
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import numpy as np
 from msgspec.structs import replace as amend
 
 from lsi_audit import worker
@@ -15,15 +12,15 @@ from lsi_audit.checks.answers import survives
 from lsi_audit.examination import Examination, Outcome, death
 from lsi_audit.isolation import Died, Lane, Workers
 from lsi_audit.plan import Cases, Selection
-from lsi_audit.record import Failure, Result, Status, SubjectRecord, by_cause
+from lsi_audit.record import Failure, Result, SubjectRecord, by_cause
 from lsi_audit.subjects.loading import Target
+from lsi_audit.summary import PLAIN, summed
 from lsi_audit.worker import Solved
 
 Progress = Callable[[str, int], None]  # one more step of this stage, which has so many, is done
 
 PATIENCE = 6  # a family is given up after so many crashes; a hang counts as three
 SHRUNK_CAUSES = 8
-PLAIN = 1000  # a margin that needs no second look: an example keeps it if it can
 
 
 @dataclass
@@ -62,7 +59,7 @@ class Runner:
         leads = [
             min(
                 (r for r in group if r.check == group[0].check),
-                key=lambda r: ((r.margin or 0) < PLAIN, _size(self._solved(r).case)),
+                key=lambda r: ((r.margin or 0) < PLAIN, self._size(r.failure)),
             )
             for group in by_cause([r for r in results if r.status == "fail"])[:SHRUNK_CAUSES]
         ]
@@ -80,10 +77,11 @@ class Runner:
     ) -> list[Result]:
         """The cases go in order, so that giving up does not depend on timing."""
         seen: dict[str, list[Outcome]] = {name: [] for name in names}
+        checks = [check for check in checks_for(self.record.routes) if check.name in names]
         live, patience = list(names), PATIENCE
         for index, solved in enumerate(self.cases[family]):
             outcomes: dict[str, Outcome] = {}
-            due = [name for name in names if _due(name, index)]
+            due = [check.name for check in checks if check.due(index)]
             while patience > 0:
                 try:
                     examination = self._examine(lane, solved, [n for n in due if n in live], attempt)
@@ -102,7 +100,9 @@ class Runner:
                 seen.setdefault(name, []).append(outcomes.get(name, missing))
             done()
         return [
-            self._result(name, family, found) for name, found in seen.items() if not self.selection.skips(name, family)
+            summed(self.record.name, name, family, found, self._size)
+            for name, found in seen.items()
+            if not self.selection.skips(name, family)
         ]
 
     def _examine(self, lane: Lane, solved: Solved, names: list[str], attempt: int = 0) -> Examination:
@@ -116,44 +116,17 @@ class Runner:
         if examination.value_error is not None and family in ("large", "matrix"):
             self.value_errors.append(examination.value_error)
 
-    def _result(self, check: str, family: str, outcomes: list[Outcome]) -> Result:
-        count = Counter(outcome.status for outcome in outcomes)
-        status: Status = "unsupported" if count["unsupported"] else "undecided"
-        if count["pass"] or count["fail"]:
-            status = "fail" if count["fail"] else "pass"
-        explaining = "unsupported" if status == "unsupported" else "refused" if count["refused"] else "undecided"
-        notes = Counter(outcome.note for outcome in outcomes if outcome.status == explaining and outcome.note)
-        note = "".join(text for text, _ in notes.most_common(1))
-        failures = [outcome.failure for outcome in outcomes if outcome.failure]
-        causes = Counter(found.cause for found in failures)
-        return Result(
-            subject=self.record.name,
-            name=f"{check}[{family}]",
-            check=check,
-            family=family,
-            status=status,
-            decided=count["pass"] + count["fail"],
-            failed=count["fail"],
-            undecided=count["undecided"],
-            refused=count["refused"],
-            margin=max((outcome.margin for outcome in outcomes if outcome.margin is not None), default=None),
-            note=f"refused: {note}" if explaining == "refused" else note,
-            failure=min(
-                failures,
-                key=lambda f: (f.margin < PLAIN, -causes[f.cause], _size(self.known_cases[f.case].case)),
-                default=None,
-            ),
-        )
-
-    def _solved(self, result: Result) -> Solved:
-        assert result.failure
-        return self.known_cases[result.failure.case]
+    def _size(self, failure: Failure | None) -> int:
+        """Entries count, and nonzero ones twice."""
+        assert failure
+        matrix = self.known_cases[failure.case].case.matrix
+        return matrix.size + int((matrix != 0).sum())
 
     def _shrunk(self, lane: Lane, result: Result) -> Failure:
         from lsi_audit.shrinking import shrink
 
         assert result.failure
-        start, cause = self._solved(result), result.failure.cause
+        start, cause = self.known_cases[result.failure.case], result.failure.cause
         found, least = {start.case.digest: result.failure}, min(PLAIN, result.failure.margin / 2)
         if start.choices is None or result.check == survives.name:
             return result.failure  # not generated, or each try could cost a new process or a timeout
@@ -175,17 +148,3 @@ class Runner:
 def default_timeout(entries: int) -> float:
     """Seconds for one fit: generous to a solver in pure Python."""
     return min(600, 10 + entries // 1000)
-
-
-def _due(check: str, index: int) -> bool:
-    """A check that needs fits of its own runs on a family's first case and on a third of the rest.
-
-    The golden ratio spreads that third evenly, whatever the period of a family's kinds.
-    """
-    if not check.startswith(("property", "aliasing", "route")) or check == "property.repeat" or index == 0:
-        return True
-    return int(index * 0.6180339887 % 1 * 3) == zlib.crc32(check.encode()) % 3
-
-
-def _size(case: Case) -> tuple[int, int]:
-    return case.matrix.size, int(np.count_nonzero(case.matrix))

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from lsi_audit.case import Case
 from lsi_audit.errors import UsageError
-from lsi_audit.families import FAMILIES, Recipe
+from lsi_audit.families import FAMILIES
+from lsi_audit.recipes import Recipe
 
 
 def cases(*families: str) -> st.SearchStrategy[Case]:

@@ -24,6 +24,7 @@ class Subject:
     seeded: it is deterministic, so it must make the same choice at a tie every time.
     associate: associative search, `f(matrix, query, steps)`.
     flip: `f(model, signs)`, the model with each axis of both U and Vᵀ multiplied by its sign.
+    limited: for a strict subject whose `fit` lifts the contract's size limits, the fit that keeps them.
     routes: other ways to the same answer, by name. Each is a fit, or a Subject if its claims differ.
     """
 
@@ -38,6 +39,7 @@ class Subject:
     seeded: bool = False
     associate: Callable[..., Any] | None = None
     flip: Callable[..., Any] | None = None
+    limited: Fit | None = None
     routes: Mapping[str, "Fit | Subject"] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -13,6 +13,7 @@ from lsi_audit.subject import Subject
 from lsi_audit.truth import Truth
 
 THRESHOLD = 50  # LAPACK's own, for its SVD tests
+RESOLUTION = 1e-12  # of σ₁: up to this, the contract counts a value or a gap as zero
 SMALL = 0.1  # perturbation bounds are first order: beyond this relative size they are not used
 
 
@@ -57,7 +58,7 @@ class Tolerance:
 
     @cached_property
     def numerical_rank(self) -> int:
-        return int(np.count_nonzero(self.truth.s > max(self.delta, 1e-12 * self.top)))
+        return int(np.count_nonzero(self.truth.s > max(self.delta, RESOLUTION * self.top)))
 
     def projections(self, theta: float, form: np.finfo | None = None) -> Array:
         """For each query, the error in Σᵖ⁻¹Uₖᵀq, in the basis that suits the subject best."""

@@ -16,6 +16,8 @@ from lsi_audit.truth import Truth
 
 T = TypeVar("T")
 
+MAX_ENTRIES, MAX_VALUE = 4096, 1e6  # of an ordinary case, and of the contract's default limits
+
 
 class Trial:
     def __init__(self, subject: Subject, case: Case, truth: Truth) -> None:
@@ -49,17 +51,21 @@ class Trial:
         except (Refusal, Malformed, Broken) as error:
             return error
 
-    @property
-    def answer(self) -> Answer:
+    def answered(self) -> Answer:
+        """The answer. If there is none, the check stops for the same reason."""
         if isinstance(self.outcome, Exception):
             raise self.outcome
         return self.outcome
+
+    @property
+    def answer(self) -> Answer:
+        return self.answered()
 
     @cached_property
     def ordinary(self) -> bool:
         """Whether the subject has no excuse for refusing the matrix."""
         matrix = self.case.matrix
-        small = matrix.size <= 4096 and self.case.k < min(matrix.shape)
+        small = matrix.size <= MAX_ENTRIES and self.case.k < min(matrix.shape)
         return small and everyday(matrix) and self.truth.gap >= 1e-6 * self.truth.s[0] > 0
 
     def inexcusable(self) -> list[tuple[Array | None, str]]:
@@ -110,7 +116,7 @@ def trial_within_range(subject: Subject, case: Case, truth: Truth) -> Trial | No
 
 
 def everyday(array: Array) -> bool:
-    return within(array, 1e-3, 1e6)
+    return within(array, 1e-3, MAX_VALUE)
 
 
 def offered(member: T | None, name: str) -> T:

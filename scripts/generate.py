@@ -23,8 +23,7 @@ INTRODUCTION = """# Checks and families
 
 A result is one check on one family, such as `spectrum.values[ties]`. [Tolerances](tolerances.md) defines the symbols.
 Checks marked ● compare the answer with an oracle's, and one of them must pass for a run to exit 0.
-The `property` (except `property.repeat`), `aliasing` and `route` checks need fits of their own, so each runs on a
-family's first case and on a third of the rest.
+A check that needs fits of its own may run on fewer cases, but always on a family's first.
 """
 
 
@@ -41,13 +40,13 @@ def generated():
         for name, kind in RECORDS.items()
     }
     checks = [
-        [f"`{c.name}`" + " ●" * c.oracle, c.statement, c.tolerance, ", ".join(c.families or ["all"])]
+        [f"`{c.name}`" + " ●" * c.oracle, c.statement, c.tolerance, ", ".join(c.families or ["all"]), c.cases]
         for c in checks_for(["NAME"])
     ]
     families = [[f"`{f.name}`", f.description, str(f.standard)] for f in FAMILIES.values()]
     files["docs/checks.md"] = (
         f"{INTRODUCTION}\n## Checks\n\n"
-        + table(["check", "statement", "tolerance", "families"], checks)
+        + table(["check", "statement", "tolerance", "families", "cases"], checks)
         + "\n## Families\n\n"
         + "`--profile quick` takes the first quarter of the standard cases, and `deep` ten times as many.\n\n"
         + table(["family", "cases", "standard count"], families)

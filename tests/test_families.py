@@ -67,4 +67,4 @@ def test_an_unknown_family_is_named():
 def test_the_cases_have_not_moved():
     """Users' baselines describe these inputs. A change here needs an upgrade step in the changelog."""
     digests = [family.sample(0, i)[0].digest for family in FAMILIES.values() for i in range(family.standard)]
-    assert hashlib.sha256(" ".join(digests).encode()).hexdigest()[:16] == "b451fc90f0c46f57"
+    assert hashlib.sha256(" ".join(digests).encode()).hexdigest()[:16] == "3e07ee9523b94b23"

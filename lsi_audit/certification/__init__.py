@@ -1,16 +1,16 @@
 """Judge one fitted index against its corpus. docs/certify.md explains the verdicts."""
 
 import hashlib
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
-from lsi_audit.case import Array, lengths, shift
+from lsi_audit.case import Array, shift
 from lsi_audit.certification import causes
-from lsi_audit.certification.index import Index, as_index
+from lsi_audit.certification.accuracy import CEILING, bounded_errors, measured_errors, true_index
+from lsi_audit.certification.index import as_index
 from lsi_audit.certification.inspection import Inspection
 from lsi_audit.certification.rankings import rankings
 from lsi_audit.certification.record import Certificate, Verdict
@@ -20,13 +20,10 @@ from lsi_audit.files import storage
 from lsi_audit.files.matrices import as_matrix, as_queries
 from lsi_audit.reporting.pages import render
 from lsi_audit.subject import Precision, check_claims
-from oracles import Unproved
 from oracles.corpus import Corpus
-from oracles.ritz import top_space
 
 __all__ = ["Certificate", "certify", "summary"]
 
-CEILING = 1e-3  # the relative error in a value beyond which no index is called exact
 FILES = ["certificate.json", "certificate.html"]
 
 
@@ -56,17 +53,20 @@ def certify(
     index = as_index(model, corpus, precision)
     seen = Inspection(corpus, index, seed)
 
+    def unscaled(value: float) -> float:
+        return float(shift(value, corpus.exponent))
+
     cause = causes.malformed(seen)
     measurable = cause is None
     cause = cause or causes.inconsistent(seen)
     exact = not cause and seen.converged and seen.complete is True
     # On a large corpus float32's δ can be a tenth of σₖ, so "exact" also has to mean a small relative error.
     ceiling = min(accuracy or CEILING, CEILING)
-    bounded = _bounded_errors(seen) if exact else []
+    bounded = bounded_errors(seen) if exact else []
     doubtful = exact and (accuracy or index.precision == "float32") and max(bounded) > ceiling
     wanted = asked is not None or doubtful or not (exact or cause)
-    truth = _truth(corpus, len(index.s), seed) if measurable and wanted else None
-    value_errors, vector_errors = _measured_errors(seen, truth) if truth else ([e for e in bounded if e < 1], [])
+    truth = true_index(corpus, len(index.s), seed) if measurable and wanted else None
+    value_errors, vector_errors = measured_errors(seen, truth) if truth else ([e for e in bounded if e < 1], [])
     error = max(value_errors, default=None)
     exact = exact and not (truth and max(value_errors) > ceiling)
     verdict, cause = _verdict(seen, truth, exact, cause)
@@ -88,37 +88,20 @@ def certify(
         k=len(index.s),
         precision=index.precision,
         seed=seed,
-        smallest_value=float(shift(index.s[-1], corpus.exponent)) if measurable else None,
+        smallest_value=unscaled(index.s[-1]) if measurable else None,
         bounds=[seen.orthonormal, *([*seen.with_v, seen.values, *seen.invariant] if measurable else [])],
-        missed=missed
-        and replace(
-            missed,
-            **{end: float(shift(getattr(missed, end), corpus.exponent)) for end in ("found", "hidden")},
-        ),
+        missed=missed and replace(missed, found=unscaled(missed.found), hidden=unscaled(missed.hidden)),
         rankings=ranked,
         value_errors=value_errors,
         vector_errors=vector_errors,
         notes=notes,
-        digests={
-            "matrix": _digest(sparse.data, sparse.indices, sparse.indptr),
-            "index": _digest(index.u, index.s),
-        },
+        digests={"matrix": _digest(sparse.data, sparse.indices, sparse.indptr), "index": _digest(index.u, index.s)},
         environment=environment(),
     )
     if out is not None:
         page = render(FILES[1], certificate=certificate, lines=lines(certificate))
         storage.write({Path(out) / FILES[0]: storage.dumps(certificate), Path(out) / FILES[1]: page})
     return certificate
-
-
-def _truth(corpus: Corpus, k: int, seed: int) -> Inspection | None:
-    """Our own index, if it passes the inspection that it is to be the standard for."""
-    with suppress(Unproved):
-        u, s = top_space(corpus, k, seed)
-        own = Inspection(corpus, Index(u, s), seed + 1)
-        if own.orthonormal.holds and own.converged and own.complete:
-            return own
-    return None
 
 
 def _verdict(seen: Inspection, truth: Inspection | None, exact: bool, cause: str | None) -> tuple[Verdict, str]:
@@ -133,22 +116,6 @@ def _verdict(seen: Inspection, truth: Inspection | None, exact: bool, cause: str
     if truth is None:
         return "undecided", "it is not exact, and the true values could not be certified to measure its error"
     return "approximate", "its triplets are not true ones to rounding"
-
-
-def _bounded_errors(seen: Inspection) -> list[float]:
-    """Relative to each value. A bound of 1 says nothing: that value is too small for its square to show."""
-    s, (low, high) = seen.index.s, seen.ritz.enclosures(seen.missed.hidden)
-    return np.fmin(np.maximum(high - s, s - low) / low, 1).tolist()
-
-
-def _measured_errors(seen: Inspection, truth: Inspection) -> tuple[list[float], list[float]]:
-    """The error of each value, or the shortfall of its vector if that is more; and each true vector's angle."""
-    true, u = truth.index.s, truth.index.u
-    errors = np.maximum(np.abs(seen.index.s - true), true - seen.held)
-    # Rounding is relative to σ₁, so for a tiny value it is no error.
-    rounding = min(seen.delta, 200 * seen.eps * seen.top) + 2 * truth.delta
-    errors = np.where((errors <= rounding) & (true < rounding / CEILING), 0, errors / np.maximum(true, rounding))
-    return errors.tolist(), lengths(u - seen.index.u @ (seen.index.u.T @ u)).tolist()
 
 
 def _digest(*arrays: Array) -> str:

@@ -62,20 +62,8 @@ class Inspection:
         reach = held + max(self.missed.found, held.min()) + delta
         mixed = np.abs(self.ritz.inside - np.diag(held**2))
         return [
-            _bound(
-                "AAᵀu outside the span of U",
-                self.ritz.outside,
-                delta * reach,
-                self.ritz.residual,
-                self.top**2,
-            ),
-            _bound(
-                "UᵀAAᵀU off the diagonal",
-                mixed,
-                2 * delta * (held + held[:, None] + delta),
-                None,
-                self.top**2,
-            ),
+            _bound("AAᵀu outside the span of U", self.ritz.outside, delta * reach, self.ritz.residual, self.top**2),
+            _bound("UᵀAAᵀU off the diagonal", mixed, 2 * delta * (held + held[:, None] + delta), None, self.top**2),
         ]
 
     @cached_property

@@ -4,7 +4,17 @@ from collections.abc import Iterable
 from functools import partial
 from types import ModuleType
 
-from lsi_audit.checks import aliasing, answers, associative, contract, cosines, factors, properties, queries
+from lsi_audit.checks import (
+    aliasing,
+    answers,
+    associative,
+    contract,
+    contract_search,
+    cosines,
+    factors,
+    properties,
+    queries,
+)
 from lsi_audit.checks.declaration import Check, Measurements
 from lsi_audit.checks.routes import by_route
 
@@ -16,7 +26,7 @@ def _declared(*modules: ModuleType) -> list[Check]:
 
 
 CORE = _declared(answers, factors, queries, cosines)  # they judge one answer, and ask for no other
-CHECKS = CORE + _declared(associative, contract, properties, aliasing)
+CHECKS = CORE + _declared(associative, contract, contract_search, properties, aliasing)
 
 
 def checks_for(routes: Iterable[str]) -> list[Check]:
@@ -27,6 +37,8 @@ def checks_for(routes: Iterable[str]) -> list[Check]:
             "Whatever holds by the main route holds by this one: the answer, its consistency and repeatability.",
             "that of each check",
             partial(by_route, name, [*CORE, properties.repeat]),
+            cases="a third",
+            role="separate",
         )
         for name in routes
     ]

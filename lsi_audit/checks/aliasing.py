@@ -1,6 +1,7 @@
 """Inputs stay as they were, and no result changes later because it shares memory."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,10 @@ ROUNDING = "none for an array handed out; 50·N·ε for one computed again"
 METHODS = ("reconstruct", "project", "similarities")
 SCRIBBLE = -7  # no singular value and no cosine
 
+sharing = partial(check, cases="a third", role="separate")
 
-@check("aliasing.input", ROUNDING)
+
+@sharing("aliasing.input", ROUNDING)
 def matrix_input(trial: Trial) -> Measurements:
     """The matrix is left as it was, and overwriting it later does not change the model."""
     _local(trial)
@@ -41,7 +44,7 @@ def matrix_input(trial: Trial) -> Measurements:
         yield from agree(trial, trial, trial.read(model), "the matrix was overwritten before the first use")
 
 
-@check("aliasing.query")
+@sharing("aliasing.query", cases="all")
 def query_input(trial: Trial) -> Measurements:
     """The query is left as it was."""
     _local(trial)
@@ -52,7 +55,7 @@ def query_input(trial: Trial) -> Measurements:
     )
 
 
-@check("aliasing.results", ROUNDING)
+@sharing("aliasing.results", ROUNDING)
 def results(trial: Trial) -> Measurements:
     """A result survives later queries and fits, and overwriting a method's result does not change the next."""
     _local(trial)
@@ -74,17 +77,14 @@ def results(trial: Trial) -> Measurements:
     elif (again := trial.read(trial.fit()).s) is not None:
         stale = (np.ldexp(again, trial.case.exponent) == SCRIBBLE).all()
         yield holds(
-            "a new fit after the last one's results were overwritten",
-            not stale,
-            given="the overwritten values",
+            "a new fit after the last one's results were overwritten", not stale, given="the overwritten values"
         )
 
 
 def _local(trial: Trial) -> None:
     if trial.remote:
         raise Unsupported("a program shares no memory with the auditor")
-    if isinstance(trial.outcome, Exception):
-        raise trial.outcome
+    trial.answered()
 
 
 def _unchanged(trial: Trial, model: Any, before: Answer, event: str) -> Measurements:

@@ -16,7 +16,7 @@ def survives(trial: Trial) -> Measurements:
     yield holds("the subject survives", not isinstance(trial.outcome, Broken), given=trial.outcome)
 
 
-@check("answer.given")
+@check("answer.given", role="separate")
 def given(trial: Trial) -> Measurements:
     """An ordinary case gets an answer, not an exception. Any other case may be refused."""
     for query, refusal in trial.inexcusable():

@@ -11,7 +11,7 @@ from lsi_audit.checks.declaration import Measurements, check
 from lsi_audit.errors import Malformed, Refusal
 from lsi_audit.tolerance import SMALL
 from lsi_audit.trial import Trial, everyday, offered
-from lsi_audit.verdict import holds, worst
+from lsi_audit.verdict import Measurement, holds, worst
 from oracles import associate, associative_limit
 
 FAMILIES = ("counts", "weights", "signed", "blocks", "ties", "deficient", "rescaled", "queries")
@@ -20,7 +20,7 @@ PROMISED = 1e-6  # a strict subject raises rather than return a direction furthe
 BOUND = "50·N·ε · (t + 1) · κ, where κ measures cancellation; at most 10⁻⁶ for a strict subject"
 
 
-@check("associate.iterates", BOUND, oracle=True, families=FAMILIES)
+@check("associate.iterates", BOUND, oracle=True, families=FAMILIES, role="separate")
 def iterates(trial: Trial) -> Measurements:
     """After t steps the query and the scores are the exact unit vectors, or None if those vanish."""
     offered(trial.subject.associate, "associate")
@@ -34,11 +34,13 @@ def iterates(trial: Trial) -> Measurements:
     f"that of the iterates, plus 2·rateᵗ / share at t = {LONG}",
     oracle=True,
     families=FAMILIES,
+    cases="a third",
+    role="separate",
 )
 def limit(trial: Trial) -> Measurements:
     """The search tends to the query's part in the highest eigenspace that it touches, at the true rate."""
     offered(trial.subject.associate, "associate")
-    i = int(trial.case.digest, 16) % min(3, len(trial.case.queries))  # a long search is dear, so one query
+    i = min(2, len(trial.case.queries) - 1)  # a long search is dear, so one query: the likeliest to miss the top
     if true := associative_limit(trial.case.matrix, trial.case.queries[i]):
         cancellation = associate(trial.case.matrix, trial.case.queries[i], LONG).cancellation
         # That bounds the tangent of the angle to the limit. Doubled, it leaves the margin to rounding.
@@ -57,12 +59,7 @@ def _compare(
     case, t, query = trial.case, trial.tolerance, trial.case.queries[i]
     inputs = case.matrix.copy(), query.copy()
     try:
-        with watchdog.timed(), subject_code():
-            found = offered(trial.subject.associate, "associate")(*inputs, steps)
-            pair = found.query, found.scores
-        given = [None if x is None else numbers("the search's result", x) for x in pair]
-        if any(x is not None and np.isinf(x).any() for x in given):
-            raise Refusal("the search overflowed")
+        given = search(trial, *inputs, steps)
     except (Refusal, Malformed) as error:
         if isinstance(error, Malformed) or (everyday(case.matrix) and everyday(query)):
             yield holds(f"a search of {steps} steps is answered", False, given=error, query=query)
@@ -75,10 +72,23 @@ def _compare(
         allowed = step * (steps + 1) * kappa
         if trial.subject.strict and step < PROMISED:
             allowed = min(allowed, max(PROMISED, step * (steps + 1)))
-        what, evidence = f"{name} after {steps} steps", {"right": right, "given": vector, "query": query}
-        if not allowed + remainder < SMALL:
-            continue
-        if right is None or vector is None or right.shape != vector.shape:
-            yield holds(what, right is None and vector is None, **evidence)
-        else:
-            yield worst(what, np.linalg.norm(vector - right), allowed + remainder, **evidence)
+        if allowed + remainder < SMALL:
+            yield distance(f"{name} after {steps} steps", right, vector, allowed + remainder, query)
+
+
+def search(trial: Trial, matrix: Array, query: Array, steps: int) -> list[Array | None]:
+    """The subject's query and scores."""
+    with watchdog.timed(), subject_code():
+        found = offered(trial.subject.associate, "associate")(matrix, query, steps)
+        pair = found.query, found.scores
+    given = [None if x is None else numbers("the search's result", x) for x in pair]
+    if any(x is not None and np.isinf(x).any() for x in given):
+        raise Refusal("the search overflowed")
+    return given
+
+
+def distance(what: str, right: Array | None, given: Array | None, allowed: float, query: Array) -> Measurement:
+    """Between two directions, either of which may have vanished."""
+    if right is None or given is None or right.shape != given.shape:
+        return holds(what, right is None and given is None, right=right, given=given, query=query)
+    return worst(what, np.linalg.norm(given - right), allowed, right=right, given=given, query=query)

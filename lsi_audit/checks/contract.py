@@ -1,154 +1,163 @@
 """The reference's contract on inputs and errors, for subjects that claim to be strict."""
 
-import warnings
+import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from lsi_audit import watchdog
-from lsi_audit.answer import MEMBERS, Answer, subject_code
-from lsi_audit.case import Array, within
+from lsi_audit.answer import numbers, subject_code
+from lsi_audit.case import shift, within
 from lsi_audit.checks.answers import overflowing
-from lsi_audit.checks.declaration import Measurements, check
+from lsi_audit.checks.bad_input import answers, clause, overflows, rejects, spoiled, strict
+from lsi_audit.checks.declaration import Measurements
 from lsi_audit.checks.properties import agree
-from lsi_audit.errors import Refusal, Unsupported
-from lsi_audit.trial import Trial, offered
-from lsi_audit.verdict import Measurement, holds
+from lsi_audit.errors import Refusal
+from lsi_audit.tolerance import RESOLUTION
+from lsi_audit.trial import MAX_ENTRIES, MAX_VALUE, Trial, offered
+from lsi_audit.verdict import holds, worst
 
-RESOLUTION = 1e-12  # of σ₁: the contract's threshold for a zero value and for a tie
+NEAR = "2δ around the threshold"
 
 
-@check("contract.matrix", families=("counts",))
+@clause("contract.matrix", families=("counts",), cases="a third")
 def matrix(trial: Trial) -> Measurements:
     """A matrix that is not a 2-D, non-empty, real, finite, non-negative array raises ValueError."""
-    fit, rows = _strict(trial), trial.case.matrix.tolist()
-    shapes = {
-        "1-D": rows[0],
-        "ragged": [*rows, [*rows[0], 1.0]],
-        "without columns": [[]],
-        "short": [*rows, []],
-    }
-    for flaw, bad in (_spoiled(trial.case.matrix) | shapes).items():
-        yield _raises(f"a matrix that is {flaw}", ValueError, fit, bad, 1)
+    fit, rows = strict(trial).fit, trial.case.matrix.tolist()
+    shapes = {"1-D": rows[0], "ragged": [*rows, [*rows[0], 1.0]], "without columns": [[]], "short": [*rows, []]}
+    for flaw, bad in (spoiled(trial.case.matrix) | shapes).items():
+        yield rejects(f"a matrix that is {flaw}", fit, bad, 1)
 
 
-@check("contract.query", families=("counts",))
+@clause("contract.query", families=("counts",), cases="a third")
 def query(trial: Trial) -> Measurements:
     """A query that is not m real, finite, non-negative numbers raises ValueError."""
-    _strict(trial)
+    strict(trial)
     good = np.ones(len(trial.case.matrix))
     shapes = {"short": good[1:], "long": np.append(good, 1), "a column": good[:, None]}
-    for name, method in _methods(trial).items():
-        for flaw, bad in (_spoiled(good) | shapes).items():
-            yield _raises(f"{name} of a query that is {flaw}", ValueError, method, bad)
+    for name, method in _methods(trial.fit()).items():
+        for flaw, bad in (spoiled(good) | shapes).items():
+            yield rejects(f"{name} of a query that is {flaw}", method, bad)
 
 
-@check("contract.rank", "2δ around the threshold", families=("counts", "deficient", "graded"))
+@clause("contract.rank", NEAR, families=("counts", "deficient", "graded", "thresholds"))
 def rank(trial: Trial) -> Measurements:
     """A k that is not a positive integer, or exceeds the numerical rank, raises ValueError."""
-    fit, t = _strict(trial), trial.tolerance
-    beyond = int(np.count_nonzero(trial.truth.s > max(0, RESOLUTION * t.top - 2 * t.delta))) + 1
+    fit, (below, _) = strict(trial).fit, _threshold(trial)
+    beyond = int(np.count_nonzero(trial.truth.s > below)) + 1
     for k in (0, -1, True, np.True_, 1.0, 1.5, "1", None, beyond, len(trial.truth.s) + 1):
-        yield _raises(f"k = {k!r}", ValueError, fit, trial.case.matrix.copy(), k)
-    yield _raises("k = 1 for a zero matrix", ValueError, fit, 0 * trial.case.matrix, 1)
+        yield rejects(f"k = {k!r}", fit, trial.case.matrix.copy(), k)
+    yield rejects("k = 1 for a zero matrix", fit, 0 * trial.case.matrix, 1)
 
 
-@check("contract.ties", "2δ around the threshold", families=("ties",))
+@clause("contract.spectrum", f"δ; {NEAR}", families=("deficient", "thresholds"))
+def spectrum(trial: Trial) -> Measurements:
+    """Where offered, `singular_values` are the true ones and `numerical_rank` counts those above 10⁻¹² σ₁."""
+    strict(trial)
+    model, true, (below, above) = trial.fit(), trial.truth.s, _threshold(trial)
+    with subject_code():
+        values, count = (getattr(model, name, None) for name in ("singular_values", "numerical_rank"))
+    if values is not None and not trial.tolerance.accuracy:
+        given = shift(numbers("singular_values", values).ravel(), -trial.case.exponent)[: len(true)]
+        evidence = {"right": true, "given": given, "exponent": trial.case.exponent}
+        yield worst("singular_values", np.abs(given - true[: len(given)]), trial.tolerance.delta, **evidence)
+    least, most = int((true > above).sum()), int((true > below).sum())
+    found = numbers("numerical_rank", offered(count, "numerical_rank"))
+    yield holds("numerical_rank", ((least <= found) & (found <= most)).all(), right=least, given=count)
+
+
+@clause("contract.ties", NEAR, families=("ties", "thresholds"))
 def ties(trial: Trial) -> Measurements:
-    """A cut with σₖ − σₖ₊₁ ≤ 10⁻¹² σ₁ raises ValueError."""
-    fit, t = _strict(trial), trial.tolerance
-    for k in np.flatnonzero(-np.diff(trial.truth.s) <= max(0, RESOLUTION * t.top - 2 * t.delta))[:3]:
-        yield _raises(f"k = {k + 1}, which cuts a tie", ValueError, fit, trial.case.matrix.copy(), int(k) + 1)
+    """A cut with σₖ − σₖ₊₁ ≤ 10⁻¹² σ₁ raises a ValueError that names the nearest ranks that work."""
+    fit, s, (below, above) = strict(trial).fit, trial.truth.s, _threshold(trial)
+    gaps = -np.diff(s, append=0)
+    tied, cuts = np.flatnonzero(gaps <= below) + 1, np.flatnonzero(gaps > above) + 1
+    for k in tied[:3].tolist():
+        yield (refused := rejects(f"k = {k}, which cuts a tie", fit, trial.case.matrix.copy(), k))
+        if len(tied) + len(cuts) == len(s) and s[k - 1] > above:
+            nearest = [*cuts[cuts < k][-1:].tolist(), *cuts[cuts > k][:1].tolist()]
+            named = set(nearest) <= set(map(int, re.findall(r"\d{1,9}", str(refused.given))))
+            yield holds(f"the ranks offered in place of k = {k}", named, right=nearest, given=refused.given)
 
 
-@check("contract.overflow", families=("rescaled",))
+@clause("contract.overflow", families=("rescaled",))
 def overflow(trial: Trial) -> Measurements:
     """Coordinates beyond the format raise FloatingPointError, with no warning."""
-    _strict(trial)
-    for name, method in _methods(trial).items():
+    strict(trial)
+    for name, method in _methods(trial.fit()).items():
         for q in trial.case.queries[overflowing(trial)]:
-            # A subject with the default limits may refuse a huge query before it computes anything.
-            expected = FloatingPointError if within(q, 0, 1e6) else (FloatingPointError, ValueError)
-            yield _raises(f"{name} when the coordinates overflow", expected, method, q.copy(), query=q)
+            yield overflows(f"{name} when the coordinates overflow", method, q)
 
 
-@check("contract.accepts", "2δ around the threshold")
+@clause("contract.accepts", NEAR)
 def accepts(trial: Trial) -> Measurements:
-    """Valid input within the default limits is answered, as arrays or lists, with a NumPy integer k too."""
-    fit, case, t = _strict(trial), trial.case, trial.tolerance
-    if case.matrix.size > 4096 or not within(case.matrix, 0, 1e6):
+    """Valid input within the default limits is answered."""
+    strict(trial)
+    if not _valid(trial):
         return
-    if trial.truth.gap <= RESOLUTION * t.top + 2 * t.rounding * t.top:
+    yield holds("valid input is answered", not isinstance(trial.outcome, Refusal), given=trial.outcome)
+    safe = ~trial.tolerance.huge_queries(trial.tolerance.format)
+    refused = [why for i, why in trial.answer.refusals if safe[i] and within(trial.case.queries[i], 0, MAX_VALUE)]
+    yield holds("valid queries are answered", not refused, given="; ".join(refused))
+
+
+@clause("contract.forms", "that of a second call", families=("counts", "weights"), cases="a third")
+def forms(trial: Trial) -> Measurements:
+    """Lists, tuples, an integer array and a NumPy integer k give the same answer as float64 arrays."""
+    fit, case = strict(trial).fit, trial.case
+    if not _valid(trial):
         return
-    forms: dict[str, tuple[Any, Any]] = {"lists": (case.matrix.tolist(), np.int64(case.k))}
+    others: dict[str, tuple[Any, Any]] = {
+        "lists": (case.matrix.tolist(), np.int64(case.k)),
+        "tuples of NumPy numbers": (tuple(map(tuple, case.matrix)), case.k),
+    }
     if (case.matrix == case.matrix.round()).all():
-        forms["an integer array"] = case.matrix.astype(np.int32), case.k
-    for name, arguments in forms.items():
-        try:
-            with watchdog.timed(), subject_code():
-                model = fit(*arguments)
-            answer: Answer = trial.read(model)
-        except Refusal as refusal:
-            yield holds(f"valid input as {name} is answered", False, right="an answer", given=refusal)
-            return
-        safe = ~t.huge_queries(t.format)
-        refused = [why for i, why in answer.refusals if safe[i] and within(case.queries[i], 0, 1e6)]
-        yield holds("valid queries are answered", not refused, given="; ".join(refused))
-        yield from agree(trial, trial, answer, f"passing {name}")
+        others["an integer array"] = case.matrix.astype(np.int32), case.k
+    for name, arguments in others.items():
+        yield answers(f"valid input as {name} is answered", fit, *arguments)
+        with watchdog.timed(), subject_code():
+            model = fit(*arguments)
+        yield from agree(trial, trial, trial.read(model), f"passing {name}")
 
 
-def _strict(trial: Trial) -> Callable[..., Any]:
-    if not trial.subject.strict:
-        raise Unsupported("the subject does not claim to be strict")
-    return trial.subject.fit
+@clause("contract.limits", families=("counts",), cases="the first")
+def limits(trial: Trial) -> Measurements:
+    """`limited` takes 4,096 entries of up to 10⁶ and raises ValueError beyond, where `fit` still answers."""
+    fit, limited = strict(trial).fit, offered(trial.subject.limited, "limited")
+    above = np.nextafter(MAX_VALUE, np.inf)
+    for shape in [(64, 64), (MAX_ENTRIES, 1), (1, MAX_ENTRIES), (2, MAX_ENTRIES // 2)]:
+        yield answers(f"a {shape} matrix of 10⁶, within limits", limited, np.full(shape, MAX_VALUE), 1)
+    for beyond in [
+        np.ones((17, 241)),
+        np.ones((MAX_ENTRIES + 1, 1)),
+        np.ones((1, MAX_ENTRIES + 1)),
+        np.array([[above]]),
+    ]:
+        what = f"a {beyond.shape} matrix of {beyond.max()}"
+        yield rejects(f"{what}, within limits", limited, beyond.copy(), 1)
+        yield answers(f"{what}, with the limits lifted", fit, beyond.copy(), 1)
+    with watchdog.timed(), subject_code():
+        bounded, lifted = limited(np.ones((1, 1)), 1), fit(np.ones((1, 1)), 1)
+    for name, method in _methods(bounded).items():
+        yield answers(f"{name} of 10⁶, within limits", method, np.array([MAX_VALUE]))
+        yield rejects(f"{name} of more than 10⁶, within limits", method, np.array([above]))
+    for name, method in _methods(lifted).items():
+        yield answers(f"{name} of more than 10⁶, with the limits lifted", method, np.array([above]))
 
 
-def _methods(trial: Trial) -> dict[str, Callable[..., Any]]:
-    model = trial.fit()
+def _threshold(trial: Trial) -> tuple[float, float]:
+    """A true value or gap up to the first is seen as zero, and one above the second is not."""
+    t = trial.tolerance
+    return max(0, RESOLUTION * t.top - 2 * t.delta), (RESOLUTION + 2 * t.rounding) * t.top
+
+
+def _valid(trial: Trial) -> bool:
+    matrix = trial.case.matrix
+    return matrix.size <= MAX_ENTRIES and within(matrix, 0, MAX_VALUE) and trial.truth.gap > _threshold(trial)[1]
+
+
+def _methods(model: Any) -> dict[str, Callable[..., Any]]:
     with subject_code():
-        methods = {name: getattr(model, name, None) for name in MEMBERS[-2:]}
+        methods = {name: getattr(model, name, None) for name in ("project", "similarities")}
     return offered({name: f for name, f in methods.items() if f} or None, "project() or similarities()")
-
-
-def _spoiled(good: Array) -> dict[str, Any]:
-    """Bad versions of a good array, each bad in one way."""
-
-    def holding(value: Any) -> Any:
-        copy = good.astype(object)
-        copy.flat[-1] = value
-        return copy.tolist()
-
-    cyclic: list[Any] = []
-    cyclic.append(cyclic)
-    entries = {"NaN": np.nan, "infinity": np.inf, "a negative number": -0.5, "a bool": True, "None": None}
-    entries |= {"a NumPy bool": np.True_, "a string": "1", "a complex number": 1j, "a list": [1.0]}  # type: ignore[dict-item]
-    spoiled: dict[str, Any] = {f"a list holding {name}": holding(value) for name, value in entries.items()}
-    for name, value in list(entries.items())[:3]:
-        spoiled[f"an array holding {name}"] = np.array(holding(value))
-    for dtype in (bool, complex, str):
-        spoiled[f"a {dtype.__name__} array"] = good.astype(dtype)
-    others = {"masked": np.ma.masked_array(good), "too deep": good[None].copy(), "cyclic": cyclic}
-    return spoiled | others | {"a scalar": 1.0, "an empty list": [], "an empty array": good[:0].copy()}
-
-
-def _raises(
-    what: str, expected: Any, function: Callable[..., Any], *arguments: Any, query: Array | None = None
-) -> Measurement:
-    given, met = "an answer", False
-    with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn", under="ignore"):
-        warnings.simplefilter("always")
-        try:
-            with watchdog.timed(), subject_code():
-                function(*arguments)
-        except Refusal as refusal:
-            # LinAlgError is a ValueError, but it means that bad input got as far as LAPACK.
-            cause = refusal.__cause__
-            given, met = (
-                str(refusal),
-                isinstance(cause, expected) and not isinstance(cause, np.linalg.LinAlgError),
-            )
-    if caught and expected is not ValueError:
-        given, met = f"a warning: {caught[0].message}", False
-    right = "ValueError" if expected is ValueError else "FloatingPointError"
-    return holds(what, met, right=right, given=given, query=query)

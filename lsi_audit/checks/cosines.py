@@ -38,7 +38,7 @@ def defined(trial: Trial) -> Measurements:
         yield holds("cosines that exist", present, right=right[i], given=given.rows[i], query=trial.case.queries[i])
 
 
-@check("cosine.undefined", "50·N·ε")
+@check("cosine.undefined", "50·N·ε", role="separate")
 def undefined(trial: Trial) -> Measurements:
     """Where the query or the document has no part in the kept space, the cosine is None, NaN or 0."""
     given, t = _similarities(trial), trial.tolerance

@@ -18,7 +18,7 @@ def values(trial: Trial) -> Measurements:
     yield _values(trial, trial.tolerance.values)
 
 
-@check("spectrum.order", "δ")
+@check("spectrum.order", "δ", role="symptom")
 def order(trial: Trial) -> Measurements:
     """The values are not negative, and the largest comes first."""
     s, t = offered(trial.answer.s, "s"), trial.tolerance
@@ -130,12 +130,7 @@ def _residuals(trial: Trial, u: Array, v: Array, slack: Array) -> list[Measureme
     a, s, t = trial.case.scaled, trial.values, trial.tolerance
     sides = [("Av against σu", a @ v, u * s, np.full(len(s), t.top)), ("Aᵀu against σv", a.T @ u, v * s, np.abs(s))]
     return [
-        replace(
-            worst(what, lengths(x - y), t.delta + slack * size),
-            right=x,
-            given=y,
-            exponent=trial.case.exponent,
-        )
+        replace(worst(what, lengths(x - y), t.delta + slack * size), right=x, given=y, exponent=trial.case.exponent)
         for what, x, y, size in sides
     ]
 

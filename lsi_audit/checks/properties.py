@@ -6,6 +6,7 @@ their tolerances.
 
 import random
 from dataclasses import replace
+from functools import partial
 from math import inf
 
 import numpy as np
@@ -22,8 +23,10 @@ from lsi_audit.verdict import holds, worst
 
 BOTH = "the sum of the two answers' tolerances"
 
+relation = partial(check, cases="a third", role="symptom")
 
-@check("property.repeat", f"{BOTH}; with no regard to the gap if the subject is seeded")
+
+@relation("property.repeat", f"{BOTH}; with no regard to the gap if the subject is seeded", cases="all")
 def repeat(trial: Trial) -> Measurements:
     """The same call gives the same answer. A seeded subject also makes the same choice at a tie."""
     first, again = trial.answer, trial.varied(trial.case.matrix, trial.case.queries)
@@ -35,31 +38,31 @@ def repeat(trial: Trial) -> Measurements:
     yield from agree(trial, again, second, "a second call", seeded=trial.subject.seeded)
 
 
-@check("property.permute_documents", BOTH)
+@relation("property.permute_documents", BOTH)
 def permute_documents(trial: Trial) -> Measurements:
     """Reordering the documents reorders the answer."""
     yield from _moved(trial, "reordered documents", documents=_order(trial, 1))
 
 
-@check("property.permute_terms", BOTH)
+@relation("property.permute_terms", BOTH)
 def permute_terms(trial: Trial) -> Measurements:
     """Reordering the terms, in the matrix and in the query, changes no value or cosine."""
     yield from _moved(trial, "reordered terms", terms=_order(trial, 0))
 
 
-@check("property.negate_terms", BOTH)
+@relation("property.negate_terms", BOTH)
 def negate_terms(trial: Trial) -> Measurements:
     """Negating terms, in the matrix and in the query, changes no value or cosine."""
     yield from _moved(trial, "negated terms", term_signs=_signs(trial, len(trial.case.matrix)))
 
 
-@check("property.negate_documents", BOTH)
+@relation("property.negate_documents", BOTH)
 def negate_documents(trial: Trial) -> Measurements:
     """Negating a document negates its own cosine, and changes nothing else."""
     yield from _moved(trial, "negated documents", document_signs=_signs(trial, trial.case.matrix.shape[1]))
 
 
-@check("property.flip_axes", f"{BOTH}, with no regard to the gap")
+@relation("property.flip_axes", f"{BOTH}, with no regard to the gap")
 def flip_axes(trial: Trial) -> Measurements:
     """Flipping any set of axes in both U and Vᵀ changes no reconstruction or score."""
     flip, model = offered(trial.subject.flip, "flip"), trial.fit()
@@ -69,12 +72,11 @@ def flip_axes(trial: Trial) -> Measurements:
     yield from agree(trial, trial, trial.read(flipped), "flipped axes", seeded=True, first=before)
 
 
-@check("property.scale", BOTH)
+@relation("property.scale", BOTH)
 def scale(trial: Trial) -> Measurements:
     """Scaling the matrix scales the values. Scaling it, or the query, changes no cosine."""
     case = trial.case
-    if isinstance(trial.outcome, Exception):
-        raise trial.outcome
+    trial.answered()
     # Extreme scales go to about 1, and the others move across it. Powers of two round nothing.
     powers = np.append(case.exponent, case.query_exponents)
     powers = np.where(powers > 0, -np.maximum(powers, 11), np.maximum(-powers, 11))
@@ -84,7 +86,7 @@ def scale(trial: Trial) -> Measurements:
     yield from agree(trial, variant, variant.answer, "a rescaled matrix and query")
 
 
-@check("property.transpose", BOTH)
+@relation("property.transpose", BOTH)
 def transpose(trial: Trial) -> Measurements:
     """The transposed matrix has the same values and the transposed reconstruction."""
     first, matrix = trial.answer, trial.case.matrix.T
@@ -95,26 +97,20 @@ def transpose(trial: Trial) -> Measurements:
     yield from agree(trial, variant, Answer(0, s=variant.answer.s, reconstruction=second), "the transpose")
 
 
-@check("property.empty_document", BOTH)
+@relation("property.empty_document", BOTH)
 def empty_document(trial: Trial) -> Measurements:
     """Adding an empty document changes nothing for the others."""
     yield from _moved(trial, "an added empty document", documents=_gap(trial, 1))
 
 
-@check("property.unused_term", BOTH)
+@relation("property.unused_term", BOTH)
 def unused_term(trial: Trial) -> Measurements:
     """Adding a term that no document uses changes nothing, even if the query uses it."""
     yield from _moved(trial, "an added unused term", terms=_gap(trial, 0))
 
 
 def agree(
-    trial: Trial,
-    variant: Trial,
-    second: Answer,
-    change: str,
-    *,
-    seeded: bool = False,
-    first: Answer | None = None,
+    trial: Trial, variant: Trial, second: Answer, change: str, *, seeded: bool = False, first: Answer | None = None
 ) -> Measurements:
     """Compare two answers in all that does not depend on the choice of basis."""
     first, t, other = first or trial.answer, trial.tolerance, variant.tolerance
@@ -160,8 +156,7 @@ def _moved(
     document_signs: Array | float = 1.0,
 ) -> Measurements:
     """Move term i to row terms[i] and document j to column documents[j], with those signs."""
-    if isinstance(trial.outcome, Exception):
-        raise trial.outcome
+    trial.answered()
     case, (m, n) = trial.case, trial.case.matrix.shape
     rows, columns = np.arange(m) if terms is None else terms, np.arange(n) if documents is None else documents
     signs = np.outer(np.ones(m) * term_signs, np.ones(n) * document_signs)

@@ -35,10 +35,7 @@ def dumps(record: Any) -> str:
     def layout(value: Any, indent: str) -> str:
         inner = indent + " "
         if isinstance(value, dict) and value:
-            lines, ends = (
-                [f"{layout(key, inner)}: {layout(item, inner)}" for key, item in value.items()],
-                "{}",
-            )
+            lines, ends = ([f"{layout(key, inner)}: {layout(item, inner)}" for key, item in value.items()], "{}")
         elif isinstance(value, list | tuple) and value and isinstance(value[0], list | tuple | dict):
             lines, ends = [layout(item, inner) for item in value], "[]"
         else:

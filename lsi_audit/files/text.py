@@ -1,3 +1,5 @@
+"""Text files as people save them."""
+
 import gzip
 from pathlib import Path
 from typing import TextIO

@@ -34,13 +34,7 @@ def _environment(markdown: bool) -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals |= {
-        "wording": wording,
-        "plots": plots,
-        "by_cause": by_cause,
-        "cell": _cell,
-        "code": _code,
-    }
+    environment.globals |= {"wording": wording, "plots": plots, "by_cause": by_cause, "cell": _cell, "code": _code}
     return environment
 
 

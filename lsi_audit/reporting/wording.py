@@ -71,12 +71,7 @@ def evidence(report: Report, result: Result, most: int = SHOWN) -> list[tuple[st
     first, *rest = matrix_lines(report.cases[failure.case], most)
     lines = [("check", f"{result.name}: {failure.what}; {failure.against}"), ("matrix", first)]
     lines += [("", line) for line in rest]
-    optional = {
-        "query": failure.query,
-        "right": failure.right,
-        "given": failure.given,
-        "warned": failure.warning,
-    }
+    optional = {"query": failure.query, "right": failure.right, "given": failure.given, "warned": failure.warning}
     optional |= {"advice": failure.advice, "note": result.note if result.note[:8] != "refused:" else ""}
     return lines + [(label, text) for label, text in (optional | {"replay": failure.replay}).items() if text]
 

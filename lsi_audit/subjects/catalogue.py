@@ -11,7 +11,6 @@ class Entry:
     description: str
     factory: str  # module:function in this package; it takes the name and the options
     package: str
-    extra: str = ""
     note: str = ""
 
 
@@ -22,14 +21,10 @@ BUILT_IN = {
     "scipy-lobpcg": Entry("svds with solver='lobpcg'", "with_scipy:subject", "scipy"),
     "scipy-propack": Entry("svds with solver='propack'", "with_scipy:subject", "scipy"),
     "sklearn": Entry(
-        "TruncatedSVD's defaults, transform and cosine_similarity",
-        "with_sklearn:subject",
-        "scikit-learn",
-        "sklearn",
-        OUR_CHOICE,
+        "TruncatedSVD's defaults, transform and cosine_similarity", "with_sklearn:subject", "scikit-learn", OUR_CHOICE
     ),
-    "sklearn-arpack": Entry("the same with algorithm='arpack'", "with_sklearn:subject", "scikit-learn", "sklearn"),
-    "gensim": Entry("LsiModel, model[bow] and MatrixSimilarity", "with_gensim:subject", "gensim", "gensim", OUR_CHOICE),
-    "dask": Entry("dask.array.linalg.svd, truncated", "with_dask:exact", "dask", "dask"),
-    "dask-compressed": Entry("dask.array.linalg.svd_compressed", "with_dask:compressed", "dask", "dask", OUR_CHOICE),
+    "sklearn-arpack": Entry("the same with algorithm='arpack'", "with_sklearn:subject", "scikit-learn"),
+    "gensim": Entry("LsiModel, model[bow] and MatrixSimilarity", "with_gensim:subject", "gensim", OUR_CHOICE),
+    "dask": Entry("dask.array.linalg.svd, truncated", "with_dask:exact", "dask"),
+    "dask-compressed": Entry("dask.array.linalg.svd_compressed", "with_dask:compressed", "dask", OUR_CHOICE),
 }

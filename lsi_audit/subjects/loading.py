@@ -1,7 +1,6 @@
 """A target says where a subject comes from, in a form that can be sent to a worker and loaded there."""
 
 import inspect
-import json
 import os
 import shlex
 import sys
@@ -20,6 +19,7 @@ import cloudpickle
 from lsi_audit.errors import UsageError, describe, printable
 from lsi_audit.subject import CLAIMS, Subject
 from lsi_audit.subjects.catalogue import BUILT_IN
+from lsi_audit.subjects.naming import command_words, location
 from lsi_audit.subjects.program import Program
 
 
@@ -37,15 +37,9 @@ class Target:
         if unknown := set(claims) - set(CLAIMS):
             raise UsageError(f"{min(unknown)!r} is not a claim; there are {', '.join(CLAIMS)}")
         if isinstance(subject, Subject):
-            spec, stated = _location(subject)
-            arguments = _arguments(spec, {**stated, **claims}, options)
-            return cls(
-                _pickled(subject) if isolated else subject,
-                printable(subject.name),
-                arguments,
-                claims,
-                options,
-            )
+            spec, stated = location(subject)
+            arguments = command_words(spec, {**stated, **claims}, options)
+            return cls(_pickled(subject) if isolated else subject, printable(subject.name), arguments, claims, options)
         if not isinstance(subject, str):
             raise UsageError(f"a subject is a name or a Subject(name, fit), not a {type(subject).__name__}")
         if subject not in BUILT_IN and ":" not in subject:
@@ -54,7 +48,7 @@ class Target:
                 f"unknown subject {subject!r}.{hint} Give one of {', '.join(BUILT_IN)}, "
                 'or module:name, path/file.py:name or "cmd:PROGRAM ARGS"'
             )
-        return cls(subject, printable(subject), _arguments(subject, claims, options), claims, options)
+        return cls(subject, printable(subject), command_words(subject, claims, options), claims, options)
 
     def load(self) -> Subject:
         try:
@@ -94,7 +88,7 @@ def _built_in(name: str, options: dict[str, Any]) -> Subject:
     try:
         adapter = import_module(f"lsi_audit.subjects.{module}")
     except ModuleNotFoundError as error:
-        package = "dask[array]" if entry.extra == "dask" else entry.package
+        package = "dask[array]" if entry.package == "dask" else entry.package
         command = shlex.join([sys.executable, "-m", "pip", "install", package])
         raise UsageError(f"{name} needs {entry.package} ({error}). Install it with: {command}") from None
     return getattr(adapter, factory)(name, options)
@@ -138,29 +132,3 @@ def _pickled(subject: Subject) -> bytes:
             f"{printable(subject.name)} cannot be sent to a worker process ({describe(error)}). "
             "Name it as 'module:name', or pass jobs=0 to run it here without isolation"
         ) from None
-
-
-def _location(subject: Subject) -> tuple[str, dict[str, Any]]:
-    """A name for the subject on the command line, and the claims that must be stated with it."""
-
-    def place(module: Any) -> str:
-        return module.__name__ if "." in module.__name__ else os.path.relpath(module.__file__)
-
-    for module in list(sys.modules.values()):
-        names = getattr(module, "__dict__", {})
-        if names.get("__file__") and (found := [name for name, value in list(names.items()) if value is subject]):
-            return f"{place(module)}:{found[0]}", {}
-    home, name = inspect.getmodule(subject.fit), getattr(subject.fit, "__qualname__", "<none>")
-    if not getattr(home, "__file__", None) or "<" in name or subject.routes or subject.associate or subject.flip:
-        return "FILE.py:SUBJECT", {}  # the user has to give it a name
-    stated = {claim: getattr(subject, claim) for claim in CLAIMS}
-    return f"{place(home)}:{name}", {claim: x for claim, x in stated.items() if x is not None and x is not False}
-
-
-def _arguments(spec: str, claims: Mapping[str, Any], options: Mapping[str, Any]) -> str:
-    words = [spec]
-    for claim, value in claims.items():
-        words += [f"--{claim.replace('_', '-')}", *([] if value is True else [str(value)])]
-    for key, value in options.items():
-        words += ["--option", f"{key}={json.dumps(value, default=repr)}"]
-    return shlex.join(words)

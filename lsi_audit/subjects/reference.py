@@ -13,7 +13,9 @@ from lsi_ref import LSI, associative_search
 def subject(name: str, options: dict[str, Any]) -> Subject:
     check_options(LSI.fit, options)
     fit = partial(LSI.fit, **{"limits": False} | options)
-    return Subject(name, fit, scaling=0, strict=True, seeded=True, associate=associative_search, flip=flip)
+    features: dict[str, Any] = {"associate": associative_search, "flip": flip}
+    limited = None if options.get("limits") else LSI.fit
+    return Subject(name, fit, scaling=0, strict=True, seeded=True, limited=limited, **features)
 
 
 def flip(model: LSI, signs: Array) -> LSI:

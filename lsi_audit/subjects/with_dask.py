@@ -49,7 +49,4 @@ def _routes(solve: Callable[[Any, int], Any], chunks: Any) -> tuple[Fit, dict[st
             cut = rows, columns
         return dask.compute(*solve(da.from_array(matrix, chunks=cut), k), scheduler="synchronous")
 
-    return fit, {
-        "one-chunk": partial(fit, whole=True),
-        "integers": lambda matrix, k: fit(integers(matrix), k),
-    }
+    return fit, {"one-chunk": partial(fit, whole=True), "integers": lambda matrix, k: fit(integers(matrix), k)}

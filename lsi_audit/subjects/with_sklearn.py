@@ -14,10 +14,7 @@ from lsi_audit.subjects.forms import FORMS, check_options
 
 
 def subject(name: str, options: dict[str, Any]) -> Subject:
-    options = {
-        "algorithm": "arpack" if name.endswith("arpack") else "randomized",
-        "random_state": 0,
-    } | options
+    options = {"algorithm": "arpack" if name.endswith("arpack") else "randomized", "random_state": 0} | options
     check_options(TruncatedSVD, options)
     TruncatedSVD(**options)._validate_params()
     routes: dict[str, Any] = {form: partial(Index, options, form=form) for form in FORMS if form != "csr"}

@@ -1,12 +1,13 @@
 """Breaches of the strict contract."""
 
+from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 
-from lsi_ref import LSI
-from tests.zoo.base import svd
+from lsi_ref import LSI, associative_search
+from tests.zoo.base import float_search, svd
 from tests.zoo.faulty.registry import fault
 
 strict = partial(LSI.fit, limits=False)
@@ -22,7 +23,28 @@ def takes_any_number_for_k(matrix, k):
     return strict(matrix, int(k or 0))
 
 
-@fault("contract.accepts[counts]", strict=True)
+@fault("contract.accepts[thresholds]", strict=True)
+def sees_ties_too_soon(matrix, k):
+    model = strict(matrix, k)
+    if model.s[-1] - np.append(model.singular_values, 0)[k] < 2e-12 * model.s[0]:
+        raise ValueError("a tie")
+    return model
+
+
+@fault("contract.ties[ties]", strict=True)
+def offers_no_other_rank(matrix, k):
+    try:
+        return strict(matrix, k)
+    except ValueError:
+        raise ValueError("no such index") from None
+
+
+@fault("contract.spectrum[thresholds]", strict=True)
+def takes_the_rank_from_numpy(matrix, k):
+    return replace(strict(matrix, k), numerical_rank=np.linalg.matrix_rank(matrix))
+
+
+@fault("contract.forms[counts]", strict=True)
 def takes_only_python_integers(matrix, k):
     return strict(matrix, k if type(k) is int else 0)
 
@@ -42,3 +64,12 @@ def takes_negative_queries(matrix, k):
 def overflows_to_infinity(matrix, k):
     model = strict(matrix, k)
     return SimpleNamespace(project=lambda query: model.u.T @ query / model.s)
+
+
+def clips_steps(matrix, query, steps):
+    return associative_search(matrix, query, max(steps or 0, 0))
+
+
+fault("contract.limits[counts]", name="has_no_limits", strict=True, limited=strict)(strict)
+fault("contract.search_input[counts]", name="clips_steps", strict=True, associate=clips_steps)(strict)
+fault("contract.search[counts]", name="fakes_forgetting", strict=True, associate=float_search)(strict)

@@ -100,7 +100,7 @@ class AbsoluteThreshold(Index):
         return super().defined(query) & (np.abs(self.project(query)).max() > 1e-12)
 
 
-@fault("cosine.defined[graded]")
+@fault("cosine.defined[thresholds]")
 class CoarseThreshold(Index):
     def defined(self, query):
         return super().defined(query) & (np.linalg.norm(self.v, axis=0) > 1e-5)

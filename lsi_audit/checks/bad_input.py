@@ -1,0 +1,85 @@
+"""Input that a strict subject must refuse, and how a refusal is measured."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lsi_audit import watchdog
+from lsi_audit.answer import subject_code
+from lsi_audit.case import Array, within
+from lsi_audit.checks.declaration import check
+from lsi_audit.errors import Refusal, Unsupported
+from lsi_audit.subject import Subject
+from lsi_audit.trial import MAX_VALUE, Trial
+from lsi_audit.verdict import Measurement, holds
+
+clause = partial(check, role="separate")
+
+
+def strict(trial: Trial) -> Subject:
+    if not trial.subject.strict:
+        raise Unsupported("the subject does not claim to be strict")
+    return trial.subject
+
+
+def spoiled(good: Array, signed: bool = False) -> dict[str, Any]:
+    """Bad versions of a good array, each bad in one way."""
+
+    def holding(value: Any) -> Any:
+        copy = good.astype(object)
+        copy.flat[-1] = value
+        return copy.tolist()
+
+    cyclic: list[Any] = []
+    cyclic.append(cyclic)
+    floats = {"NaN": np.nan, "infinity": np.inf} | ({} if signed else {"a negative number": -0.5})
+    others = {"a bool": True, "a NumPy bool": np.True_, "None": None, "a string": "1", "a complex number": 1j}
+    others |= {"a list": [1.0], "an integer beyond float64": 10**400}
+    return {
+        **{f"a list holding {name}": holding(value) for name, value in (floats | others).items()},
+        **{f"an array holding {name}": np.array(holding(value)) for name, value in floats.items()},
+        **{f"a {dtype.__name__} array": good.astype(dtype) for dtype in (bool, complex, str)},
+        "masked": np.ma.masked_array(good),
+        "too deep": good[None].copy(),
+        "too shallow": good[0].copy(),
+        "cyclic": cyclic,
+        "a scalar": 1.0,
+        "an empty list": [],
+        "an empty array": good[:0].copy(),
+    }
+
+
+def refusal(function: Callable[..., Any], *arguments: Any) -> Refusal | None:
+    try:
+        with watchdog.timed(), subject_code():
+            function(*arguments)
+    except Refusal as error:
+        return error
+    return None
+
+
+def rejects(what: str, function: Callable[..., Any], *arguments: Any) -> Measurement:
+    error = refusal(function, *arguments)
+    cause = error and error.__cause__
+    # LinAlgError is a ValueError, but it means that bad input got as far as LAPACK.
+    met = isinstance(cause, ValueError) and not isinstance(cause, np.linalg.LinAlgError)
+    return holds(what, met, right="ValueError", given=error or "an answer")
+
+
+def answers(what: str, function: Callable[..., Any], *arguments: Any) -> Measurement:
+    error = refusal(function, *arguments)
+    return holds(what, error is None, right="an answer", given=error)
+
+
+def overflows(what: str, method: Callable[[Array], Any], query: Array) -> Measurement:
+    with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn", under="ignore"):
+        warnings.simplefilter("always")
+        error = refusal(method, query.copy())
+    # A subject with the default limits may refuse a huge query before it computes anything.
+    expected = FloatingPointError if within(query, 0, MAX_VALUE) else (FloatingPointError, ValueError)
+    met = error is not None and isinstance(error.__cause__, expected) and not caught
+    given = f"a warning: {caught[0].message}" if caught else error or "an answer"
+    return holds(what, met, right="FloatingPointError", given=given, query=query)
