@@ -1,87 +1,172 @@
 """Mutation testing with cosmic-ray's operators. Survivors are printed, one a line.
 
-    python -m benchmarks.mutation reference [SAMPLE]   lsi_ref, judged by the default audit alone
-    python -m benchmarks.mutation auditor [SAMPLE]     the oracles and the verdict logic, judged by the tests
+    python -m benchmarks.mutation [FILE ...]
 
-Each mutant runs in a fork of this process, in a copy of the tree, so the oracles' work is done once.
+A mutant of lsi_ref is judged by the default audit alone, and any other by the tests that cover its file.
+Each runs in a fork of this process, in a copy of the tree, so imports and the oracles' work are done once.
 """
 
-import difflib
+import ast
+import compileall
+import gc
+import importlib
 import multiprocessing
 import os
-import random
+import resource
 import shutil
 import sys
 import tempfile
+import time
+from collections import Counter
+from itertools import islice
 from pathlib import Path
 
-from cosmic_ray.ast import ast_nodes, get_ast_from_path
-from cosmic_ray.mutating import mutate_code
-from cosmic_ray.plugins import get_operator, operator_names
-
-from lsi_audit.families import FAMILIES
-from tests.zoo.keeper import results, solved
+import parso
+import pytest
+from cosmic_ray.ast import ast_nodes
+from cosmic_ray.plugins import get_operator
+from hypothesis import Phase, settings
 
 ROOT = Path(__file__).resolve().parent.parent
-# Bitwise and identity operators in place of arithmetic only raise TypeError, or change nothing.
-IDLE = ("BitOr", "BitAnd", "BitXor", "Shift", "_Is", "Variable", "Invert")
-JUDGES = {  # the tests that are meant to cover each file
-    "oracles/associative.py": "associative",
-    "oracles/corpus.py oracles/remainder.py oracles/ritz.py oracles/verified.py": "bounds certify",
-    "oracles/enclosure.py oracles/exact.py oracles/roots.py oracles/spectrum.py": "enclosure oracles",
-    "oracles/agreement.py oracles/closed_forms.py oracles/gram.py oracles/multiprecision.py oracles/svd.py": "oracles",
-    "lsi_audit/tolerance.py lsi_audit/verdict.py": "verdict zoo",
+REFERENCE = {  # the checks that run each file's code
+    "lsi_ref/arrays.py": lambda check: True,
+    "lsi_ref/associative.py": lambda check: check.startswith(("associate", "contract.search")),
+    "lsi_ref/lsi.py": lambda check: not check.startswith(("associate", "contract.search")),
 }
+TESTED = {
+    "lsi_audit/summary.py": "summary",
+    "lsi_audit/tolerance.py": "tolerance",
+    "lsi_audit/verdict.py": "verdict",
+    "oracles/agreement.py": "agreement",
+    "oracles/associative.py": "associative",
+    "oracles/closed_forms.py": "closed_forms",
+    "oracles/corpus.py": "rounding_terms bounds",
+    "oracles/enclosure.py": "enclosure",
+    "oracles/exact.py": "exact",
+    "oracles/gram.py": "multiprecision",
+    "oracles/multiprecision.py": "multiprecision",
+    "oracles/remainder.py": "rounding_terms remainder",
+    "oracles/ritz.py": "rounding_terms bounds",
+    "oracles/roots.py": "exact",
+    "oracles/spectrum.py": "exact enclosure",
+    "oracles/svd.py": "multiprecision closed_forms",
+    "oracles/verified.py": "rounding_terms bounds",
+}
+# Each operator becomes its opposite, and each comparison also moves its boundary.
+ARITHMETIC = "Add_Sub Sub_Add Mul_Div Div_Mul FloorDiv_Mul Mod_FloorDiv Pow_Mul BitAnd_BitOr LShift_RShift"
+COMPARISONS = "Eq_NotEq NotEq_Eq Lt_LtE Lt_GtE LtE_Lt LtE_Gt Gt_GtE Gt_LtE GtE_Gt GtE_Lt Is_IsNot IsNot_Is"
+OPERATORS = [
+    *(f"ReplaceBinaryOperator_{pair}" for pair in ARITHMETIC.split()),
+    *(f"ReplaceComparisonOperator_{pair}" for pair in COMPARISONS.split()),
+    *(f"ReplaceUnaryOperator_Delete_{name}" for name in ("USub", "Invert", "Not")),
+    *(f"Replace{pair}" for pair in ("TrueWithFalse", "FalseWithTrue", "AndWithOr", "OrWithAnd", "BreakWithContinue")),
+    *("AddNot", "ExceptionReplacer", "NumberReplacer", "RemoveDecorator", "ZeroIterationForLoop"),
+]
+FORK = multiprocessing.get_context("fork")
+last_killer = FORK.Array("c", 1000)  # mutants come in line order, so it is the likeliest to kill the next
 
 
-def mutants(paths):
-    for path in paths:
-        nodes = list(ast_nodes(get_ast_from_path(ROOT / path)))
-        for name in sorted(name for name in operator_names() if not any(word in name for word in IDLE)):
-            count = sum(len(list(get_operator(name)().mutation_positions(node))) for node in nodes)
-            yield from ((path, name, occurrence) for occurrence in range(count))
+def mutants(source):
+    """(line, mutated source), without repeats."""
+    found, lines = {}, source.splitlines()
+    nodes = list(ast_nodes(parso.parse(source)))
+    for name in OPERATORS:
+        operator = get_operator(f"core/{name}")()
+        for place, node in enumerate(nodes):
+            for index, ((line, column), _) in enumerate(operator.mutation_positions(node)):
+                if lines[line - 1].startswith("@dataclass") or lines[line - 1][:column].endswith(("strict=", "repr=")):
+                    continue  # declarations, which compute nothing
+                tree = parso.parse(source)
+                target = next(islice(ast_nodes(tree), place, None))
+                siblings = target.parent.children
+                at = next(i for i, sibling in enumerate(siblings) if sibling is target)
+                siblings[at : at + 1] = filter(None, [operator.mutate(target, index)])
+                code = tree.get_code()
+                found[ast.unparse(ast.parse(code))] = line, code
+    found.pop(ast.unparse(ast.parse(source)), None)  # such as 1e16 + 1
+    return sorted(found.values())
 
 
-def audited(_):
-    """Exit 1 as soon as `lsi-audit run` would have a failure or could not load the subject."""
-    sys.stderr = None
-    sys.exit(any(r.status == "fail" for family in FAMILIES for r in results("reference", [f"*[{family}]"])))
+def audited(path):
+    from lsi_audit.checks import CHECKS
+    from lsi_audit.families import FAMILIES
+    from tests.zoo.keeper import results
+
+    steps = [[f"{check.name}[{family}]" for check in CHECKS if REFERENCE[path](check.name)] for family in FAMILIES]
+    for only in [last_killer.value.decode().split(), *steps]:
+        if only and (failed := [result.name for result in results("reference", only) if result.status == "fail"]):
+            last_killer.value = failed[0].encode()
+            return 1
+    return 0
+
+
+class KillerFirst:
+    def pytest_collection_modifyitems(self, items):
+        items.sort(key=lambda item: item.nodeid.encode() != last_killer.value)
+
+    def pytest_runtest_logreport(self, report):
+        if report.failed:
+            last_killer.value = report.nodeid.encode()
 
 
 def tested(path):
-    files = [f"tests/test_{name}.py" for paths, names in JUDGES.items() if path in paths for name in names.split()]
-    command = [sys.executable, "-m", "pytest", "-xq", "-k", "not command", *files]
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    os.execv(sys.executable, command)
+    for name in [name for name in sys.modules if name.startswith(("lsi_", "oracles", "tests"))]:
+        del sys.modules[name]
+    files = [f"tests/test_{name}.py" for name in TESTED[path].split()]
+    return pytest.main(["-x", "--tb=no", "--assert=plain", "-k", "not command", *files], [KillerFirst()])
 
 
-def main(target="reference", sample=None):
-    if target == "reference":
-        paths, judge = ["lsi_ref/arrays.py", "lsi_ref/lsi.py", "lsi_ref/associative.py"], audited
-        for family in FAMILIES:
-            solved(family, 0, "standard")
-    else:
-        paths, judge = " ".join(JUDGES).split(), tested
-    everything = list(mutants(paths))
-    chosen = sorted(random.Random(0).sample(everything, int(sample or len(everything))))
-    sys.dont_write_bytecode, os.environ["PYTHONDONTWRITEBYTECODE"], survived = True, "1", 0
+def judged(path, seconds):
+    def quietly():
+        for stream in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+        resource.setrlimit(resource.RLIMIT_AS, (2**33, 2**33))
+        os._exit((audited if path in REFERENCE else tested)(path))
+
+    process = FORK.Process(target=quietly)
+    process.start()
+    process.join(seconds)
+    outcome = "hung" if process.is_alive() else "killed" if process.exitcode else "survived"
+    process.kill()
+    return outcome
+
+
+def mutate(path):
+    original, tally, start = Path(path).read_text(), Counter(), time.monotonic()
+    last_killer.value = b""
+    Path(importlib.util.cache_from_source(path)).unlink()
+    assert judged(path, None) == "survived", f"{path} fails without any mutation"
+    seconds = 5 + 3 * (time.monotonic() - start)
+    for line, code in mutants(original):
+        Path(path).write_text(code)
+        tally[outcome := judged(path, seconds)] += 1
+        if outcome == "survived":
+            print(f"{path}:{line}: {code.splitlines()[line - 1].strip()}", flush=True)
+    Path(path).write_text(original)
+    print(f"| `{path}` | {tally.total()} | {tally['killed']} | {tally['hung']} | {tally['survived']} |", flush=True)
+
+
+def main(*paths):
+    paths = paths or [*REFERENCE, *TESTED]
+    for name in ("flint", "mpmath", "scipy.sparse.linalg", "numpy.testing", "hypothesis.strategies", "msgspec", "loky"):
+        importlib.import_module(name)
+    settings.register_profile("no shrinking", phases=[Phase.generate])
+    settings.load_profile("no shrinking")
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"], sys.dont_write_bytecode = "1", True
     with tempfile.TemporaryDirectory() as copy:
         shutil.copytree(ROOT, copy, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "__pycache__"))
         os.chdir(copy)
         sys.path.insert(0, copy)
-        for path, name, occurrence in chosen:
-            original = Path(path).read_text()
-            Path(path).write_text(mutated := mutate_code(original, get_operator(name)(), occurrence))
-            process = multiprocessing.get_context("fork").Process(target=judge, args=(path,))
-            process.start()
-            process.join(180)
-            if process.exitcode == 0:
-                survived += 1
-                change = next(x for x in difflib.ndiff(original.splitlines(), mutated.splitlines()) if x[0] == "+")
-                print(f"{path}: {change[1:].strip()}", flush=True)
-            process.kill()
-            Path(path).write_text(original)
-    print(f"{len(chosen) - survived} of {len(chosen)} mutants killed, drawn from {len(everything)}")
+        compileall.compile_dir(copy, quiet=1)
+        if set(paths) & set(REFERENCE):
+            from lsi_audit.families import FAMILIES
+            from tests.zoo.keeper import solved
+
+            for family in FAMILIES:
+                solved(family, 0, "standard")
+        gc.freeze()
+        for path in paths:
+            mutate(path)
 
 
 if __name__ == "__main__":
