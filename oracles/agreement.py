@@ -50,7 +50,7 @@ def cross_check(svd: Svd, k: int, query: Array) -> list[Comparison]:
 
 def _apart(first: Any, second: Any, scale: Any) -> float:
     pairs = zip_longest(np.ravel(first), np.ravel(second), fillvalue=0)
-    return float(max((abs(x - y) for x, y in pairs), default=0) / (scale or 1))
+    return float(max(abs(x - y) for x, y in pairs) / (scale or 1))
 
 
 def _definition(svd: Svd, k: int) -> Comparison:

@@ -43,11 +43,14 @@ def test_differences_are_relative(scale):
     assert [c.difference / 1e-10 for c in found] == pytest.approx([1.8, 0, 1, 2, 2, 0, 1, 0, 1], abs=1e-4)
 
 
-@pytest.mark.parametrize("spoil", [lambda u, v: (u, -v), lambda u, v: (2 * u, 2 * v), lambda u, v: (u[::-1], v[::-1])])
-def test_wrong_vectors_break_the_definition(spoil):
+@pytest.mark.parametrize(
+    ("spoil", "difference"),
+    [(lambda u, v: (u, -v), 2 / 3), (lambda u, v: (2 * u, 2 * v), 3), (lambda u, v: (u[::-1], v[::-1]), 2 / 3)],
+)
+def test_wrong_vectors_break_the_definition(spoil, difference):
     svd = blocks(([3], [1]), ([2], [1]), ([1, 0], [1, 0]))
     spoiled = replace(svd, pair=lambda i: spoil(*svd.pair(i)) if i == 2 else svd.pair(i))
-    assert cross_check(spoiled, 3, np.ones(4))[0].difference > 0.3
+    assert cross_check(spoiled, 3, np.ones(4))[0].difference == pytest.approx(difference)
 
 
 def test_a_wrong_search_is_seen(monkeypatch):

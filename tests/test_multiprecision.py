@@ -73,6 +73,10 @@ def test_the_scaling_weighs_the_axes(scaling, first):
     assert max(abs(x - y / mp.hypot(first, 4)) for x, y in zip(found, (first, 4), strict=True)) < 1e-50
 
 
+def test_at_scaling_one_and_full_rank_a_cosine_is_the_plain_one():
+    assert mpmath_svd([[3, 0], [4, 1]]).cosines(2, [1, 0], scaling=1) == pytest.approx([0.6, 0])
+
+
 @pytest.mark.parametrize("scale", [1e-200, 1, 1e200])
 @pytest.mark.parametrize("svd", [mpmath_svd([[2, 1], [1, 2]]), circulant(2, 2, 1)])
 def test_noise_is_told_from_a_part_at_any_scale(svd, scale):
@@ -82,7 +86,7 @@ def test_noise_is_told_from_a_part_at_any_scale(svd, scale):
 
 def test_a_zero_in_a_closed_form_is_exact():
     svd = blocks(([1, 1], [2]), ([1], [1]))
-    assert svd.vanishing(1, np.array([[0.0, 0, 1], [1, 0, 1]])) == ([False, True], [True, False])
+    assert svd.vanishing(1, np.array([[0.0, 0, 1], [1, 1, 0], [-1, -1, 0]])) == ([False, True], [True, False, False])
     assert svd.cosines(1, [1, 0, 1]) == [pytest.approx(1), None]
 
 
