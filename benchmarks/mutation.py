@@ -18,6 +18,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -34,6 +35,7 @@ REFERENCE = {  # the checks that run each file's code
     "lsi_ref/lsi.py": lambda check: not check.startswith(("associate", "contract.search")),
 }
 TESTED = {
+    "lsi_audit/gate.py": "gate_rules",
     "lsi_audit/summary.py": "summary",
     "lsi_audit/tolerance.py": "tolerance",
     "lsi_audit/verdict.py": "verdict",
@@ -82,7 +84,8 @@ def mutants(source):
                 at = next(i for i, sibling in enumerate(siblings) if sibling is target)
                 siblings[at : at + 1] = filter(None, [operator.mutate(target, index)])
                 code = tree.get_code()
-                found[ast.unparse(ast.parse(code))] = line, code
+                with suppress(SyntaxError):
+                    found[ast.unparse(ast.parse(code))] = line, code
     found.pop(ast.unparse(ast.parse(source)), None)  # such as 1e16 + 1
     return sorted(found.values())
 

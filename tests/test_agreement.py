@@ -45,9 +45,10 @@ def test_differences_are_relative(scale):
 
 @pytest.mark.parametrize(
     ("spoil", "difference"),
-    [(lambda u, v: (u, -v), 2 / 3), (lambda u, v: (2 * u, 2 * v), 3), (lambda u, v: (u[::-1], v[::-1]), 2 / 3)],
+    [(lambda u, v: (u, -v), 2 / 3), (lambda u, v: (2 * u, 2 * v), 3), (lambda u, v: (u[::-1], v[::-1]), 1 / 3)],
 )
 def test_wrong_vectors_break_the_definition(spoil, difference):
+    """The values are 3, 2, 1. Reversed, the vectors of 1 are those of 2."""
     svd = blocks(([3], [1]), ([2], [1]), ([1, 0], [1, 0]))
     spoiled = replace(svd, pair=lambda i: spoil(*svd.pair(i)) if i == 2 else svd.pair(i))
     assert cross_check(spoiled, 3, np.ones(4))[0].difference == pytest.approx(difference)
