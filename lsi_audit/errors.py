@@ -23,10 +23,13 @@ class Unsupported(Exception):
 
 def printable(text: object, limit: int = 400) -> str:
     """Someone else's text as one bounded line, with control characters spelled out."""
-    line = str(text)
+    try:
+        line = str(text)
+    except Exception:  # a subject's own __str__
+        line = "(its text could not be made)"
     line = " ".join((line if len(line) <= limit else line[:limit] + "…").split())
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line)
 
 
 def describe(error: BaseException) -> str:
-    return printable(f"{type(error).__name__}: {error}")
+    return printable(f"{type(error).__name__}: {printable(error)}")

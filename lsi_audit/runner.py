@@ -7,7 +7,7 @@ from msgspec.structs import replace as amend
 
 from lsi_audit import worker
 from lsi_audit.case import Case
-from lsi_audit.checks import checks_for
+from lsi_audit.checks import SELF_CONTAINED, checks_for
 from lsi_audit.checks.answers import survives
 from lsi_audit.examination import Examination, Outcome, death
 from lsi_audit.isolation import Died, Lane, Workers
@@ -128,8 +128,8 @@ class Runner:
         assert result.failure
         start, cause = self.known_cases[result.failure.case], result.failure.cause
         found, least = {start.case.digest: result.failure}, min(PLAIN, result.failure.margin / 2)
-        if start.choices is None or result.check == survives.name:
-            return result.failure  # not generated, or each try could cost a new process or a timeout
+        if start.choices is None or result.check in (*SELF_CONTAINED, survives.name):
+            return result.failure  # nothing to shrink, or each try could cost a new process or a timeout
 
         def fails(case: Case) -> bool:
             solved = lane.call(worker.solve_case, case, False)

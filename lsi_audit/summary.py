@@ -46,7 +46,10 @@ def conclusion(
         return 1, f"Failed: {len(red)} of {len(results)} results, for {names}."
     decided = {r.subject for r in results if r.status in ("pass", "known") and r.check in deciding}
     if blank := [subject for subject in subjects if subject not in decided]:
-        return 3, f"Undecided: no check against an oracle could be decided for {', '.join(blank)}."
+        return (
+            3,
+            f"Undecided: nothing fails, but no check against an oracle was run and decided for {', '.join(blank)}.",
+        )
     count = Counter(result.status for result in results)
     known = f" {count['known']} known," if count["known"] else ""
     return 0, f"Passed: {count['pass']} pass,{known} none fails."

@@ -1,11 +1,14 @@
 """The auditor catches each fault for the right reason, and accuses nothing that is sound."""
 
+import numpy as np
 import pytest
+import scipy.linalg
 
+from lsi_audit import Subject
 from lsi_audit.checks import CHECKS
 from tests.zoo.faulty import FAULTS
 from tests.zoo.keeper import results
-from tests.zoo.sound import SOUND
+from tests.zoo.sound import SOUND, Single
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -35,3 +38,26 @@ def test_an_unknown_mistake_gets_no_diagnosis(name):
     fault = FAULTS[name]
     failure = results(fault.subject, fault.caught_by[:1])[0].failure
     assert (failure.cause, failure.advice) == (fault.caught_by[0].partition("[")[0], "")
+
+
+def test_single_precision_is_not_held_to_a_threshold_below_its_noise():
+    def fit(matrix, k):
+        s = scipy.linalg.svdvals(matrix.astype(np.float32))
+        if -np.diff(s, append=0)[k - 1] <= 1e-12 * s[0]:
+            raise ValueError("a tie")
+        return Single(matrix, k)
+
+    found = results(Subject("single", fit, strict=True, precision="float32"), ["contract.ties"])
+    assert {result.status for result in found} == {"undecided"}
+
+
+def test_an_exception_that_cannot_be_printed_is_still_the_subjects():
+    class Unprintable(ValueError):
+        def __str__(self):
+            return self.misspelt
+
+    def fit(matrix, k):
+        raise Unprintable
+
+    (found,) = results(Subject("mine", fit), ["answer.given[weights]"])
+    assert (found.status, found.failure.given.startswith("Unprintable")) == ("fail", True)

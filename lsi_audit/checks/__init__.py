@@ -18,7 +18,7 @@ from lsi_audit.checks import (
 from lsi_audit.checks.declaration import Check, Measurements
 from lsi_audit.checks.routes import by_route
 
-__all__ = ["CHECKS", "CORE", "Check", "Measurements", "checks_for"]
+__all__ = ["CHECKS", "CORE", "SELF_CONTAINED", "Check", "Measurements", "checks_for"]
 
 
 def _declared(*modules: ModuleType) -> list[Check]:
@@ -27,6 +27,9 @@ def _declared(*modules: ModuleType) -> list[Check]:
 
 CORE = _declared(answers, factors, queries, cosines)  # they judge one answer, and ask for no other
 CHECKS = CORE + _declared(associative, contract, contract_search, properties, aliasing)
+
+
+SELF_CONTAINED = {check.name for check in CHECKS if check.cases == "the first"}  # they bring their own inputs
 
 
 def checks_for(routes: Iterable[str]) -> list[Check]:

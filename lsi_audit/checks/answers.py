@@ -43,16 +43,21 @@ def finite(trial: Trial) -> Measurements:
 def overflow(trial: Trial) -> Measurements:
     """A singular value or a query's coordinates beyond the format give an exception or an infinity."""
     t, answer = trial.tolerance, trial.outcome
-    largest = float(t.format.max)
     if isinstance(answer, Malformed | Broken):
         raise answer
-    if shift(t.top - 2 * t.delta - t.accuracy * t.top, trial.case.exponent) > largest:
+    if overflowing_value(trial):
         silent = isinstance(answer, Answer) and answer.s is not None
         yield holds("σ₁ overflows visibly", not silent, given="a finite σ₁")
     if isinstance(answer, Answer) and answer.projections is not None and not t.accuracy:
         for i in np.flatnonzero(overflowing(trial)):
             silent = answer.projections.answered[i]
             yield holds("project overflows visibly", not silent, given="finite", query=trial.case.queries[i])
+
+
+def overflowing_value(trial: Trial) -> bool:
+    """Whether even the least σ₁ that a sound subject may find is beyond the format."""
+    t = trial.tolerance
+    return bool(shift(t.top - 2 * t.delta - t.accuracy * t.top, trial.case.exponent) > float(t.format.max))
 
 
 def overflowing(trial: Trial) -> np.ndarray:

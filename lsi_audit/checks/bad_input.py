@@ -11,7 +11,7 @@ from lsi_audit import watchdog
 from lsi_audit.answer import subject_code
 from lsi_audit.case import Array, within
 from lsi_audit.checks.declaration import check
-from lsi_audit.errors import Refusal, Unsupported
+from lsi_audit.errors import Refusal, Unsupported, printable
 from lsi_audit.subject import Subject
 from lsi_audit.trial import MAX_VALUE, Trial
 from lsi_audit.verdict import Measurement, holds
@@ -66,7 +66,7 @@ def rejects(what: str, function: Callable[..., Any], *arguments: Any) -> Measure
     cause = error and error.__cause__
     # LinAlgError is a ValueError, but it means that bad input got as far as LAPACK.
     met = isinstance(cause, ValueError) and not isinstance(cause, np.linalg.LinAlgError)
-    return holds(what, met, right="ValueError", given=error or "an answer")
+    return holds(what, met and bool(printable(cause)), right="ValueError, with a message", given=error or "an answer")
 
 
 def answers(what: str, function: Callable[..., Any], *arguments: Any) -> Measurement:
@@ -74,12 +74,12 @@ def answers(what: str, function: Callable[..., Any], *arguments: Any) -> Measure
     return holds(what, error is None, right="an answer", given=error)
 
 
-def overflows(what: str, method: Callable[[Array], Any], query: Array) -> Measurement:
+def overflows(what: str, function: Callable[..., Any], array: Array, *rest: Any) -> Measurement:
     with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn", under="ignore"):
         warnings.simplefilter("always")
-        error = refusal(method, query.copy())
-    # A subject with the default limits may refuse a huge query before it computes anything.
-    expected = FloatingPointError if within(query, 0, MAX_VALUE) else (FloatingPointError, ValueError)
+        error = refusal(function, array.copy(), *rest)
+    # A subject with the default limits may refuse huge entries before it computes anything.
+    expected = FloatingPointError if within(array, 0, MAX_VALUE) else (FloatingPointError, ValueError)
     met = error is not None and isinstance(error.__cause__, expected) and not caught
-    given = f"a warning: {caught[0].message}" if caught else error or "an answer"
-    return holds(what, met, right="FloatingPointError", given=given, query=query)
+    given = f"a warning: {printable(caught[0].message)}" if caught else error or "an answer"
+    return holds(what, met, right="FloatingPointError", given=given, query=array if array.ndim == 1 else None)

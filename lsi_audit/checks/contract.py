@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from lsi_audit import watchdog
 from lsi_audit.answer import numbers, subject_code
-from lsi_audit.case import shift, within
-from lsi_audit.checks.answers import overflowing
+from lsi_audit.case import Array, shift, within
+from lsi_audit.checks.answers import overflowing, overflowing_value
 from lsi_audit.checks.bad_input import answers, clause, overflows, rejects, spoiled, strict
 from lsi_audit.checks.declaration import Measurements
 from lsi_audit.checks.properties import agree
-from lsi_audit.errors import Refusal
+from lsi_audit.errors import Malformed, Refusal, Unsupported, printable
 from lsi_audit.tolerance import RESOLUTION
 from lsi_audit.trial import MAX_ENTRIES, MAX_VALUE, Trial, offered
 from lsi_audit.verdict import holds, worst
@@ -53,18 +54,24 @@ def rank(trial: Trial) -> Measurements:
 
 @clause("contract.spectrum", f"δ; {NEAR}", families=("deficient", "thresholds"))
 def spectrum(trial: Trial) -> Measurements:
-    """Where offered, `singular_values` are the true ones and `numerical_rank` counts those above 10⁻¹² σ₁."""
-    strict(trial)
-    model, true, (below, above) = trial.fit(), trial.truth.s, _threshold(trial)
-    with subject_code():
+    """Where offered, `singular_values` are all the true ones and `numerical_rank` counts those above 10⁻¹² σ₁."""
+    fit, case, true, (below, above) = strict(trial).fit, trial.case, trial.truth.s, _threshold(trial)
+    with watchdog.timed(), subject_code():
+        model = fit(case.matrix.copy(), 1)  # the case's own k may be past the rank
         values, count = (getattr(model, name, None) for name in ("singular_values", "numerical_rank"))
+    offered(count if values is None else values, "singular_values or numerical_rank")
+    if count is not None:
+        least, most = int((true > above).sum()), int((true > below).sum())
+        right = isinstance(count, int | np.integer) and least <= count <= most
+        yield holds("numerical_rank", right, right=least, given=count)
     if values is not None and not trial.tolerance.accuracy:
-        given = shift(numbers("singular_values", values).ravel(), -trial.case.exponent)[: len(true)]
-        evidence = {"right": true, "given": given, "exponent": trial.case.exponent}
-        yield worst("singular_values", np.abs(given - true[: len(given)]), trial.tolerance.delta, **evidence)
-    least, most = int((true > above).sum()), int((true > below).sum())
-    found = numbers("numerical_rank", offered(count, "numerical_rank"))
-    yield holds("numerical_rank", ((least <= found) & (found <= most)).all(), right=least, given=count)
+        given = np.empty(0)
+        with suppress(Malformed):
+            given = shift(numbers("singular_values", values), -case.exponent)
+        errors = np.abs(given - true) if given.shape == true.shape else np.inf
+        yield worst(
+            "singular_values", errors, trial.tolerance.delta, right=true, given=given.ravel(), exponent=case.exponent
+        )
 
 
 @clause("contract.ties", NEAR, families=("ties", "thresholds"))
@@ -77,14 +84,18 @@ def ties(trial: Trial) -> Measurements:
         yield (refused := rejects(f"k = {k}, which cuts a tie", fit, trial.case.matrix.copy(), k))
         if len(tied) + len(cuts) == len(s) and s[k - 1] > above:
             nearest = [*cuts[cuts < k][-1:].tolist(), *cuts[cuts > k][:1].tolist()]
-            named = set(nearest) <= set(map(int, re.findall(r"\d{1,9}", str(refused.given))))
+            message = printable(getattr(refused.given, "__cause__", ""), 10**5)
+            named = set(map(str, nearest)) <= set(re.findall(r"\d+(?:\.\d+)?", message))
             yield holds(f"the ranks offered in place of k = {k}", named, right=nearest, given=refused.given)
 
 
 @clause("contract.overflow", families=("rescaled",))
 def overflow(trial: Trial) -> Measurements:
-    """Coordinates beyond the format raise FloatingPointError, with no warning."""
-    strict(trial)
+    """Singular values or a query's coordinates beyond the format raise FloatingPointError, with no warning."""
+    fit = strict(trial).fit
+    if overflowing_value(trial):
+        yield overflows("fit when σ₁ overflows", fit, trial.case.matrix, trial.case.k)
+        return
     for name, method in _methods(trial.fit()).items():
         for q in trial.case.queries[overflowing(trial)]:
             yield overflows(f"{name} when the coordinates overflow", method, q)
@@ -92,13 +103,13 @@ def overflow(trial: Trial) -> Measurements:
 
 @clause("contract.accepts", NEAR)
 def accepts(trial: Trial) -> Measurements:
-    """Valid input within the default limits is answered."""
+    """Valid input is answered: within the default limits or, if there is a `limited`, wherever nothing overflows."""
     strict(trial)
     if not _valid(trial):
         return
     yield holds("valid input is answered", not isinstance(trial.outcome, Refusal), given=trial.outcome)
     safe = ~trial.tolerance.huge_queries(trial.tolerance.format)
-    refused = [why for i, why in trial.answer.refusals if safe[i] and within(trial.case.queries[i], 0, MAX_VALUE)]
+    refused = [why for i, why in trial.answer.refusals if safe[i] and _admitted(trial, trial.case.queries[i])]
     yield holds("valid queries are answered", not refused, given="; ".join(refused))
 
 
@@ -108,6 +119,7 @@ def forms(trial: Trial) -> Measurements:
     fit, case = strict(trial).fit, trial.case
     if not _valid(trial):
         return
+    first = trial.answer
     others: dict[str, tuple[Any, Any]] = {
         "lists": (case.matrix.tolist(), np.int64(case.k)),
         "tuples of NumPy numbers": (tuple(map(tuple, case.matrix)), case.k),
@@ -115,10 +127,16 @@ def forms(trial: Trial) -> Measurements:
     if (case.matrix == case.matrix.round()).all():
         others["an integer array"] = case.matrix.astype(np.int32), case.k
     for name, arguments in others.items():
-        yield answers(f"valid input as {name} is answered", fit, *arguments)
-        with watchdog.timed(), subject_code():
-            model = fit(*arguments)
-        yield from agree(trial, trial, trial.read(model), f"passing {name}")
+        try:
+            with watchdog.timed(), subject_code():
+                model = fit(*arguments)
+            yield from agree(trial, trial, trial.read(model), f"passing {name}", first=first)
+        except (Refusal, Malformed) as error:
+            yield holds(f"valid input as {name} is answered", False, right="an answer", given=error)
+    with suppress(Unsupported):
+        for name, method in _methods(trial.fit()).items():
+            for form in (list, tuple):
+                yield answers(f"{name} of a {form.__name__}", method, form([1] * len(case.matrix)))
 
 
 @clause("contract.limits", families=("counts",), cases="the first")
@@ -149,12 +167,17 @@ def limits(trial: Trial) -> Measurements:
 def _threshold(trial: Trial) -> tuple[float, float]:
     """A true value or gap up to the first is seen as zero, and one above the second is not."""
     t = trial.tolerance
-    return max(0, RESOLUTION * t.top - 2 * t.delta), (RESOLUTION + 2 * t.rounding) * t.top
+    return RESOLUTION * t.top - 2 * t.delta, (RESOLUTION + 2 * t.rounding) * t.top
 
 
 def _valid(trial: Trial) -> bool:
-    matrix = trial.case.matrix
-    return matrix.size <= MAX_ENTRIES and within(matrix, 0, MAX_VALUE) and trial.truth.gap > _threshold(trial)[1]
+    clear = not trial.tolerance.huge_matrix and trial.truth.gap > _threshold(trial)[1]
+    return clear and _admitted(trial, trial.case.matrix)
+
+
+def _admitted(trial: Trial, array: Array) -> bool:
+    small = array.size <= MAX_ENTRIES and within(array, 0, MAX_VALUE)
+    return small or (trial.subject.limited is not None and array.min() >= 0)
 
 
 def _methods(model: Any) -> dict[str, Callable[..., Any]]:

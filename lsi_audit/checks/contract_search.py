@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lsi_audit.checks.associative import PROMISED, distance, search
-from lsi_audit.checks.bad_input import clause, rejects, spoiled, strict
+from lsi_audit.checks.bad_input import answers, clause, rejects, spoiled, strict
 from lsi_audit.checks.declaration import Measurements
 from lsi_audit.errors import Malformed, Refusal, Unsupported
 from lsi_audit.trial import Trial, offered
@@ -21,12 +21,13 @@ UNSTABLE = np.array([[1, 2], [5, 2]])
 
 @clause("contract.search_input", families=("counts",), cases="the first")
 def search_input(trial: Trial) -> Measurements:
-    """Associative search raises ValueError for a bad matrix, query or number of steps."""
+    """Associative search raises ValueError for a bad matrix, query or number of steps, and takes good ones as lists."""
     function = offered(strict(trial).associate, "associate")
     for flaw, bad in spoiled(np.ones((2, 3)), signed=True).items():
         yield rejects(f"a search of a matrix that is {flaw}", function, bad, np.ones(2), 1)
     for flaw, bad in (spoiled(np.ones(2), signed=True) | {"long": np.ones(3)}).items():
         yield rejects(f"a search for a query that is {flaw}", function, np.ones((2, 3)), bad, 1)
+    yield answers("a search in lists, with NumPy's integer for steps", function, [[1, 2]], [1], np.int64(1))
     for steps in (-1, True, 1.0, None):
         yield rejects(f"a search of {steps!r} steps", function, np.ones((2, 3)), np.ones(2), steps)
 
@@ -43,16 +44,17 @@ def hard_searches(trial: Trial) -> Measurements:
     for may_raise, searches in ((False, _safe()), (True, _treacherous())):
         for rows, terms, steps in searches:
             matrix, query = np.array(rows, dtype=float), np.array(terms, dtype=float)
-            what = f"{steps} steps on {matrix.tolist()}"
+            what = f"after {steps} steps on {matrix.tolist()}"
             try:
                 given = search(trial, matrix.copy(), query.copy(), steps)
             except (Refusal, Malformed) as error:
                 excused = may_raise and isinstance(error.__cause__, FloatingPointError)
-                yield holds(what, excused, right="an answer", given=error, query=query)
+                yield holds(f"an answer {what}", excused, right="an answer", given=error, query=query)
                 continue
             exact = associate(matrix, query, steps)
-            for right, vector in zip((exact.query, exact.scores), given, strict=True):
-                yield distance(what, right, vector, PROMISED, query)
+            for name, vector in zip(("query", "scores"), given, strict=True):
+                wanted = f"FloatingPointError, or the {name}" if may_raise else f"the {name}"
+                yield distance(f"{wanted} {what}", getattr(exact, name), vector, PROMISED, query)
 
 
 def _safe() -> Iterator[Search]:

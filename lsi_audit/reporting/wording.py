@@ -1,5 +1,6 @@
 """Phrases that the terminal, the pages and pytest share."""
 
+from lsi_audit.checks import SELF_CONTAINED
 from lsi_audit.files.cases import SavedCase
 from lsi_audit.record import STATUSES, CheckRecord, Report, Result, SubjectRecord
 
@@ -69,8 +70,9 @@ def evidence(report: Report, result: Result, most: int = SHOWN) -> list[tuple[st
     failure = result.failure
     assert failure
     first, *rest = matrix_lines(report.cases[failure.case], most)
-    lines = [("check", f"{result.name}: {failure.what}; {failure.against}"), ("matrix", first)]
-    lines += [("", line) for line in rest]
+    lines = [("check", f"{result.name}: {failure.what}; {failure.against}")]
+    if result.check not in SELF_CONTAINED:
+        lines += [("matrix", first), *(("", line) for line in rest)]
     optional = {"query": failure.query, "right": failure.right, "given": failure.given, "warned": failure.warning}
     optional |= {"advice": failure.advice, "note": result.note if result.note[:8] != "refused:" else ""}
     return lines + [(label, text) for label, text in (optional | {"replay": failure.replay}).items() if text]

@@ -66,6 +66,16 @@ def overflows_to_infinity(matrix, k):
     return SimpleNamespace(project=lambda query: model.u.T @ query / model.s)
 
 
+@fault("contract.overflow[rescaled]", strict=True)
+def keeps_an_infinite_value(matrix, k):
+    return svd(matrix, k)
+
+
+@fault("contract.accepts[rescaled]", strict=True, limited=LSI.fit)
+def lifts_the_limits_a_little(matrix, k):
+    return strict(matrix, k if np.max(matrix) < 1e7 else 0)
+
+
 def clips_steps(matrix, query, steps):
     return associative_search(matrix, query, max(steps or 0, 0))
 
