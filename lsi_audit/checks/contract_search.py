@@ -17,6 +17,8 @@ Search = tuple[Any, Any, int]  # a matrix, a query and the steps
 
 # (3, −1) is an eigenvector of AAᵀ, with λ = 2 against 32: each step makes an error 16 times as large.
 UNSTABLE = np.array([[1, 2], [5, 2]])
+# A query that sums to 0 stays in the eigenspace of λ = 0.28, against 1.21. Here every product is rounded.
+CIRCULANT = np.array([[0.7, 0.1, 0.3], [0.1, 0.3, 0.7], [0.3, 0.7, 0.1]])
 
 
 @clause("contract.search_input", families=("counts",), cases="the first")
@@ -70,11 +72,11 @@ def _safe() -> Iterator[Search]:
 
 
 def _treacherous() -> Iterator[Search]:
-    for steps in (7, 9, 11, 15, 40):
-        yield UNSTABLE / 8, [3, -1], steps
-        yield UNSTABLE * [-0.125, 0.125], [3, -1], steps  # the first scores are all positive
-        yield [[0.7, 0.1, 0.3], [0.1, 0.3, 0.7], [0.3, 0.7, 0.1]], [3, -1, -2], 2 * steps
+    for steps in (7, 11, 15, 20, 30, 80):
+        yield UNSTABLE, [3, -1], steps
+        yield CIRCULANT, [0.5, 0, -0.5], steps
+        yield CIRCULANT * [1, -1, 1], [0.5, 0, -0.5], steps  # the first scores are all positive
     # A part that will dominate underflows: in the query, in the matrix, and in a product.
-    yield [[2.0**20, 0], [0, 1]], [1e-300, 1e300], 60
+    yield np.diag([2.0**20, 1, 1, 1]), [1e-300, 1e300, 0, 0], 60
     yield [[1e300, 0], [1e-30, 1e290]], [0, 1e-300], 40
     yield [[1, 0, 0], [1e-200, 1e-5, 0], [0, 1e-200, 1e-6]], [0, 0, 1], 80
