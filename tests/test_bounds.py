@@ -74,15 +74,6 @@ def test_enclosures_from_a_claimed_index_hold(shape, noise):
         assert x <= lower <= upper <= y <= x + 1e-11 + 1000 * noise
 
 
-def test_a_sloppy_lapack_is_seen(monkeypatch):
-    """The product is right, yet the values are off by as much as the vectors are too long."""
-    left, right, values = 1.001, 1.002, np.array([0.5, 0.25])
-    monkeypatch.setattr(np.linalg, "svd", lambda *_, **__: (left * np.eye(2), values / left / right, right * np.eye(2)))
-    _, s, _, error = verified_svd(np.diag(values))
-    x, y = (1.01 * 2**0.5 * (stretch**2 - 1) for stretch in (left, right))
-    assert 0.5 - s[0] < error == pytest.approx(s[0] * (x + y + x * y))
-
-
 def test_the_part_that_leaves_the_span_does_not_depend_on_its_basis():
     corpus, u = scaled(np.diag([0.75, 0.5, 0.25]))[0], np.array([[0.6], [0.8], [0]]) * 1.1
     found = ritz(corpus, u, np.array([0.1]), 0.21)

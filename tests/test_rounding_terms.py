@@ -15,15 +15,21 @@ from oracles.verified import defect, gamma, size, verified_svd
 from tests.test_bounds import scaled
 
 SPARE = 1.01  # each norm and each γ is taken 1% larger
-U = SPARE * 2.0**-53
+U = 1e-4  # the unit roundoff, made so large that terms of second order show too
 
 
-def close(expected, rel=1e-9):
-    return pytest.approx(expected, rel=rel, abs=0)
+@pytest.fixture(autouse=True)
+def coarse_rounding(monkeypatch):
+    for module in ("corpus", "remainder", "ritz", "verified"):
+        monkeypatch.setattr(f"oracles.{module}.gamma", lambda n: n * U)
+
+
+def close(expected):
+    return pytest.approx(expected, rel=1e-10, abs=0)
 
 
 def test_gamma_and_size_err_upwards():
-    assert Fraction(10**9, 2**53 - 10**9) < gamma(10**9) == close(10**9 * U)
+    assert Fraction(10**9, 2**53 - 10**9) < gamma(10**9) == close(10**9 * SPARE * 2.0**-53)
     assert size(np.array([3.0, 4])) == close(5 * SPARE)
     assert 1e-170 < size(np.array([1e-170])) < 1e-100  # its square underflows
 
@@ -32,12 +38,21 @@ def test_the_defect():
     column = np.array([[0.6], [0.8]])
     low = np.linalg.norm((column * 2**25 + 0.5) % 1 - 0.5) / 2**25
     computed, bound = defect(column)
-    assert bound - size(computed) == close(2 * (2 + 4) * U * low * SPARE**2, rel=1e-6)
+    assert bound - size(computed) == close(2 * (2 + 4) * U * low * (1 + 2 * low) * SPARE**2)
 
 
 @pytest.mark.parametrize(("side", "roundings"), [(2, 66), (65, 67)])
 def test_a_verified_svd(side, roundings):
     assert verified_svd(np.eye(side) / 2)[3] == close(roundings * U * side / 2)
+
+
+def test_a_sloppy_lapack_is_seen(monkeypatch):
+    """The product is right, yet the values are off by as much as the vectors are too long."""
+    left, right, values = 1.125, 1.25, np.array([0.5, 0.25])
+    monkeypatch.setattr(np.linalg, "svd", lambda *_, **__: (left * np.eye(2), values / left / right, right * np.eye(2)))
+    _, s, _, error = verified_svd(np.diag(values))
+    x, y = (SPARE * sqrt(2) * (stretch**2 - 1) for stretch in (left, right))
+    assert 0.5 - s[0] < error == close(s[0] * (x + y + x * y) + 66 * U * s.sum() * (1 + x) * (1 + y))
 
 
 @pytest.mark.parametrize("transpose", [False, True])
@@ -66,10 +81,10 @@ def test_enclosures_from_a_residual():
     assert list(high) == [sqrt(square) * (1 + 4 * U) for square in (25 + 18, 9 + 18, 16 + 9)]
 
 
-@pytest.mark.parametrize("omega", [0, 1e-15, 0.25])
+@pytest.mark.parametrize("omega", [0, 0.25])
 @pytest.mark.parametrize(("m", "n"), [(4, 3), (3, 3), (3, 5)])
 def test_the_shifted_cholesky_test(m, n, omega):
-    """The index holds all of the corpus, so the bound is its slack alone: twice in the shift, and once after it."""
+    """The index holds all of the corpus, so the matrix that is factored is the shift times I, of order 3."""
     k, u, w = 2, np.eye(m, 2), np.eye(n, 2) * [0.75, 0.5]
     size_u, size_w = SPARE * sqrt(2), SPARE * hypot(0.75, 0.5)
     size_z, product = size_w / 2, U * size_w  # the corpus is as large as W, and has one entry a row
@@ -82,8 +97,7 @@ def test_the_shifted_cholesky_test(m, n, omega):
         slack += 2 * (1 + omega) * (error + U * size_z)
     slack += (k + 3) * U * (size_w**2 + 2 * size_z * (size_w if m > n else size_u))
     corpus = scaled(u @ w.T)[0]
-    assert cholesky_bound(corpus, u, w, omega, 0) ** 2 == close(3 * slack)
-    if not omega:  # a guess is raised by γ₂ₙ · n, and the factorisation costs γ₂ₙ₊₄ · trace
-        assert cholesky_bound(corpus, u, w, omega, 1) ** 2 - 1 == pytest.approx(
-            3 * slack + (18 + 30 + 8) * U, abs=5 * U
-        )
+    for guess in (0, 0.25):
+        shift = guess**2 * (1 + 6 * U * 3) + 2 * slack
+        expected = sqrt(shift + slack + 10 * U * 3 * shift) * (1 + 4 * U)
+        assert cholesky_bound(corpus, u, w, omega, guess) == close(expected)
