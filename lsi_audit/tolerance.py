@@ -105,7 +105,7 @@ class Tolerance:
     def huge_queries(self, form: np.finfo) -> Mask:
         """The queries for which a sound computation of coordinates or cosines, in that format, may overflow."""
         size = self.case.query_exponents + max(0, log2(self.weight or 1) + (self.p - 1) * self.case.exponent)
-        return np.maximum(size, self.p * self._log_top) > self._room(form)
+        return (np.maximum(size, self.p * self._log_top) > self._room(form)) | self.huge_matrix
 
     @cached_property
     def _log_top(self) -> float:

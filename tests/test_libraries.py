@@ -13,8 +13,8 @@ from tests.zoo.keeper import results
 
 
 def needs(subject):
-    module = BUILT_IN[subject].extra
-    return pytest.mark.skipif(bool(module) and not find_spec(module), reason=f"{module} is not installed")
+    module = subject.partition("-")[0].replace("reference", "lsi_ref")
+    return pytest.mark.skipif(not find_spec(module), reason=f"{module} is not installed")
 
 
 @pytest.mark.parametrize("name", [pytest.param(name, marks=needs(name)) for name in BUILT_IN])

@@ -89,7 +89,7 @@ def test_wrong_usage_gets_a_short_message(cli, tmp_path, subject_file, arguments
     (tmp_path / "broken.py").write_text("def")
     (tmp_path / "dies.py").write_text("import os; os._exit(3)")
     done = cli("run", *arguments)
-    assert (done.returncode, message in done.stderr, len(done.stderr.splitlines())) == (2, True, 1)
+    assert (done.returncode, message in done.stderr, len(done.stderr.strip().splitlines())) == (2, True, 1)
 
 
 def test_a_missing_library_gets_the_command_that_installs_it(monkeypatch):

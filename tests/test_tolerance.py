@@ -120,6 +120,7 @@ def test_the_factors_may_overflow_within_a_factor_of_50_n(top, p, huge):
         (100.4, 2, 915.5, True),
         (508.1, 2, 0, False),  # the documents, Σ²Vᵀ
         (508.2, 2, 0, True),
+        (1016.4, 0, 0, True),  # σ₁, which every query needs
         (-inf, 2, 1015.5, False),
     ],
 )
