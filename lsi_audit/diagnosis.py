@@ -79,13 +79,15 @@ def _other_scaling(trial: Trial, failed: Check) -> Diagnosis | None:
             if _cosines_match(trial, cosines(truth.projections(a + 1), truth.documents(b)))
         ]
     else:
-        given = offered(answer.projections, "project()")
+        given = lengths(offered(answer.projections, "project()").rows, 1)[0]
+        # Its own U, if it has one, also serves at a tie.
+        part = truth.parts[0] if answer.u is None else trial.case.scaled_queries[0] @ answer.u
         pairs = [
             (a, t.p)
             for a in (-1, 0, 1, -0.5)
-            if t.theta < 1e-3
-            and (right := lengths(truth.projections(a + 1), 1)[0]) > 0
-            and abs(shift(lengths(given.rows, 1)[0], (t.p - 1 - a) * trial.case.exponent) / right - 1) < 1e-6
+            if (t.theta if answer.u is None else t.own_theta) < 1e-3
+            and (right := lengths(part * truth.s[: len(part)] ** a)) > 0
+            and abs(shift(given, (t.p - 1 - a) * trial.case.exponent) / right - 1) < 1e-6
         ]
     if not pairs or (t.p - 1, t.p) in pairs:
         return None

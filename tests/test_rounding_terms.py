@@ -66,6 +66,11 @@ def test_products_with_a_corpus(transpose):
     assert (gram.shape, error) == ((3, 3), close(3 * U * SPARE**2 * 178 / 256))
 
 
+def test_a_square_corpus_gives_the_gram_matrix_of_its_terms():
+    gram, error = scaled(np.array([[0.5, 0.5], [0, 0]]))[0].gram()
+    assert (gram.tolist(), error) == ([[0.5, 0], [0, 0]], close(2 * U * SPARE**2 * 0.5))
+
+
 @pytest.mark.parametrize("omega", [0, 0.125])
 def test_the_residual_of_an_index(omega):
     corpus, s = scaled(np.diag([0.75, 0.5, 0.25]))[0], np.array([0.75, 0.5])

@@ -40,6 +40,11 @@ def test_an_unknown_mistake_gets_no_diagnosis(name):
     assert (failure.cause, failure.advice) == (fault.caught_by[0].partition("[")[0], "")
 
 
+def test_a_mistake_keeps_its_name_at_a_tie():
+    (found,) = results(FAULTS["MixedScalings"].subject, ["query.consistent[thresholds]"], profile="quick")
+    assert found.failure.cause == "mixed scalings"
+
+
 def test_single_precision_is_not_held_to_a_threshold_below_its_noise():
     def fit(matrix, k):
         s = scipy.linalg.svdvals(matrix.astype(np.float32))
