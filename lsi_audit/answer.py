@@ -11,13 +11,12 @@ import numpy as np
 
 from lsi_audit.case import Array, Mask, shift
 from lsi_audit.errors import Broken, Malformed, Refusal, describe
+from lsi_audit.models import ARRAYS, METHODS, members
 from lsi_audit.tolerance import Tolerance
-
-MEMBERS = ("u", "s", "documents", "reconstruct", "project", "similarities")
 
 
 class Remote(SimpleNamespace):
-    """A program's reply. Unlike a model, it may hold both `vt` and `documents`."""
+    """A program's reply. Both its `vt` and its `documents` are judged, where a model's `documents` come first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +94,15 @@ def read(model: Any, tolerance: Tolerance) -> Answer:
     return _Reader(tolerance).read(model)
 
 
+def _scaled(given: dict[str, Any], p: float) -> bool:
+    """Whether a tuple ends in ΣᵖVᵀ, as `fit_transform` gives it, and not in Vᵀ."""
+    s, vt = (numbers(name, given.get(name)) for name in ("s", "vt"))
+    if s.ndim != 1 or vt.ndim != 2 or not vt.size or len(s) != len(vt):
+        return False
+    rows = np.hypot.reduce(vt, axis=1, initial=0)
+    return bool(np.abs(rows - np.abs(s) ** p).max() < np.abs(rows - 1).max())
+
+
 class _Reader:
     def __init__(self, tolerance: Tolerance) -> None:
         self.tolerance, self.case = tolerance, tolerance.case
@@ -105,16 +113,16 @@ class _Reader:
     def read(self, model: Any) -> Answer:
         t, (m, n), k, e = self.tolerance, self.case.matrix.shape, self.case.k, self.case.exponent
         with subject_code():
-            given = {name: getattr(model, name, None) for name in MEMBERS}
-            if isinstance(model, Remote):
-                given["vt"] = model.vt
-            elif isinstance(model, tuple | list) and len(model) == 3 and given["documents"] is None:
-                given |= zip(("u", "s", "vt"), model, strict=True)
-            if given["reconstruct"] is not None:
+            given = members(model)
+            if "reconstruct" in given:
                 given["reconstruct"] = given["reconstruct"]()
-        if all(value is None for value in given.values()):
-            expected = f"(u, s, vt) or an object with any of {', '.join(MEMBERS)}"
+        if not given:
+            expected = f"(u, s, vt) or an object with any of {', '.join(ARRAYS + METHODS)}"
             raise Malformed(f"fit returned a {type(model).__name__}, not {expected}")
+        if isinstance(model, tuple | list) and t.p and _scaled(given, t.p):
+            given["documents"] = given.pop("vt")
+        if "documents" in given and not isinstance(model, Remote):
+            given.pop("vt", None)
 
         def member(name: str, shape: tuple[int, ...], axis: int | None, power: float) -> Array | None:
             if given.get(name) is None:
@@ -124,10 +132,10 @@ class _Reader:
         s, u = member("s", (k,), 0, 1), member("u", (m, k), 1, 0)
         vt, documents = member("vt", (k, n), 0, 0), member("documents", (k, n), 0, t.p)
         reconstruction = member("reconstruct", (m, n), None, 1)
-        projections = self.replies("project", given["project"], k, t.format)
+        projections = self.replies("project", given.get("project"), k, t.format)
         if projections is not None:
             projections = Replies(shift(projections.rows, -t.projection_exponents[:, None]), projections.answered)
-        similarities = self.replies("similarities", given["similarities"], n, t.cosine_format)
+        similarities = self.replies("similarities", given.get("similarities"), n, t.cosine_format)
         replies = (projections, similarities, self.refusals, self.handed, self.spoiled)
         return Answer(t.p, u, s, vt, documents, reconstruction, *replies)
 

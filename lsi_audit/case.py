@@ -24,6 +24,8 @@ class Case:
     k: int
     queries: Array
     form: list[Any] | None = None
+    files: dict[str, str] | None = None  # a user's own matrix, which is never written: its files' SHA-256, if any
+    nudge: int = 0  # unless 0, it seeds the choice of entries that the subject gets one unit in the last place lower
 
     @cached_property
     def exponent(self) -> int:
@@ -48,6 +50,13 @@ class Case:
         for array in (self.matrix, self.queries):
             content.update((array + 0.0).astype("<f8").tobytes())  # adding 0 makes −0 and 0 one
         return content.hexdigest()[:16]
+
+    def handed(self) -> Array:
+        """A copy of the matrix for the subject. A nudge is far below δ, so the right answer stays right."""
+        if not self.nudge:
+            return self.matrix.copy()
+        chosen = np.random.default_rng(self.nudge).random(self.matrix.shape) < 0.5
+        return np.where(chosen & (np.abs(self.matrix) > 1e-300), np.nextafter(self.matrix, 0), self.matrix)
 
     def varied(self, matrix: Array, queries: Array) -> Self:
         return replace(self, matrix=matrix, queries=queries, form=None)

@@ -13,8 +13,10 @@ from lsi_audit.errors import UsageError, describe, printable
 from lsi_audit.subject import CLAIMS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+Labels = tuple[str, ...]
 
 FILE = click.Path(path_type=Path)
+LABELS = ("none", "rows", "columns", "both", "long")
 PRECISION = click.Choice(["float64", "float32"])
 
 
@@ -72,8 +74,9 @@ file_options = _together(
     ),
     click.option(
         "--labels",
-        type=click.Choice(["none", "rows", "columns", "both"]),
-        help="Which labels the CSV files have, where that cannot be seen.",
+        multiple=True,
+        metavar="[FILE=]none|rows|columns|both|long",
+        help="Which labels the tables have, where that cannot be seen. long: a line for each term, document and count.",
     ),
 )
 out_option = click.option("--out", type=FILE, default="reports/latest", show_default=True, help="Where reports go.")
@@ -96,10 +99,11 @@ def main() -> None:
 @file_options
 @click.option("--profile", type=click.Choice(["quick", "standard", "deep"]), default="standard", show_default=True)
 @click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same cases.")
+@click.option("--name", help="The subject's name in reports and baselines.")
 @click.option("--baseline", type=FILE, help="Failures known from this file do not fail the run.")
 @click.option("--update-baseline", is_flag=True, help="Record this run in the baseline.")
 @out_option
-def run(subjects: tuple[str, ...], rows: str, labels: str | None, **settings: Any) -> None:
+def run(subjects: tuple[str, ...], rows: str, labels: Labels, **settings: Any) -> None:
     """Audit implementations.
 
     SUBJECT is a built-in name (default: reference), module:name, path/file.py:name or "cmd:PROGRAM ARGS".
@@ -123,14 +127,16 @@ def run(subjects: tuple[str, ...], rows: str, labels: str | None, **settings: An
 @click.argument("case", type=FILE)
 @click.argument("subject")
 @subject_options
+@click.option("--matrix", type=FILE, help="Your own matrix, for a case from `run --matrix`.")
+@file_options
 @click.option("--repeat", type=click.IntRange(1), default=20, show_default=True, help="Tries, for rare faults.")
-def replay(case: Path, subject: str, repeat: int, **settings: Any) -> None:
+def replay(case: Path, subject: str, matrix: Path, queries: Path, rows: str, labels: Labels, **settings: Any) -> None:
     """Run one saved case again."""
     from lsi_audit.engine import audit
     from lsi_audit.files.cases import read_case
     from lsi_audit.reporting import terminal
 
-    report = audit(subject, matrix=read_case(case), repeat=repeat, **_with_claims(settings))
+    report = audit(subject, matrix=read_case(case, *_read(matrix, queries, rows, labels)), **_with_claims(settings))
     terminal.summarise(report)
     sys.exit(report.exit_code)
 
@@ -144,7 +150,7 @@ def replay(case: Path, subject: str, repeat: int, **settings: Any) -> None:
 @click.option("--scaling", type=float, default=1, show_default=True, help="p of the cosines for --queries.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="For random start vectors.")
 @out_option
-def certify(matrix: Path, index: tuple[Path, ...], queries: Path, rows: str, labels: str, **settings: Any) -> None:
+def certify(matrix: Path, index: tuple[Path, ...], queries: Path, rows: str, labels: Labels, **settings: Any) -> None:
     """Judge one fitted index against its corpus.
 
     INDEX is an .npz holding u, s and perhaps vt, or separate files in the order U S [V].
@@ -153,8 +159,8 @@ def certify(matrix: Path, index: tuple[Path, ...], queries: Path, rows: str, lab
     from lsi_audit.files.factors import read_factors
 
     corpus, asked = _read(matrix, queries, rows, labels)
-    factors = read_factors(index, labels)
-    click.echo("Read the index: " + ", ".join(f"{name} {_shape(array)}" for name, array in factors.items()))
+    factors = read_factors(index, lambda path: _labels(path, labels))
+    click.echo("Read the index: " + ", ".join(f"{printable(name)} {_shape(array)}" for name, array in factors.items()))
     certificate = certify(corpus, factors, queries=asked, **settings)
     click.echo(summary(certificate))
     click.echo(f"Report: {settings['out'] / 'certificate.html'}")
@@ -168,18 +174,21 @@ def certify(matrix: Path, index: tuple[Path, ...], queries: Path, rows: str, lab
 @file_options
 @click.option("--scaling", type=click.FloatRange(-1, 2), default=0, show_default=True, help="p of the cosines.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with each value as [low, high].")
-def exact(matrix: Path, queries: Path, rows: str, labels: str, as_json: bool, **settings: Any) -> None:
+def exact(matrix: Path, queries: Path, rows: str, labels: Labels, as_json: bool, **settings: Any) -> None:
     """Print proved answers, for golden values."""
     from lsi_audit import golden
     from oracles import Unproved
 
     corpus, asked = _read(matrix, queries, rows, labels, err=as_json)
+    notes: list[str] = []
     try:
-        answers = golden.answers(corpus, asked, with_projector=as_json, **settings)
+        answers = golden.answers(corpus, asked, with_projector=as_json, notes=notes, **settings)
     except Unproved as error:
         click.echo(f"lsi-audit: could not prove: {error}", err=True)
         sys.exit(3)
-    click.echo(golden.as_json(answers) if as_json else golden.as_text(answers))
+    for note in notes:
+        click.echo(note, err=True)
+    click.echo(golden.as_json(answers) if as_json else golden.as_text(answers, corpus.columns))
 
 
 @main.command(name="list")
@@ -204,7 +213,7 @@ def _with_claims(settings: dict[str, Any]) -> dict[str, Any]:
     options = {}
     for key, equals, value in (option.partition("=") for option in settings["option"]):
         if not (key and equals):
-            raise UsageError(f"--option takes KEY=VALUE, not {key + equals + value!r}")
+            raise UsageError("--option takes KEY=VALUE")
         try:
             options[key] = json.loads({"None": "null", "True": "true", "False": "false"}.get(value, value))
         except ValueError:
@@ -214,16 +223,26 @@ def _with_claims(settings: dict[str, Any]) -> dict[str, Any]:
     return rest | {"claims": claims, "options": options}
 
 
-def _read(matrix: Path | None, queries: Path | None, rows: str, labels: str | None, err: bool = False) -> list[Any]:
+def _read(matrix: Path | None, queries: Path | None, rows: str, labels: Labels, err: bool = False) -> list[Any]:
     from lsi_audit.files.matrices import read_matrix
 
     arrays = []
     for path, columns in ((matrix, "documents"), (queries, "queries")):
-        arrays.append(array := read_matrix(path, rows, labels) if path else None)
+        arrays.append(array := read_matrix(path, rows, _labels(path, labels)) if path else None)
         if array is not None:
             m, n = array.shape
-            click.echo(f"Read {printable(path)}: {m:,} terms × {n:,} {columns}, {array.nnz:,} stored entries", err=err)
+            click.echo(
+                f"Read {printable(path)}: {m:,} terms × {n:,} {columns}, {array.values.nnz:,} stored entries", err=err
+            )
     return arrays
+
+
+def _labels(path: Path, given: Labels) -> str | None:
+    """What --labels says about that file: by name, or else about all."""
+    said = {file and Path(file).resolve(): kind for file, _, kind in (option.rpartition("=") for option in given)}
+    if unknown := set(said.values()) - set(LABELS):
+        raise UsageError(f"--labels takes {', '.join(LABELS)}, not {min(unknown)!r}")
+    return said.get(path.resolve(), said.get(""))
 
 
 def _shape(array: Any) -> str:

@@ -61,8 +61,7 @@ def _other_values(trial: Trial, _: Check) -> Diagnosis | None:
 
 
 def _unpaired_signs(trial: Trial, _: Check) -> Diagnosis | None:
-    u, vt = offered(trial.answer.u, "u"), offered(trial.right_vectors, "documents")[0]
-    image, scaled = trial.case.scaled.T @ u, vt.T * trial.values
+    image, scaled = trial.factors.atu, offered(trial.factors.v, "u or documents").vectors * trial.values
     signs = np.sign((image * scaled).sum(axis=0))
     if (signs < 0).any() and _match(image, scaled * signs, 2 * trial.tolerance.delta):
         return "unpaired signs", "A column of U was flipped without its row of Vᵀ, or the reverse. Flip both."

@@ -1,7 +1,9 @@
 """One audit, from subjects to report. The command line and pytest both call `audit`."""
 
+import dataclasses
 import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import chdir
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -10,16 +12,16 @@ from loky import cpu_count
 from msgspec.structs import replace
 
 from lsi_audit import reporting, worker
-from lsi_audit.baseline import Baseline, Standing, read_baseline, write_baseline
 from lsi_audit.case import Case
 from lsi_audit.checks import checks_for
 from lsi_audit.environment import environment
 from lsi_audit.errors import UsageError
 from lsi_audit.families import FAMILIES
-from lsi_audit.files.cases import SavedCase
-from lsi_audit.gate import Gate
+from lsi_audit.files.cases import SavedCase, given_case
+from lsi_audit.files.labels import Labelled
 from lsi_audit.isolation import Died, Lane, Workers
-from lsi_audit.plan import GIVEN, Cases, Selection, agreement, family_records, given_case
+from lsi_audit.ledger import Ledger
+from lsi_audit.plan import GIVEN, Cases, Selection, agreement, family_records
 from lsi_audit.recipes import PROFILES
 from lsi_audit.record import CheckRecord, Report, Result, SubjectRecord
 from lsi_audit.runner import Progress, Runner, default_timeout
@@ -32,6 +34,7 @@ def audit(
     *subjects: Subject | str,
     profile: str = "standard",
     seed: int = 0,
+    name: str | None = None,
     only: Sequence[str] = (),
     skip: Sequence[str] = (),
     claims: Mapping[str, Any] | None = None,
@@ -64,33 +67,45 @@ def audit(
         raise UsageError("--rank and --queries need --matrix")
     if jobs < 0 or not (timeout is None or 0 < timeout < 1e6):
         raise UsageError("jobs must not be negative, and timeout must be a positive number of seconds")
+    if name is not None and (len(subjects) > 1 or not name.strip()):
+        raise UsageError("--name takes a name that is not empty, for one subject")
     targets = [Target.of(s, claims or {}, options or {}, isolated=jobs > 0) for s in subjects or ["reference"]]
-    given = matrix if matrix is None or isinstance(matrix, Case) else given_case(matrix, rank, queries)
-    old = Baseline() if baseline is None else read_baseline(Path(baseline), may_be_new=update_baseline)
+    targets = [dataclasses.replace(target, name=name) for target in targets]
+    notes: list[str] = []
+    given = matrix if matrix is None or isinstance(matrix, Case) else given_case(matrix, rank, queries, notes)
+    ledger = None if baseline is None else Ledger(Path(baseline), update_baseline, seed, profile, notes)
     if out is not None:
         reporting.check_directory(Path(out), baseline)
+    if given and given.files is None and (out or baseline):
+        given = dataclasses.replace(given, files={})
 
     results: list[Result] = []
     saved: dict[str, SavedCase] = {}
-    notes: list[str] = []
-    standings = dict(old.subjects)
-    with Workers(min(jobs, 1) if given else jobs, threaded=bool(given and given.matrix.size > 10**6)) as workers:
-        records = introduce(targets, jobs, timeout)
+    threaded = bool(given and given.matrix.size > 10**6)
+    with chdir("."):  # without isolation a subject may change the directory, which must not move the reports
+        introduced = introduce(targets, jobs, timeout)
+    records = [ledger.entered(record) if ledger else record for record, _ in introduced]
+    if twice := [r.name for r in records if sum(r.name == other.name for other in records) > 1]:
+        raise UsageError(f"two subjects are named {twice[0]!r}")
+    with chdir("."), Workers(min(jobs, 1) if given else jobs, threaded) as workers:
         cases = _solved(workers, records, selection, given, profile, seed, progress)
         agreed = agreement(cases)
         for i, target in enumerate(targets if not any(a.disagreements for a in agreed) else []):
-            runner = Runner(target, records[i], workers, cases, selection, timeout, progress)
-            gate = None if baseline is None else Gate(runner, seed, profile)
-            found = _judged(runner, repeat, gate, standings, update_baseline, notes)
+            runner = Runner(target, records[i], workers, cases, selection, timeout, progress, 2 * introduced[i][1])
+            found = _judged(runner, repeat, ledger)
             results += found
             saved |= {r.failure.case: SavedCase.of(runner.known_cases[r.failure.case].case) for r in found if r.failure}
-            records[i] = replace(runner.record, value_error=max(runner.value_errors, default=None))
+            records[i] = replace(records[i], value_error=max(runner.value_errors, default=None))
             workers.refresh()
 
     checks = checks_for(dict.fromkeys(route for record in records for route in record.routes))
     # A replay asks about one check, which need not be one against an oracle.
     deciding = {check.name for check in checks if check.oracle or isinstance(matrix, Case)}
     exit_code, verdict = conclusion([record.name for record in records], results, agreed, deciding)
+    if ledger and update_baseline and exit_code != 3:
+        ledger.write(saved)
+    if out is not None:
+        results = [_with_replay(result, records, Path(out), _reading(given, matrix, queries)) for result in results]
     report = Report(
         exit_code=exit_code,
         verdict=verdict,
@@ -105,38 +120,32 @@ def audit(
         families=family_records(cases),
         checks=[CheckRecord(c.name, c.statement, c.tolerance, c.oracle) for c in checks],
         agreement=agreed,
-        results=results if out is None else [_with_replay(result, records, Path(out)) for result in results],
+        results=results,
         cases=saved,
     )
-    if baseline is not None and update_baseline and exit_code != 3:
-        write_baseline(Path(baseline), standings, old.cases | saved)
     if out is not None:
         reporting.write(report, Path(out))
     return report
 
 
-def introduce(targets: list[Target], jobs: int, timeout: float | None) -> list[SubjectRecord]:
-    """Load each subject in a process of its own, before any other work, and read its claims."""
+def introduce(targets: list[Target], jobs: int, timeout: float | None) -> list[tuple[SubjectRecord, float]]:
+    """Load each subject in a process of its own, before any other work. Read its claims, and time its first calls."""
 
-    def one(lane: Lane, target: Target) -> SubjectRecord:
+    def one(lane: Lane, target: Target) -> tuple[SubjectRecord, float]:
         try:
             record = lane.call(worker.introduce, target)
         except Died as died:
             raise UsageError(f"cannot load {target.label}: {died}") from None
         try:
-            scaling, source = lane.call(worker.probe, target, timeout or default_timeout(0))
-        except Died:
-            scaling, source = 0.0, record.scaling_source  # the checks will meet the same end, and record it
+            scaling, source, seconds = lane.call(worker.probe, target, timeout or default_timeout(0))
+        except Died:  # the checks will meet the same end, and record it
+            scaling, source, seconds = record.claims["scaling"] or 0, record.scaling_source, 0
         lane.stop()
         claims = record.claims | {"scaling": float(scaling)}
-        return replace(record, claims=claims, scaling_source=source, arguments=target.arguments)
+        return replace(record, claims=claims, scaling_source=source, arguments=target.arguments), seconds
 
     with Workers(min(jobs, len(targets))) as workers:
-        records = workers.map(one, targets)
-    names = [record.name for record in records]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise UsageError(f"two subjects are named {twice[0]!r}")
-    return records
+        return workers.map(one, targets)
 
 
 def _solved(
@@ -171,32 +180,35 @@ def _solved(
     return cases
 
 
-def _judged(
-    runner: Runner, repeat: int, gate: Gate | None, standings: dict[str, Standing], update: bool, notes: list[str]
-) -> list[Result]:
-    """One subject's results. An update also changes its entry in `standings`."""
-    name = runner.record.name
-    if gate and name in standings and not update:
-        gate.hold_scaling(standings[name])
-    results = runner.run()
+def _judged(runner: Runner, repeat: int, ledger: Ledger | None) -> list[Result]:
+    first = runner.run()
     for attempt in range(1, repeat):
-        results = results if any(result.red for result in results) else runner.run(attempt)
-    if gate and update:
-        results, varying = gate.survey(results)
-        results = runner.shrink(results)
-        standings[name] = gate.updated(standings.get(name), results, varying)
-    if gate and name in standings:
-        results, remarks = gate.apply(standings[name], results)
-        notes += remarks
-    elif gate:
-        notes.append(f"{name} is not in the baseline, which has: {', '.join(standings) or 'no subject'}.")
-    return runner.shrink(results)
+        first = first if any(result.red for result in first.results) else runner.run(attempt)
+    if ledger is None:
+        return runner.shrink(first.results)
+
+    def selected(check: str, family: str) -> bool:
+        return family in runner.cases and runner.selection.includes(check, family)
+
+    return ledger.judged(runner.record, first, runner.run, runner.shrink, selected)
 
 
-def _with_replay(result: Result, records: list[SubjectRecord], out: Path) -> Result:
+def _reading(given: Case | None, matrix: Any, queries: Any) -> str:
+    """The options that let a replay read a user's own matrix again."""
+    if given is None or given.files is None:
+        return ""
+    words: list[str] = []
+    for option, table in (("--matrix", matrix), ("--queries", queries)):
+        if table is not None:
+            read = isinstance(table, Labelled) and table.path
+            words += [option, str(table.path), *table.options] if read else [option, "FILE"]
+    return " " + shlex.join(words)
+
+
+def _with_replay(result: Result, records: list[SubjectRecord], out: Path, reading: str) -> Result:
     if result.failure is None:
         return result
     arguments = next(record.arguments for record in records if record.name == result.subject)
     path = shlex.quote(str(reporting.case_path(out, result.failure.case)))
-    command = f"lsi-audit replay {path} {arguments} --only {result.check}"
+    command = f"lsi-audit replay {path} {arguments}{reading} --only {result.check}"
     return replace(result, failure=replace(result.failure, replay=command))

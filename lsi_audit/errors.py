@@ -1,5 +1,7 @@
 """What can go wrong, by whose fault it is."""
 
+from lsi_audit.masking import mask
+
 
 class UsageError(ValueError):
     """Wrong usage or unreadable input: exit 2."""
@@ -22,9 +24,9 @@ class Unsupported(Exception):
 
 
 def printable(text: object, limit: int = 400) -> str:
-    """Someone else's text as one bounded line, with control characters spelled out."""
+    """Someone else's text as one bounded line, with secrets masked and control characters spelled out."""
     try:
-        line = str(text)
+        line = mask(str(text))
     except Exception:  # a subject's own __str__
         line = "(its text could not be made)"
     line = " ".join((line if len(line) <= limit else line[:limit] + "…").split())

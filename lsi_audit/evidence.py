@@ -1,5 +1,6 @@
 """Turn a failed measurement into something that a person can read, in the user's own units."""
 
+import re
 from math import ceil, isfinite, log10
 from typing import Any
 
@@ -19,6 +20,15 @@ def failure(
 ) -> Failure:
     """`s` is the subject's singular values, if it gave any."""
     right, given = _side_by_side(measurement)
+    query = "" if measurement.query is None else _query(measurement.query)
+    if case.files is not None:  # any array but the singular values may be, or give away, the user's own entries
+        if measurement.given is not s or s is None:
+            both = (measurement.right, measurement.given)
+            right, given = ("" if isinstance(x, np.ndarray | None) else without_numbers(printable(x)) for x in both)
+        asked = [
+            f"number {i}" for i, q in enumerate(case.queries, 1) if np.array_equal(q, np.asarray(measurement.query))
+        ]
+        query, warning = "".join(asked[:1]), without_numbers(warning)
     observed, allowed = _listed(np.array([measurement.observed, measurement.allowed]), measurement.exponent)
     return Failure(
         cause=cause,
@@ -29,12 +39,17 @@ def failure(
         margin=measurement.margin,
         right=right,
         given=given,
-        query="" if measurement.query is None else _query(measurement.query),
+        query=query,
         warning=warning,
         true_values=_listed(truth.s[: case.k + 3], case.exponent),
         given_values=[] if s is None else _listed(s, case.exponent),
         case=case.digest,
     )
+
+
+def without_numbers(text: str) -> str:
+    """A subject's own words about a user's matrix, which may quote its entries."""
+    return re.sub(r"(?<![A-Za-z\d])\d[\d.]*(e[-+]?\d+)?", "#", text)
 
 
 def _listed(array: Array, exponent: float) -> list[float | None]:

@@ -3,7 +3,7 @@
 import random
 import warnings
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from lsi_audit.case import Case
 from lsi_audit.checks import CORE, Check, checks_for
 from lsi_audit.checks.answers import survives
 from lsi_audit.diagnosis import Diagnosis, diagnose
-from lsi_audit.errors import Broken, printable
-from lsi_audit.evidence import failure
+from lsi_audit.errors import Broken, Refusal, printable
+from lsi_audit.evidence import failure, without_numbers
 from lsi_audit.record import Failure
 from lsi_audit.subject import Subject
 from lsi_audit.trial import Trial, trial_within_range
@@ -37,13 +37,14 @@ class Examination:
     outcomes: dict[str, Outcome] = field(default_factory=dict)  # by check
     unsteady: bool = False
     value_error: float | None = None
+    refused: list[str] = field(default_factory=list)  # "" for the fit, and ".2" for the third query
 
 
 def examine(
     subject: Subject, case: Case, truth: Truth, names: Collection[str], timeout: float = 0, attempt: int = 0
 ) -> Examination:
     """Run the named checks. A subject that calls exit fails `answer.survives`, whichever check saw it."""
-    trial = trial_within_range(subject, case, truth)
+    trial = trial_within_range(subject, replace(case, nudge=attempt), truth)
     if trial is None:
         return Examination({name: Outcome("undecided", note=f"beyond {subject.precision}") for name in names})
     # A subject that draws from the global generators then repeats itself from run to run.
@@ -67,7 +68,8 @@ def examine(
                     during = survives.name if error is answer else check.name
                     fatal[survives.name] = death(case, truth, during, str(error))
         outcomes = _explained(trial, verdicts, case, warning, timeout) | fatal
-        return Examination(outcomes, trial.unsteady, _value_error(trial))
+        refused = [f".{i}" for i, _ in answer.refusals] if isinstance(answer, Answer) else []
+        return Examination(outcomes, trial.unsteady, _value_error(trial), refused + [""] * isinstance(answer, Refusal))
 
 
 def death(case: Case, truth: Truth, during: str, how: str) -> Outcome:
@@ -90,9 +92,8 @@ def _explained(
             if check.role == "root":
                 root = root or cause
             found = failure(case, trial.truth, s, verdict.worst, *cause, warning)
-        outcomes[check.name] = Outcome(
-            verdict.status, verdict.worst.margin if verdict.worst else None, verdict.note, found
-        )
+        note = verdict.note if case.files is None else without_numbers(verdict.note)
+        outcomes[check.name] = Outcome(verdict.status, verdict.worst.margin if verdict.worst else None, note, found)
     return outcomes
 
 

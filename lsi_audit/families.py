@@ -9,7 +9,7 @@ import numpy as np
 
 from lsi_audit.case import Case
 from lsi_audit.recipes import Family, Pick, Recipe, block, closed, grid, one_of, rank, small, with_queries
-from lsi_audit.tolerance import RESOLUTION
+from lsi_audit.rounding import RESOLUTION
 from oracles import closed_form
 
 FAMILIES: dict[str, Family] = {}

@@ -6,6 +6,7 @@ from typing import Any
 
 from lsi_audit.errors import UsageError
 from lsi_audit.files import storage
+from lsi_audit.files.labels import Axis, Labelled
 from lsi_audit.files.matrices import as_queries
 from oracles import enclose_svd
 
@@ -13,13 +14,19 @@ MAX_PROJECTOR = 200  # terms
 
 
 def answers(
-    matrix: Any, queries: Any, digits: int, rank: int | None, scaling: float, with_projector: bool
+    matrix: Labelled,
+    queries: Any,
+    digits: int,
+    rank: int | None,
+    scaling: float,
+    with_projector: bool,
+    notes: list[str],
 ) -> dict[str, Any]:
     """Intervals with two spare digits, so that rounding them outwards keeps the promised width."""
     if queries is not None and rank is None:
         raise UsageError("--queries needs --rank K")
-    asked = [] if queries is None else as_queries(queries, matrix.shape[0]).T.tocsr()
-    enclosure = enclose_svd(matrix, digits + 2)
+    asked = [] if queries is None else as_queries(queries, matrix, notes).T.tocsr()
+    enclosure = enclose_svd(matrix.values, digits + 2)
     found = {"format": "lsi-audit-exact", "version": 1, "shape": matrix.shape, "digits": digits}
     found |= {"rank": enclosure.rank, "values": enclosure.values}
     if rank is None:
@@ -44,17 +51,17 @@ def as_json(found: dict[str, Any]) -> str:
     return storage.dumps({key: outwards(value) for key, value in found.items()}).rstrip()
 
 
-def as_text(found: dict[str, Any]) -> str:
+def as_text(found: dict[str, Any], documents: Axis) -> str:
     digits = found["digits"]
     lines = [f"Rank {found['rank']}. Each figure is proved to within one unit of its last digit."]
     for i, (low, high) in enumerate(found["values"], 1):
         lines.append(f"σ{i} = {_decimal((low + high) / 2, digits, ROUND_HALF_EVEN)}")
     for i, cosines in enumerate(found.get("cosines", []), 1):
         lines.append(f"Query {i}, k = {found['k']}, scaling {found['scaling']:g}:")
-        for j, ends in enumerate(cosines, 1):
+        for j, ends in enumerate(cosines):
             middle = ends and _decimal((ends[0] + ends[1]) / 2, digits + 3, ROUND_HALF_EVEN)
             text = "undefined" if middle is None else f"{middle:z.{digits}f}"
-            lines.append(f"  document {j}: {text}")
+            lines.append(f"  document {documents.name(j)}: {text}")
     return "\n".join(lines)
 
 

@@ -4,16 +4,10 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any
 
-import numpy as np
-
-from lsi_audit.case import Array, Case
+from lsi_audit.case import Case
 from lsi_audit.checks import checks_for
-from lsi_audit.errors import UsageError
 from lsi_audit.families import FAMILIES
-from lsi_audit.files.cases import MAX_DENSE
-from lsi_audit.files.matrices import as_matrix, as_queries
 from lsi_audit.record import Agreement, FamilyRecord
 from lsi_audit.worker import Solved
 from oracles import Comparison
@@ -49,22 +43,6 @@ def _matches(patterns: Sequence[str], check: str, family: str) -> bool:
     return any(fnmatchcase(name, pattern.replace("[", "[[]")) for pattern in patterns for name in names)
 
 
-def given_case(matrix: Any, rank: int | None, queries: Any) -> Case:
-    """A user's matrix, with their queries or one of all terms, three of its documents and the zero query."""
-    sparse = as_matrix(matrix, "the matrix")
-    m, n = sparse.shape
-    if m * n > MAX_DENSE:
-        raise UsageError(
-            f"a subject gets its matrix dense, and {m:,} × {n:,} is over the limit of {MAX_DENSE:,} entries: "
-            "fit the index yourself and use `lsi-audit certify`"
-        )
-    if not isinstance(rank, int | np.integer) or not 1 <= rank <= min(m, n):
-        raise UsageError(f"the rank must be between 1 and {min(m, n)} for a {m} × {n} matrix, not {rank}")
-    dense: Array = sparse.toarray()
-    asked = np.ones((1, m)) if queries is None else as_queries(queries, m).toarray().T
-    return Case(dense, int(rank), np.vstack([asked, dense.T[sorted({0, n // 2, n - 1})], np.zeros(m)]))
-
-
 def family_records(cases: Cases) -> list[FamilyRecord]:
     return [
         FamilyRecord(
@@ -93,4 +71,5 @@ def agreement(cases: Cases) -> list[Agreement]:
 
 
 def _given(case: Case) -> str:
-    return "The matrix given: {:,} terms × {:,} documents, k = {}.".format(*case.matrix.shape, case.k)
+    files = "".join(f" SHA-256 of the {name} file: {digest}." for name, digest in (case.files or {}).items())
+    return "The matrix given: {:,} terms × {:,} documents, k = {}.".format(*case.matrix.shape, case.k) + files

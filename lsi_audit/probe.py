@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lsi_audit.case import Case, cosines, lengths, shift
+from lsi_audit.case import Array, Case, cosines, lengths, shift
 from lsi_audit.errors import Broken, Malformed, Refusal
 from lsi_audit.subject import Subject
 from lsi_audit.trial import Trial
@@ -18,17 +18,17 @@ OTHERS = [step / 20 for step in range(-20, 41)]
 
 def read_scaling(subject: Subject) -> tuple[float, str]:
     """The scaling, and how it is known. Several probes, because some faults show only in some calls."""
-    if subject.scaling is not None:
-        return subject.scaling, "claimed"
     trials = []
     for corner in range(40, 45):
         matrix = np.array([[corner, 1, 20, 0], [30, 2, 9, 1], [1, 9, 0, 6], [0, 5, 1, 7], [9, 3, 6, 1]], float)
         case = Case(matrix, 2, np.array([[1.0, 0, 2, 0, 1]]))
         trial = Trial(replace(subject, scaling=0), case, solve(case, compare=False)[0])
+        if trial.outcome and subject.scaling is not None:  # it is called even so, to time its first call
+            return subject.scaling, "claimed"
         with suppress(Refusal, Malformed, Broken):
             answer = trial.answer
             if answer.documents is None and answer.projections is None and answer.similarities is None:
-                return 0.0, "factors only"
+                return _bare(answer.vt, answer.s, case.exponent)
             trials.append(trial)
     with np.errstate(all="ignore"):
         misfit = {p: np.fmin.reduce([np.inf, *(_misfit(t, p) for t in trials)]) for p in USUAL + OTHERS}
@@ -36,6 +36,13 @@ def read_scaling(subject: Subject) -> tuple[float, str]:
     if misfit[usual] == np.inf:
         return 0.0, "assumed, as no probe was answered"
     return best if misfit[best] < 1e-5 and misfit[usual] > 1e-3 else usual, PROBED
+
+
+def _bare(vt: Array | None, s: Array | None, exponent: int) -> tuple[float, str]:
+    """Factors have no scaling, unless the last is ΣVᵀ."""
+    if vt is not None and s is not None and np.allclose(lengths(vt, 1), shift(s, exponent), 1e-3):
+        return 1.0, PROBED
+    return 0.0, "factors only"
 
 
 def _misfit(trial: Trial, p: float) -> float:

@@ -39,8 +39,8 @@ class Family:
         def pick(low: int, high: int) -> int:
             count = high - low + 1
             # Of all Random's methods, only random() is promised to repeat across Python versions.
-            choices.append(low + (int(stream.random() * count) if choices else (seed + index) % count))
-            return choices[-1]
+            choices.append(int(stream.random() * count) if choices else (seed + index) % count)
+            return low + choices[-1]
 
         return self.recipe(pick), choices
 

@@ -55,7 +55,7 @@ class Result(Struct, frozen=True):
     margin: float | None = None
     note: str = ""
     failure: Failure | None = None
-    regressed: bool = False  # it passed in the baseline, and is no longer decided
+    regressed: bool = False  # against the baseline, it is no longer decided or refuses more
 
     @property
     def red(self) -> bool:
@@ -101,7 +101,7 @@ class Agreement(Struct, frozen=True):
 
 class Report(Struct, frozen=True, kw_only=True):
     format: Literal["lsi-audit-report"] = "lsi-audit-report"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     exit_code: int
     verdict: str
     created: str

@@ -1,6 +1,6 @@
 """Put one subject through its cases, survive it, and sum up each check on each family."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace as amend
@@ -10,9 +10,12 @@ from lsi_audit.case import Case
 from lsi_audit.checks import SELF_CONTAINED, checks_for
 from lsi_audit.checks.answers import survives
 from lsi_audit.examination import Examination, Outcome, death
+from lsi_audit.families import FAMILIES
 from lsi_audit.isolation import Died, Lane, Workers
+from lsi_audit.passes import Pass
 from lsi_audit.plan import Cases, Selection
 from lsi_audit.record import Failure, Result, SubjectRecord, by_cause
+from lsi_audit.shrinking import shrink
 from lsi_audit.subjects.loading import Target
 from lsi_audit.summary import PLAIN, summed
 from lsi_audit.worker import Solved
@@ -32,27 +35,29 @@ class Runner:
     selection: Selection
     timeout: float | None
     progress: Progress
-    unsteady: set[str] = field(default_factory=set)  # families in which two calls differed
+    warm_up: float = 0  # seconds that its first call in a process may add
     value_errors: list[float] = field(default_factory=list)  # on the realistic families
     known_cases: dict[str, Solved] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.known_cases = {item.case.digest: item for solved in self.cases.values() for item in solved}
 
-    def run(self, attempt: int = 0, only: list[str] | None = None) -> list[Result]:
+    def run(self, attempt: int = 0, only: Collection[str] | None = None) -> Pass:
         """One pass over the cases, for all selected results or only those named."""
-        selection = self.selection if only is None else Selection(only, self.selection.skip)
-        todo = {family: names for family in self.cases if (names := selection.checks(self.record.routes, family))}
+        selected = {family: self.selection.checks(self.record.routes, family) for family in self.cases}
+        if only is not None:
+            selected = {f: [c for c in [survives.name, *cs] if f"{c}[{f}]" in only] for f, cs in selected.items()}
+        todo = {family: names for family, names in selected.items() if names}
         stage = self.record.name + (f", pass {attempt + 1}" if attempt else "")
-        total = sum(len(self.cases[family]) for family in todo)
+        total, found = sum(len(self.cases[family]) for family in todo), Pass()
 
-        def one_family(lane: Lane, family: str) -> list[Result]:
-            return self._family(lane, family, todo[family], attempt, lambda: self.progress(stage, total))
+        def one_family(lane: Lane, family: str) -> None:
+            self._family(lane, family, todo[family], attempt, found, lambda: self.progress(stage, total))
 
-        slowest_first = sorted(todo, key=lambda family: -sum(500 + s.case.matrix.size for s in self.cases[family]))
-        results = [result for found in self.workers.map(one_family, slowest_first) for result in found]
+        self.workers.map(one_family, sorted(todo, key=lambda f: -sum(500 + s.case.matrix.size for s in self.cases[f])))
         checks, families = [c.name for c in checks_for(self.record.routes)], list(self.cases)
-        return sorted(results, key=lambda result: (checks.index(result.check), families.index(result.family)))
+        found.results.sort(key=lambda result: (checks.index(result.check), families.index(result.family)))
+        return found
 
     def shrink(self, results: list[Result]) -> list[Result]:
         """Shrink one example of each cause: the most basic check's, on its smallest case."""
@@ -73,10 +78,10 @@ class Runner:
         return [shrunk.get(result.name, result) for result in results]
 
     def _family(
-        self, lane: Lane, family: str, names: list[str], attempt: int, done: Callable[[], None]
-    ) -> list[Result]:
-        """The cases go in order, so that giving up does not depend on timing."""
-        seen: dict[str, list[Outcome]] = {name: [] for name in names}
+        self, lane: Lane, family: str, names: list[str], attempt: int, found: Pass, done: Callable[[], None]
+    ) -> None:
+        """Add one family to the pass. Its cases go in order, so that giving up does not depend on timing."""
+        seen: dict[str, dict[int, Outcome]] = {name: {} for name in names}
         checks = [check for check in checks_for(self.record.routes) if check.name in names]
         live, patience = list(names), PATIENCE
         for index, solved in enumerate(self.cases[family]):
@@ -93,28 +98,33 @@ class Runner:
                         continue
                 else:
                     outcomes = examination.outcomes | outcomes
-                    self._note(family, examination)
+                    self._note(family, index, examination, attempt, found)
                 break
             for name in {*due, *outcomes}:
                 missing = Outcome("undecided", note="not run, as the subject did not survive")
-                seen.setdefault(name, []).append(outcomes.get(name, missing))
+                seen.setdefault(name, {})[index] = outcomes.get(name, missing)
             done()
-        return [
-            summed(self.record.name, name, family, found, self._size)
-            for name, found in seen.items()
-            if not self.selection.skips(name, family)
-        ]
+        for name, by_case in seen.items():
+            if not self.selection.skips(name, family):
+                found.results.append(summed(self.record.name, name, family, list(by_case.values()), self._size))
+                found.margins[f"{name}[{family}]"] = {i: outcome.margin or 0 for i, outcome in by_case.items()}
 
     def _examine(self, lane: Lane, solved: Solved, names: list[str], attempt: int = 0) -> Examination:
-        timeout = self.timeout or default_timeout(solved.case.matrix.size)
+        timeout = (self.timeout or default_timeout(solved.case.matrix.size)) + self.warm_up
         scaling = self.record.claims["scaling"]
         return lane.call(worker.run_checks, self.target, scaling, solved, names, timeout, attempt)
 
-    def _note(self, family: str, examination: Examination) -> None:
+    def _note(self, family: str, index: int, examination: Examination, attempt: int, found: Pass) -> None:
         if examination.unsteady:
-            self.unsteady.add(family)
+            found.unsteady.add(family)
         if examination.value_error is not None and family in ("large", "matrix"):
             self.value_errors.append(examination.value_error)
+        found.refused.setdefault(family, set()).update(f"{index}{what}" for what in examination.refused)
+        for name, outcome in examination.outcomes.items():
+            # A nudge leaves no whole numbers, so a route for those declines.
+            declined = "" in examination.refused or (attempt and outcome.note.startswith("NotImplementedError"))
+            if name.startswith("route.") and outcome.status == "refused" and not declined:
+                found.refused.setdefault(f"{name}[{family}]", set()).add(str(index))
 
     def _size(self, failure: Failure | None) -> int:
         """Entries count, and nonzero ones twice."""
@@ -123,8 +133,6 @@ class Runner:
         return matrix.size + int((matrix != 0).sum())
 
     def _shrunk(self, lane: Lane, result: Result) -> Failure:
-        from lsi_audit.shrinking import shrink
-
         assert result.failure
         start, cause = self.known_cases[result.failure.case], result.failure.cause
         found, least = {start.case.digest: result.failure}, min(PLAIN, result.failure.margin / 2)
@@ -139,7 +147,8 @@ class Runner:
             return case.digest in found
 
         try:
-            case = shrink(result.family, start.case, start.choices, fails, 150 if start.case.matrix.size < 5000 else 15)
+            budget = 150 if start.case.matrix.size < 5000 else 15
+            case = shrink(FAMILIES[result.family].recipe, start.case, start.choices, fails, budget)
         except Died:
             return result.failure
         return found[case.digest]

@@ -29,7 +29,7 @@ def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
         routes = list(subject.routes)
     else:
         target = Target.of(subject, settings.get("claims", {}), settings.get("options", {}), isolated=True)
-        routes = introduce([target], jobs=1, timeout=settings.get("timeout"))[0].routes
+        routes = introduce([target], jobs=1, timeout=settings.get("timeout"))[0][0].routes
     families = list(FAMILIES) if settings.get("matrix") is None else [GIVEN]
     names = [f"{check}[{family}]" for family in families for check in selection.checks(routes, family)]
     reports: list[Report | Exception] = []

@@ -4,23 +4,14 @@ Everything is in the units of `Case.scaled`. An infinite bound says nothing, and
 """
 
 from functools import cached_property
-from math import cbrt, inf, log2
+from math import inf, log2
 
 import numpy as np
 
-from lsi_audit.case import Array, Case, Mask, lengths, shift
+from lsi_audit.case import Array, Case, Mask, lengths
+from lsi_audit.rounding import RESOLUTION, SMALL, Rounding, growth
 from lsi_audit.subject import Subject
 from lsi_audit.truth import Truth
-
-THRESHOLD = 50  # LAPACK's own, for its SVD tests
-RESOLUTION = 1e-12  # of σ₁: up to this, the contract counts a value or a gap as zero
-SMALL = 0.1  # perturbation bounds are first order: beyond this relative size they are not used
-
-
-def growth(shape: tuple[int, ...]) -> float:
-    """50·N. N is max(m, n, 4) up to 64. Beyond that, where roundings mostly cancel, it is 16·∛max(m, n)."""
-    side = max(*shape, 4)
-    return THRESHOLD * min(side, 16 * cbrt(side))
 
 
 class Tolerance:
@@ -32,18 +23,13 @@ class Tolerance:
         self.growth = growth(case.matrix.shape)
         self.top, self.last, self.next = (float(x) for x in np.append(truth.s, 0)[[0, case.k - 1, case.k]])
 
-        self.rounding = self.growth * float(self.format.eps)
+        self.model = Rounding(case.matrix.shape, self.format, self.top, case.exponent, truth.error)
+        self.rounding, self.delta, self.underflow = self.model.relative, self.model.delta, self.model.underflow
         self.cosine_rounding = self.growth * float(max(self.format.eps, self.cosine_format.eps))
-        # δ: a backward stable SVD is the exact one of a matrix this near.
-        self.delta = self.rounding * self.top + float(self.underflow(case.exponent)) + truth.error
         self.decides = self.delta < SMALL * self.top or not self.top
         # θ: Wedin's bound on the turn of the kept space. Against its own factors, an answer needs no gap.
         self.theta = _ratio(self.delta, truth.gap)
         self.own_theta = _ratio(self.delta, self.last)
-
-    def underflow(self, exponent: Array | float, form: np.finfo | None = None) -> Array:
-        """50·N·η, for a quantity that was stored 2^exponent times as large as the checks see it."""
-        return shift(self.growth, log2((form or self.format).smallest_subnormal) - exponent)
 
     @cached_property
     def values(self) -> Array:

@@ -10,8 +10,9 @@ from lsi_audit import watchdog
 from lsi_audit.answer import Answer, read, subject_code
 from lsi_audit.case import Array, Case, within
 from lsi_audit.errors import Broken, Malformed, Refusal, Unsupported
+from lsi_audit.factors import Factors, basis
 from lsi_audit.subject import Subject
-from lsi_audit.tolerance import SMALL, Tolerance
+from lsi_audit.tolerance import Tolerance
 from lsi_audit.truth import Truth
 
 T = TypeVar("T")
@@ -34,7 +35,7 @@ class Trial:
         """A fresh model of the case's matrix, or of the array given."""
         queries = [self.case.queries] if self.remote else []
         with watchdog.timed(), subject_code():
-            return self.subject.fit(self.case.matrix.copy() if matrix is None else matrix, self.case.k, *queries)
+            return self.subject.fit(self.case.handed() if matrix is None else matrix, self.case.k, *queries)
 
     def read(self, model: Any) -> Answer:
         with watchdog.timed():
@@ -85,19 +86,20 @@ class Trial:
         return offered(self.answer.s, "s")
 
     @cached_property
-    def right_vectors(self) -> tuple[Array, Array] | None:
-        """Vᵀ, and a slack for each row: documents may be folded in as Σᵖ⁻¹UᵀA, which is off by δ/σᵢ."""
-        answer, t = self.answer, self.tolerance
-        if answer.vt is not None:
-            return answer.vt, np.zeros(self.case.k)
-        if answer.documents is None:
-            return None
-        s = np.abs(self.values)
-        slack = t.delta / s + t.underflow(t.p * self.case.exponent) / s**t.p
-        slack[slack >= SMALL] = np.inf
-        if t.p == 0:  # nothing to undo, and past the rank the rows are still owed as null vectors
-            return answer.documents, np.where(self.truth.s[: self.case.k] == 0, 0, slack)
-        return np.where(np.isinf(slack)[:, None], 0, answer.documents / s[:, None] ** t.p), slack
+    def factors(self) -> Factors:
+        """U and V as far as they are offered. V is recovered from `documents` if there is no `vt`."""
+        answer, t, a = self.answer, self.tolerance, self.case.scaled
+        vt, power = (answer.documents, t.p) if answer.vt is None else (answer.vt, 0)
+        if answer.u is None and vt is None:
+            raise Unsupported("the subject offers neither u nor documents")
+        true = self.truth.s[: self.case.k]
+        s = true if answer.s is None else answer.s
+        found = [
+            basis(name, stored, s, p, t.model, null=true <= self.truth.error)
+            for name, stored, p in (("U", answer.u, 0), ("V", None if vt is None else vt.T, power))
+            if stored is not None
+        ]
+        return Factors(a.T if answer.u is None else a, s, found[0], found[1] if found[1:] else None, t.model)
 
     def exact(self) -> None:
         if self.subject.accuracy is not None:

@@ -1,5 +1,6 @@
 """The tasks that run in worker processes. A subject is imported and called only here."""
 
+import time
 from dataclasses import dataclass, replace
 from importlib import metadata
 
@@ -8,15 +9,18 @@ from lsi_audit.case import Case
 from lsi_audit.errors import printable
 from lsi_audit.examination import Examination, examine
 from lsi_audit.families import FAMILIES
+from lsi_audit.masking import masked_value
 from lsi_audit.probe import read_scaling
 from lsi_audit.record import SubjectRecord
 from lsi_audit.subject import CLAIMS, Subject
 from lsi_audit.subjects.catalogue import BUILT_IN
 from lsi_audit.subjects.loading import Target
+from lsi_audit.subjects.program import Program
 from lsi_audit.truth import Truth, solve
 from oracles import Comparison
 
 IMPORT_SECONDS = 120
+WARM_UP_SECONDS = 60
 
 _loaded: dict[str, Subject] = {}
 
@@ -42,21 +46,24 @@ def introduce(target: Target) -> SubjectRecord:
     subject = _load(target)
     entry = BUILT_IN.get(target.source) if isinstance(target.source, str) else None
     return SubjectRecord(
-        name=printable(subject.name, 200),
+        name=printable(target.name or subject.name, 200),
         claims={claim: getattr(subject, claim) for claim in CLAIMS},
-        scaling_source="assumed, as no probe was answered",
+        scaling_source="assumed, as no probe was answered" if subject.scaling is None else "claimed",
         routes=list(subject.routes),
-        options={printable(key): printable(value) for key, value in target.options.items()},
+        options={printable(key): printable(masked_value(key, value)) for key, value in target.options.items()},
         versions={entry.package: metadata.version(entry.package)} if entry else {},
         arguments="",
         note=entry.note if entry and subject.accuracy and "accuracy" not in target.claims else "",
     )
 
 
-def probe(target: Target, timeout: float) -> tuple[float, str]:
-    subject = _load(target)
-    watchdog.begin("the probe", timeout)
-    return read_scaling(subject)
+def probe(target: Target, timeout: float) -> tuple[float, str, float]:
+    """The scaling, how it is known, and the seconds that its first calls took, with any warming up."""
+    subject, start = _load(target), time.monotonic()
+    if isinstance(subject.fit, Program):
+        subject.fit.greet(timeout + WARM_UP_SECONDS)
+    watchdog.begin("the probe", timeout + WARM_UP_SECONDS)
+    return *read_scaling(subject), time.monotonic() - start
 
 
 def run_checks(

@@ -17,11 +17,11 @@ class Corpus:
     def __init__(self, matrix: Any) -> None:
         data = matrix.data
         self.exponent = int(np.frexp(max(data.max(initial=0), -data.min(initial=0)))[1])
-        self._rows = type(matrix)((np.ldexp(data, -self.exponent), matrix.indices, matrix.indptr), matrix.shape)
+        self.matrix = type(matrix)((np.ldexp(data, -self.exponent), matrix.indices, matrix.indptr), matrix.shape)
         self.shape: tuple[int, int] = matrix.shape
-        self.size = size(self._rows.data)
+        self.size = size(self.matrix.data)
         # ‖fl(Ax) − Ax‖ ≤ error · ‖x‖: entry i is off by at most γ(entries in row i) · ‖row i‖ · ‖x‖.
-        squares = self._rows.data**2
+        squares = self.matrix.data**2
         by_row, by_column = np.diff(matrix.indptr), np.bincount(matrix.indices, minlength=self.shape[1])
         row_squares = np.add.reduceat(np.append(squares, 0), matrix.indptr[:-1])
         column_squares = np.bincount(matrix.indices, squares, minlength=self.shape[1])
@@ -30,13 +30,13 @@ class Corpus:
         self._longest = int((by_column if self.shape[0] > self.shape[1] else by_row).max())
 
     def times(self, block: Array) -> Array:
-        return self._rows @ block
+        return self.matrix @ block
 
     def transposed_times(self, block: Array) -> Array:
-        return self._rows.T @ block
+        return self.matrix.T @ block
 
     def gram(self) -> tuple[Array, float]:
         """AᵀA if that is the smaller Gram matrix, else AAᵀ, and a bound on the 2-norm of its error."""
-        a = self._rows
+        a = self.matrix
         product = a.T @ a if self.shape[0] > self.shape[1] else a @ a.T
         return product.toarray(), gamma(self._longest) * self.size**2

@@ -66,7 +66,6 @@ def test_lapack_is_exact_at_every_rank(matrix):
         (components([1, 2]), "component 1 is missing"),
         (components([0, 1, 1, 2]), "component 3 duplicates component 2"),
         ((U[:, :K] * S[:K], S[:K]), "column 1 of U does not have length 1"),
-        ((U[:, :K].round(7), S[:K]), "--precision float32"),
         ((U[:, :K], -S[:K]), "negative"),
         ((U[:, :K], S[:K] * 1.001), "is not its vector's"),
         ((U[:, :K], S[:K] * 1e300), "larger than the whole corpus"),

@@ -54,7 +54,7 @@ def test_a_strategy_shrinks_to_a_readable_matrix():
 
 def test_a_sampled_failure_is_shrunk():
     start, choices = FAMILIES["counts"].sample(0, 7)
-    case = shrink("counts", start, choices, lambda c: c.matrix.max() >= 3, budget=150)
+    case = shrink(FAMILIES["counts"].recipe, start, choices, lambda c: c.matrix.max() >= 3, budget=150)
     assert case.matrix.size <= 4 < start.matrix.size
     assert case.matrix.sum() == 3
 

@@ -1,5 +1,6 @@
 """A file as people save it gives the same numbers as a clean one, or a message that names the cause."""
 
+import bz2
 import gzip
 import io
 import resource
@@ -21,7 +22,7 @@ MARKET = BANNER + "coordinate real general\n3 2 4\n1 1 3\n1 2 0.5\n2 2 2\n3 1 1\
 def read(tmp_path):
     def read(name, content, **options):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_matrix(tmp_path / name, **options).toarray().tolist()
+        return read_matrix(tmp_path / name, **options).values.toarray().tolist()
 
     return read
 
@@ -45,6 +46,17 @@ SAME = {
     "excel.csv": '\ufeffterm,d1,d2,,\r\n\r\na,3,"0,5",,\r\nb,0,2,,\r\n,,,,\r\nc,1,0,,\r\n',
     "savetxt.txt": "# counts\n3.0e+00 5.0e-01\n0.0e+00   2.0e+00\n 1.0e+00 0.0e+00\n",
     "a.csv.gz": gzip.compress(b"3,0.5\n0,2\n1,0"),
+    "r-numeric-names.txt": '"2020" "2019"\n"7" 3 0.5\n"3" 0 2\n"5" 1 0\n',
+    "r-unquoted-names.txt": "2020 2019\na 3 0.5\nb 0 2\nc 1 0\n",
+    "r-no-row-names.csv": '"2020","2019"\n3,0.5\n0,2\n1,0\n',
+    "falling.csv": ",9,4\n812,3,0.5\n407,0,2\n951,1,0\n",
+    "hashes.csv": "# a note\n,d1,d2\n# a,3,0.5\n#B,0,2\n#c,1,0\n",
+    "hash.txt": "# 3 0.5\n#b 0 2\nc 1 0\n",
+    "wrapped.csv": 'term,"first\ndocument",d2\na,3,0.5\nb,0,2\nc,1,0\n',
+    "long.csv": "term,document,count\na,1,3\nb,2,2\nc,1,1\na,2,0.5\n",
+    "tidytext.csv": '"","document","word","n"\n"1","x","a",3\n"2","y","a",0.5\n"3","y","b",2\n"4","x","c",1\n',
+    "long-unnamed.tsv": "a\tx\t3\na\ty\t0.5\nb\ty\t2\nc\tx\t1\n",
+    "a.mm.bz2": bz2.compress(MARKET.encode()),
     "a.mtx": MARKET,
     "windows.mtx": "\ufeff" + MARKET.replace("\n", "\r\n\r\n"),
     "duplicates.mm": MARKET.replace("3 2 4\n1 1 3", "% note\n3 2 5\n1 1 1\n1 1 2"),
@@ -89,6 +101,15 @@ REFUSED = {
     "numbered-header.csv": ("0,1,2\n3,1,1\n", "--labels"),
     "years.csv": ("term,2001,2002\na,3,1\nb,0,1\n", "--labels"),
     "ids.csv": ("id,d1,d2\n1,3,1\n2,0,1\n", "--labels"),
+    "falling-years.csv": ("term,2024,2023\na,3,1\nb,0,1\n", "--labels"),
+    "any-corner.csv": ("mot,17,4,9,12\na,3,1,1,0\nb,0,1,0,0\n", "--labels"),
+    "repeated-years.csv": ("mot,2020,2020,1999\na,3,1,1\nb,0,1,0\n", "--labels"),
+    "shuffled-ids.csv": ("doc_id,a,b,c\n8,3,1,0\n4,0,1,0\n9,1,1,1\n", "--labels"),
+    "bare-ids.csv": ("812,3,1,0\n407,0,1,0\n951,1,1,1\n", "--labels"),
+    "last-ids.csv": ("a,b,c,doc_id\n3,1,0,8\n0,1,0,4\n1,1,1,9\n", "holds ids"),
+    "triplets.csv": ("1,1,3\n1,2,1\n2,2,2\n3,1,1\n", "--labels long"),
+    "long-other-names.csv": ("mot,texte,fois\na,1,3\na,2,1\nb,2,2\n", "--labels long"),
+    "more.mtx": (MARKET + "3 2 1\n", "holds more"),
     "grouped.csv": ("1.234;5\n6;7\n", "grouped digits"),
     "grouped-commas.csv": ('"1,234",5\n6,7\n', "grouped digits"),
     "mixed.tsv": ("1,5\t2.5\n", "mixes"),
@@ -132,3 +153,16 @@ def test_a_boastful_header_is_refused_under_a_memory_cap(cli, tmp_path, name, co
     (tmp_path / name).write_bytes(content.encode("latin-1"))
     done = cli("certify", name, "index.npz", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**31,) * 2))
     assert (done.returncode, "declares" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("unit", [b"0,", b"0,0,0,0\n", b"0\n"])
+def test_a_small_file_that_unpacks_to_a_huge_table_is_refused_under_a_memory_cap(cli, tmp_path, unit):
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(unit * (10**6 // len(unit))) * 450)
+    done = cli("exact", "a.csv.gz", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**31,) * 2))
+    assert (done.returncode, "over the limit" in done.stderr) == (2, True)
+
+
+def test_an_option_settles_what_is_in_doubt(read):
+    assert read("a.csv", "term,2024,2023\na,3,0.5\nb,0,2\nc,1,0\n", labels="both") == A
+    assert read("a.csv", "1,1,3\n1,2,0.5\n2,2,2\n3,1,1\n", labels="long") == A
+    assert read("a.csv", SAME["long.csv"], rows="documents") == A

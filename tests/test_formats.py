@@ -52,7 +52,7 @@ def schema(name):
 def test_the_record_fits_its_schema_and_every_format_follows_from_it(written):
     out = written[1]
     jsonschema.validate(json.loads((out / "report.json").read_text()), schema("report"))
-    again = storage.load(out / "report.json", Report, "report")
+    again = storage.load(out / "report.json", Report)
     for name in reporting.FILES[1:]:
         assert render(name, report=again) == (out / name).read_text()
 
@@ -63,7 +63,7 @@ def test_files_of_version_1_still_fit(name):
 
 
 def test_files_of_version_1_still_open():
-    assert "spectrum.values" in render("report.md", report=storage.load(STORED / "report-1.json", Report, "report"))
+    assert "spectrum.values" in render("report.md", report=storage.load(STORED / "report-1.json", Report))
     assert read_case(STORED / "case-1.json").matrix.max() > 100
 
 

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from lsi_audit import Subject, UsageError, audit
@@ -87,7 +88,6 @@ def test_an_update_is_stable_and_keeps_reasons_and_entries_that_were_not_run(gat
     assert gate.entries() == before
     assert {entry["case"] for entry in before.values()} == set(json.loads(gate.path.read_text())["cases"])
     assert gate(fit).results[0].note == "upstream"
-    assert gate(fit, name="unlisted").exit_code == 1
 
 
 def test_a_partial_update_cannot_relabel_the_rest(gate):
@@ -124,7 +124,7 @@ def test_a_new_fault_in_some_calls_is_red(gate):
     ("content", "message"),
     [
         ('{"format": "lsi-audit-baseline", "version": 1, "subj', "truncated"),
-        ('{"format": "lsi-audit-baseline", "version": 2}', "newer"),
+        ('{"format": "lsi-audit-baseline", "version": 3}', "newer"),
         ('{"format": "lsi-audit-baseline", "version": 1, "subjects": []}', "subjects"),
         ('{"format": "lsi-audit-baseline", "version": 1, "comment": "mine"}', "comment"),
         ("{}", "lacks"),
@@ -172,3 +172,89 @@ def test_three_lines_of_pytest(tmp_path, subject_file):
     assert ("1 failed" in failed, "lsi-audit replay" in failed) == (True, True)
     subject_file("sys.exit()")
     assert "1 failed" in run("-k", "test_bare and counts and spectrum.values")
+
+
+def test_a_subject_that_the_baseline_lacks_is_wrong_usage(gate):
+    gate(svd, update_baseline=True)
+    with pytest.raises(UsageError, match="renamed is not in the baseline, which holds: mine"):
+        gate(svd, name="renamed")
+    assert audit(Subject("renamed", svd), name="mine", only=ONLY, jobs=0, baseline=gate.path).exit_code == 0
+
+
+def test_one_file_is_one_subject_however_it_is_spelled(tmp_path, subject_file, monkeypatch):
+    def run(name, **settings):
+        found = audit(name, only=ONLY, jobs=1, baseline=tmp_path / "b.json", **settings)
+        return found.subjects[0].name, found.results[0].status
+
+    monkeypatch.chdir(tmp_path)
+    subject_file("s = s * (1 + 1e-8 * (a.max() > 100))")
+    (tmp_path / "sub").mkdir(), (tmp_path / "link.py").symlink_to("mine.py")
+    found = [run(f"{tmp_path}/mine.py:fit", update_baseline=True), run("link.py:fit"), run("mine:fit")]
+    monkeypatch.chdir("sub")
+    assert {*found, run("../mine.py:fit")} == {("mine.py:fit", "known")}
+
+
+def test_cases_and_queries_that_were_answered_may_not_be_refused(gate):
+    class Choosy(Index):
+        def project(self, query):
+            return super().project(query) if query.max() < 1e100 else 1 / 0
+
+    gate = partial(gate, only=["spectrum.values[rescaled]"], profile="quick")
+    gate(Index, update_baseline=True)
+    for fit in (lambda matrix, k: Index(matrix, k) if matrix.max() < 1e100 else 1 / 0, Choosy):
+        found = gate(fit)
+        assert (found.exit_code, found.results[0].status, "refuses" in found.results[0].note) == (1, "pass", True)
+    assert "refuse more cases" in gate(Choosy, update_baseline=True).notes[0]
+    assert (gate(Choosy).exit_code, gate(Index).exit_code) == (0, 0)
+
+
+@pytest.mark.parametrize("where", ["the same result", "another"])
+def test_a_new_fault_in_one_call_of_ten_is_red_in_an_erratic_family(gate, where):
+    dice = random.Random(2)
+    flaky = erring(1e-6, lambda matrix: dice.random() < 0.03)
+
+    def worse(matrix, k):
+        u, s, vt = flaky(matrix, k)
+        factor = 1 + 1e-6 * (dice.random() < 0.1)
+        return (u, s * factor, vt) if where == "the same result" else (u * factor, s, vt)
+
+    gate = partial(gate, only=["spectrum.values[short]", "factors.orthonormal[short]", "property.repeat[short]"])
+    gate(flaky, update_baseline=True)
+    assert [gate(worse).exit_code for _ in range(3)] == [1] * 3
+
+
+def test_other_rounding_does_not_turn_the_gate_red(gate):
+    """Which cases fail, and by how much, depends on the last bits of a sum, as it does for a Krylov method."""
+
+    def on(machine):
+        def fit(matrix, k):
+            noise = np.random.default_rng(machine).uniform(-2e-16, 2e-16, matrix.shape)
+            u, s, vt = svd(matrix * (1 + noise), k)
+            dice = random.Random(u.tobytes() + s.tobytes())
+            return u, s * (1 + (dice.random() < 0.04) * 10 ** dice.uniform(-11, -7)), vt
+
+        return fit
+
+    gate = partial(gate, only=["spectrum.values[counts]", "spectrum.values[weights]", "spectrum.values[signed]"])
+    gate(on(0), update_baseline=True)
+    assert [gate(on(machine)).exit_code for machine in range(1, 7)] == [0] * 6
+    assert gate(erring(1e-8)).exit_code == 1
+
+
+def test_an_update_says_what_it_changes(gate):
+    assert "is new to the baseline, with 3 passes" in gate(svd, update_baseline=True).notes[0]
+    assert gate(svd, update_baseline=True).notes == ["mine is unchanged in the baseline."]
+    notes = gate(lambda matrix, k: SimpleNamespace(s=svd(matrix, k)[1]), update_baseline=True).notes
+    assert notes == ["mine has 1 results that no longer pass: factors.orthonormal[counts]."]
+
+
+def test_an_update_that_another_overtakes_loses_neither(gate):
+    others = ["second"]
+
+    def slow(matrix, k):
+        if others and matrix.max() > 100:
+            gate(svd, name=others.pop(), update_baseline=True)
+        return svd(matrix, k)
+
+    gate(slow, name="first", update_baseline=True)
+    assert list(json.loads(gate.path.read_text())["subjects"]) == ["first", "second"]

@@ -139,3 +139,17 @@ def test_an_interrupted_run_leaves_no_process_and_no_file(tmp_path, subject_file
     assert run.returncode == (-9 if interruption == signal.SIGKILL else 130)
     assert survivors(tmp_path) == []
     assert {path.name for path in tmp_path.iterdir()} <= {"mine.py", "started", "__pycache__"}
+
+
+def test_a_first_call_that_warms_up_is_no_hang(cli, subject_file):
+    name = subject_file("if not hasattr(fit, 'warm'): fit.warm = time.sleep(2)")
+    assert cli("run", name, *NARROW, "--timeout", 1, "--scaling", 0).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "code", ["import no_such_module", "import sys; print('no_such_module', file=sys.stderr); print(1)"]
+)
+def test_a_program_that_answers_nothing_is_wrong_usage(cli, tmp_path, code):
+    (tmp_path / "program.py").write_text(code)
+    done = cli("run", f"cmd:{sys.executable} program.py")
+    assert (done.returncode, "no_such_module" in done.stderr, (tmp_path / "reports").exists()) == (2, True, False)

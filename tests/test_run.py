@@ -1,10 +1,13 @@
 """`lsi-audit run` and `audit()`, from the outside."""
 
+import itertools
 import json
 import shlex
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -138,7 +141,8 @@ def test_several_subjects_share_the_oracles_work(monkeypatch):
     monkeypatch.setattr(truth, "mpmath_svd", lambda matrix: calls.append(1) or solve(matrix))
     subjects = [Subject(name, svd, scaling=0) for name in "abc"]
     found = audit(*subjects, only="spectrum.values[weights]", jobs=0)
-    assert (len(calls), len(found.results)) == (found.families[0].cases, 3)
+    probes = len(subjects)
+    assert (len(calls), len(found.results)) == (found.families[0].cases + probes, 3)
 
 
 def test_a_matrix_too_large_for_mpmath_is_still_decided(cli, tmp_path, subject_file):
@@ -158,3 +162,32 @@ def test_list_names_subjects_checks_and_families(cli):
 def test_help_imports_no_numerical_library():
     code = "import sys, lsi_audit.cli; print('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
+
+
+def as_vt(matrix, k, spoil=1):
+    u, s, vt = svd(matrix, k)
+    return SimpleNamespace(u=u, s=s, vt=vt[:, ::spoil])
+
+
+@pytest.mark.parametrize(("spoil", "code"), [(1, 0), (-1, 1)])
+def test_an_objects_vt_is_judged(spoil, code):
+    assert audit(Subject("x", partial(as_vt, spoil=spoil)), only="factors.*[counts]", jobs=0).exit_code == code
+
+
+@pytest.mark.parametrize("calls", [2, 3, 7, 20])
+def test_a_failure_that_was_seen_is_reported_though_it_cannot_be_shrunk(calls):
+    count = itertools.count(1)
+
+    def fit(matrix, k):
+        u, s, vt = svd(matrix, k)
+        return u, s * (1 + (next(count) % calls == 0)), vt
+
+    found = audit(Subject("x", fit), only="spectrum.values[counts]", jobs=0)
+    assert (found.exit_code, found.results[0].failure.case in found.cases) == (1, True)
+
+
+def test_a_subject_that_changes_directory_does_not_move_the_reports(cli, tmp_path, subject_file):
+    (tmp_path / "elsewhere").mkdir()
+    name = subject_file(f"os.chdir({str(tmp_path / 'elsewhere')!r})")
+    assert cli("run", name, *NARROW, "--jobs", 0, "--baseline", "b.json", "--update-baseline").returncode == 0
+    assert (report(tmp_path)["exit_code"], list((tmp_path / "elsewhere").iterdir())) == (0, [])

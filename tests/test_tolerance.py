@@ -8,7 +8,8 @@ import pytest
 
 from lsi_audit import Case, Subject
 from lsi_audit.examination import examine
-from lsi_audit.tolerance import Tolerance, growth
+from lsi_audit.rounding import growth
+from lsi_audit.tolerance import Tolerance
 from lsi_audit.truth import solve
 from tests.zoo.base import Index, svd
 

@@ -1,19 +1,17 @@
 """Judge one fitted index against its corpus. docs/certify.md explains the verdicts."""
 
-import hashlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
-from lsi_audit.case import Array, shift
-from lsi_audit.certification import causes
-from lsi_audit.certification.accuracy import CEILING, bounded_errors, measured_errors, true_index
-from lsi_audit.certification.index import as_index
-from lsi_audit.certification.inspection import Inspection
-from lsi_audit.certification.rankings import rankings
-from lsi_audit.certification.record import Certificate, Verdict
+from lsi_audit.case import shift
+from lsi_audit.certification.causes import malformed
+from lsi_audit.certification.findings import decide, measure
+from lsi_audit.certification.index import as_index, digest
+from lsi_audit.certification.inspection import CEILING, Inspection
+from lsi_audit.certification.record import Certificate, Worst
 from lsi_audit.certification.summary import lines, summary
 from lsi_audit.environment import environment
 from lsi_audit.files import storage
@@ -41,62 +39,48 @@ def certify(
 ) -> Certificate:
     """Say whether `model` is the truncated SVD of `matrix`, which is terms × documents, sparse or dense.
 
-    `model` is (u, s), (u, s, vt), a mapping or object with those names, or a fitted scikit-learn
+    `model` is (u, s), (u, s, vt), a mapping or object with those names or `v`, `vh` or `documents`,
+    or a fitted scikit-learn
     `TruncatedSVD` or gensim `LsiModel`. `queries` is terms × queries. Bad input raises `UsageError`.
     """
     check_claims(scaling, accuracy, precision)
     if out is not None:
         storage.check_ours(Path(out), FILES, "lsi-audit-certificate")
-    sparse = as_matrix(matrix, "the matrix")
-    corpus = Corpus(sparse)
-    asked = None if queries is None else as_queries(queries, corpus.shape[0])
-    index = as_index(model, corpus, precision)
-    seen = Inspection(corpus, index, seed)
+    notes: list[str] = []
+    index, labelled = as_index(model, as_matrix(matrix, "the matrix"), precision, notes)
+    asked = None if queries is None else as_queries(queries, labelled, notes)
+    corpus = Corpus(labelled.values)
+    seen = Inspection(labelled, corpus, index, seed, scaling)
+    found = measure(seen, asked, min(accuracy or CEILING, CEILING))
+    verdict, cause = decide(found)
 
-    def unscaled(value: float) -> float:
-        return float(shift(value, corpus.exponent))
-
-    cause = causes.malformed(seen)
-    measurable = cause is None
-    cause = cause or causes.inconsistent(seen)
-    exact = not cause and seen.converged and seen.complete is True
-    # On a large corpus float32's δ can be a tenth of σₖ, so "exact" also has to mean a small relative error.
-    ceiling = min(accuracy or CEILING, CEILING)
-    bounded = bounded_errors(seen) if exact else []
-    doubtful = exact and (accuracy or index.precision == "float32") and max(bounded) > ceiling
-    wanted = asked is not None or doubtful or not (exact or cause)
-    truth = true_index(corpus, len(index.s), seed) if measurable and wanted else None
-    value_errors, vector_errors = measured_errors(seen, truth) if truth else ([e for e in bounded if e < 1], [])
-    error = max(value_errors, default=None)
-    exact = exact and not (truth and max(value_errors) > ceiling)
-    verdict, cause = _verdict(seen, truth, exact, cause)
-
-    ranked = rankings(seen, truth, asked, scaling) if truth and asked is not None else None
-    notes = []
-    if asked is not None and ranked is None:
-        why = "the cut is at a tie or a zero" if truth else "the index or the true answer could not be measured"
-        notes.append(f"The queries were not compared: {why}.")
+    error = max(found.errors.values() or found.value_errors, default=None)
     accepted = verdict == "approximate" and accuracy is not None and error is not None and error <= accuracy
-    missed = seen.missed if measurable else None
+    if asked is not None and found.rankings is None:
+        why = "the cut is at a tie or a zero" if found.errors else "the index or the true answer could not be measured"
+        notes.append(f"The queries were not compared: {why}.")
+    if verdict == "approximate" and index.precision == "float64" and 1e-9 < (error or 0) < 1e-5:
+        notes.append("If it was computed or saved with about 7 digits, pass --precision float32.")
+    if verdict == "wrong" and labelled.rows.open and not labelled.rows.numbered:
+        notes.append("A long table gives its terms no order. If U has no labels, they may be in another.")
     certificate = Certificate(
         verdict=verdict,
-        exit_code=0 if exact or accepted else 3 if verdict == "undecided" else 1,
+        exit_code=0 if verdict == "exact" or accepted else 3 if verdict == "undecided" else 1,
         cause=cause,
         error=error,
+        errors=found.errors,
         accuracy=accuracy,
         shape=corpus.shape,
         k=len(index.s),
         precision=index.precision,
         seed=seed,
-        smallest_value=unscaled(index.s[-1]) if measurable else None,
-        bounds=[seen.orthonormal, *([*seen.with_v, seen.values, *seen.invariant] if measurable else [])],
-        missed=missed and replace(missed, found=unscaled(missed.found), hidden=unscaled(missed.hidden)),
-        rankings=ranked,
-        value_errors=value_errors,
-        vector_errors=vector_errors,
+        rankings=found.rankings,
+        value_errors=found.value_errors,
+        vector_errors=found.vector_errors,
         notes=notes,
-        digests={"matrix": _digest(sparse.data, sparse.indices, sparse.indptr), "index": _digest(index.u, index.s)},
+        digests={"matrix": digest(labelled), "index": index.digest},
         environment=environment(),
+        **_evidence(seen),
     )
     if out is not None:
         page = render(FILES[1], certificate=certificate, lines=lines(certificate))
@@ -104,22 +88,18 @@ def certify(
     return certificate
 
 
-def _verdict(seen: Inspection, truth: Inspection | None, exact: bool, cause: str | None) -> tuple[Verdict, str]:
-    if cause:
-        return "wrong", cause
-    if exact:
-        return "exact", "it is the truncated SVD of the corpus, to rounding"
-    if seen.skipping:
-        return "wrong", causes.skipped(seen, truth.index.s) if truth else "a component larger than σₖ is missing"
-    if seen.converged and seen.complete is None:
-        return "undecided", "its triplets are true ones, but a larger component could not be ruled out"
-    if truth is None:
-        return "undecided", "it is not exact, and the true values could not be certified to measure its error"
-    return "approximate", "its triplets are not true ones to rounding"
-
-
-def _digest(*arrays: Array) -> str:
-    content = hashlib.sha256()
-    for array in arrays:
-        content.update(np.ascontiguousarray(array).data)
-    return content.hexdigest()[:16]
+def _evidence(seen: Inspection) -> dict[str, Any]:
+    index, exponent = seen.index, seen.corpus.exponent
+    if malformed(seen):
+        unchecked = [*index.documents, *index.unchecked]
+        return {"smallest_value": None, "bounds": [], "missed": None, "checked": ["u", "s"], "unchecked": unchecked}
+    found, hidden = shift([seen.missed.found, seen.missed.hidden], exponent).tolist()
+    sides = [side for sides in seen.sides for side in sides]
+    return {
+        "smallest_value": float(index.s[-1]),
+        "bounds": seen.bounds(),
+        "missed": replace(seen.missed, found=found, hidden=hidden),
+        "worst": [Worst(x.kind, x.axis.name(int(x.relative.argmax())), float(x.relative.max())) for x in sides],
+        "checked": ["u", "s", *(f"{name}, read as {how}" for name, how in seen.conventions.items())],
+        "unchecked": index.unchecked + ["document vectors, as none were given"] * (not index.documents),
+    }

@@ -1,24 +1,26 @@
-"""Why an index is wrong. Each cause is read from the numbers, and an approximate index has none."""
+"""Why an index is wrong: something that singles out damage. An index that is only inexact has no such cause."""
 
 import numpy as np
 
-from lsi_audit.case import Array
-from lsi_audit.certification.inspection import Inspection
+from lsi_audit.case import lengths, shift
+from lsi_audit.certification.accuracy import Truth, mismatch, value_errors, vector_errors
+from lsi_audit.certification.inspection import CEILING, Inspection
+from lsi_audit.certification.storage import blur
+
+GROSS = 0.5  # a relative error that no solver's looseness explains
 
 
 def malformed(seen: Inspection) -> str | None:
     """A fault that leaves nothing else worth measuring."""
-    s, errors = seen.index.s, np.abs(np.nan_to_num(seen.defect, nan=np.inf))
-    if not seen.orthonormal.holds or not seen.omega < 0.5:
+    s, errors = seen.s, np.abs(np.nan_to_num(seen.defect, nan=np.inf))
+    if not seen.omega < GROSS:
         off = np.triu(errors, 1)
         i, j = np.unravel_index(off.argmax(), off.shape)
-        if errors.diagonal().max() < 1e-3 and off[i, j] > 1 - 1e-3:
+        if errors.diagonal().max() < 0.1 and off[i, j] > 0.9:
             return f"component {j + 1} duplicates component {i + 1}"
-        if errors.diagonal().max() > max(off[i, j], 1e-3):
+        if errors.diagonal().max() > max(off[i, j], GROSS):
             return f"column {errors.diagonal().argmax() + 1} of U does not have length 1"
-        single = errors.max() < 1e-5 and seen.index.precision == "float64"
-        hint = "; if it was computed or saved with about 7 digits, pass --precision float32" if single else ""
-        return f"U is not orthonormal: UᵀU − I reaches {errors.max():.2g}{hint}"
+        return f"U is not orthonormal: UᵀU − I reaches {errors.max():.2g}"
     if s[-1] < 0:
         return "a singular value is negative"
     if not s[0] <= 2 * seen.corpus.size:
@@ -26,37 +28,82 @@ def malformed(seen: Inspection) -> str | None:
     return None
 
 
-def inconsistent(seen: Inspection) -> str | None:
-    """A broken promise that every solver makes, approximate or not."""
-    s, n = seen.index.s, seen.corpus.shape[1]
-    if not seen.values.holds and (count := _trained_on(seen)):
-        return f"it was fitted on {count:,} of the {n:,} documents"
-    if seen.with_v:
-        folded, left, orthonormal = (bound.holds for bound in seen.with_v)
-        if not folded and not (left and orthonormal):
-            return "V is not orthonormal" if left else "neither Av = σu nor Aᵀu = σv holds"
-        if not orthonormal and seen.values.holds and all(bound.holds for bound in seen.invariant):
-            return "V is not orthonormal"
-    excess = s - seen.held
-    if not seen.values.holds and all(bound.holds for bound in seen.invariant):
-        return f"the vectors are singular vectors, but value {np.abs(excess).argmax() + 1} is not its vector's"
-    if excess.max() > 2 * seen.delta:  # either residual implies σ ≤ ‖Aᵀu‖
-        return f"value {excess.argmax() + 1} is more than its vector holds of this corpus: was it fitted on another?"
+def damage(seen: Inspection, truth: Truth | None) -> str | None:
+    """The first cause that the numbers bear out."""
+    return _stale(seen) or _unpaired(seen) or _values(seen) or _vectors(seen, truth) or _missing(seen, truth)
+
+
+def _stale(seen: Inspection) -> str | None:
+    """The values are exactly those of the first documents, or the model says so and they are no more than those."""
+    s, w, n, delta = seen.s, seen.atu, seen.corpus.shape[1], seen.rounding.delta
+    if np.abs(seen.alone.held - s).max() <= min(delta, seen.rounding.noise):
+        return None
+    energy, count = np.cumsum(lengths(w, 1) ** 2), seen.index.trained_on
+    if not (0 < count < n and s @ s <= energy[count - 1] * (1 + seen.rounding.relative)):
+        count = int(np.abs(energy - s @ s).argmin()) + 1
+        apart = np.abs(lengths(w[:count]) - s).max()
+        if not apart <= min(delta, CEILING * np.abs(seen.alone.held - s).max()):
+            return None
+    return f"it was fitted on {count:,} of the {n:,} documents"
+
+
+def _unpaired(seen: Inspection) -> str | None:
+    for name, factors in seen.pairs.items():
+        assert factors.v
+        if mismatch(seen, name) > GROSS:
+            return f"{name} does not belong to U: neither Av = σu nor Aᵀu = σv holds"
+        others = [factors.orthonormality(factors.u), *factors.residuals(0)]
+        if all(m.margin <= 1 for m in others):
+            found = factors.orthonormality(factors.v)
+            if found.margin > 1 and found.observed > GROSS:
+                return "V is not orthonormal"
     return None
 
 
-def skipped(seen: Inspection, true: Array) -> str:
-    """For true triplets that are not the largest: the first true value that the index lacks."""
-    short = true - seen.held
-    return f"component {np.argmax(short >= min(seen.resolution, short.max())) + 1} is missing"
+def _vectors(seen: Inspection, truth: Truth | None) -> str | None:
+    """Every solver keeps one side to its own rounding. The other is only as good as the index is accurate."""
+    accuracy = np.max(seen.drift / seen.s, initial=0, where=seen.s > seen.floor)
+    if truth:
+        accuracy = np.max(np.abs(seen.s / truth.seen.s - 1), initial=0, where=truth.seen.s > seen.floor)
+    accuracy += blur(seen.index.s).relative
+    for sides in seen.sides:
+        broken = len(sides) == 2 and all(side.unexplained.any() for side in sides)
+        for marked in (
+            [(side, side.zeroed) for side in sides],
+            [(side, side.outliers(0 if broken else accuracy, seen.s[-1]) | side.astray) for side in sides],
+        ):
+            # One damaged vector disturbs all that share a word or a document with it, but by less.
+            if found := [(side, damaged) for side, damaged in marked if damaged.any()]:
+                side, damaged = max(found, key=lambda pair: (pair[0].turn[pair[1]].max(), -pair[1].sum()))
+                return side.describe(damaged)
+    return None
 
 
-def _trained_on(seen: Inspection) -> int:
-    """The number of documents that the model reports, or of leading ones that give exactly its values."""
-    s, w, n = seen.index.s, seen.ritz.w, seen.corpus.shape[1]
-    if 0 < seen.index.trained_on < n:
-        return seen.index.trained_on
-    energy = np.cumsum(np.einsum("ij,ij->i", w, w))
-    count = int(np.abs(energy - s @ s).argmin()) + 1
-    held = np.sqrt(np.einsum("ij,ij->j", w[:count], w[:count]))
-    return count if count < n and np.abs(held - s).max() <= 2 * seen.delta else 0
+def _values(seen: Inspection) -> str | None:
+    """A value may exceed what its vector holds by as much as that vector, or storage, is inexact."""
+    s, held, delta = seen.s, seen.alone.held, seen.rounding.delta
+    stored = blur(seen.index.s)
+    explained = delta + 2 * (shift(stored.absolute, -seen.corpus.exponent) + stored.relative * s)
+    if all(m.margin <= 1 for m in [seen.alone.orthonormality(seen.alone.u), *seen.alone.invariance(seen.s[-1])[1:]]):
+        # An update that was truncated on the way may keep a true vector and lose some of its value.
+        if (off := np.maximum(s - held, GROSS * held - s) - explained).max() > 0:
+            return f"the vectors are singular vectors, but value {off.argmax() + 1} is not its vector's"
+    elif (off := s - held - explained - seen.omega * s - np.minimum(seen.drift.max(), GROSS * s)).max() > 0:
+        return f"value {off.argmax() + 1} is more than its vector holds of this corpus: was it fitted on another?"
+    return None
+
+
+def _missing(seen: Inspection, truth: Truth | None) -> str | None:
+    """A larger direction is left out though the triplets are true ones, or one is lost among others that are kept."""
+    held, last = seen.alone.held, seen.s[-1]
+    excess = seen.missed.found - max(last, held[-1])
+    by_rounding = seen.converged and excess > seen.rounding.delta + 2 * seen.drift.max()
+    looseness = np.max(seen.drift * last / held, initial=0, where=held > 0)
+    if by_rounding or excess > max(100 * looseness, CEILING * last, seen.floor):
+        return f"component {np.count_nonzero(held > seen.missed.found * (1 - 1e-9)) + 1} is missing"
+    if truth is None or value_errors(seen, truth).max() < CEILING:
+        return None
+    sines = vector_errors(seen, truth)
+    kept_later = np.append(np.minimum.accumulate(sines[::-1])[-2::-1] < 0.3, False)
+    lost = (sines > 0.95) & kept_later & (truth.seen.s > 1.01 * truth.beyond + seen.floor)
+    return f"component {lost.argmax() + 1} is missing" if lost.any() else None

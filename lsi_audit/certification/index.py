@@ -1,88 +1,173 @@
-"""A fitted index from any source, as checked factors with the largest value first."""
+"""A fitted index from any source, as checked arrays that line up with the corpus, the largest value first."""
 
+import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from lsi_audit.case import Array
 from lsi_audit.errors import UsageError, printable
+from lsi_audit.files.labels import Axis, Labelled, listing, places
+from lsi_audit.models import METHODS, members
 from lsi_audit.subject import Precision
-from oracles.corpus import Corpus
 
 TRANSPOSED = "the matrix seems transposed. Add or drop --rows documents, or in Python pass X.T"
+SPELLINGS = {"u": "u", "s": "s", "vt": "vt", "vh": "vt", "v": "v", "documents": "documents"}  # in any case
+LIBRARY_FACTORS = ("components_", "singular_values_")
 
 
 @dataclass(frozen=True, eq=False)
 class Index:
-    """`s` is in the units of the scaled corpus."""
+    """`documents` holds each member with document vectors, a row for each, in whatever scaling it was stored."""
 
     u: Array
     s: Array
-    v: Array | None = None
+    documents: dict[str, Array] = field(default_factory=dict)
     precision: Precision = "float64"
     trained_on: int = 0  # documents, if the model says
+    unchecked: list[str] = field(default_factory=list)  # its other members
+    digest: str = ""
 
 
-def as_index(model: Any, corpus: Corpus, precision: Precision | None) -> Index:
-    given, trained_on = _factors(model)
-    single = any(getattr(array, "dtype", None) == np.float32 for array in given.values())
-    arrays = {name: _numbers(name, array) for name, array in given.items() if array is not None}
-    (m, n), u, s = corpus.shape, arrays["u"], arrays["s"]
-    if s.ndim == 2 and len(s) == s.shape[1] and not (s - np.diag(s.diagonal())).any():
-        s = s.diagonal()
-    if s.size != max(s.shape, default=1) or not s.size:
-        raise UsageError(f"s must be a vector of singular values, but its shape is {s.shape}")
-    s, k = s.ravel(), s.size
-    u = u[:, None] if u.ndim == 1 else u
-    if u.shape != (m, k):
-        hint = f": {TRANSPOSED}" if u.shape == (n, k) else ": transpose u" if u.shape == (k, m) else ""
-        raise UsageError(f"u has shape {u.shape}, but {m:,} terms and {k} values need {(m, k)}{hint}")
-    if k > min(m, n):
-        raise UsageError(f"the index has {k} components, but a {m} × {n} matrix has at most {min(m, n)}")
-    v = np.atleast_2d(arrays["vt"]).T if "vt" in arrays else arrays.get("v")
-    if v is not None and "v" in arrays and v.shape != (n, k):
-        v = np.atleast_2d(v).T
-    if v is not None and v.shape != (n, k):
-        stale = v.ndim == 2 and k in v.shape and sum(v.shape) - k < n
-        hint = ": was it fitted before some documents were added?" if stale else ""
-        raise UsageError(f"vt has shape {v.T.shape}, but {k} values and {n:,} documents need {(k, n)}{hint}")
-    with np.errstate(over="ignore"):
-        s = np.ldexp(s, -corpus.exponent)
-    if "v" in arrays and v is not None and k == n:  # square, so only the corpus can tell V from Vᵀ
-        v = min(v, v.T, key=lambda x: np.linalg.norm(corpus.transposed_times(u) - x * s))
-    if (np.diff(s) > 0).any():  # as svds returns them
-        order = np.argsort(-s, kind="stable")
-        u, s, v = u[:, order], s[order], None if v is None else v[:, order]
-    return Index(np.ascontiguousarray(u), s, v, precision or ("float32" if single else "float64"), trained_on)
-
-
-def _factors(model: Any) -> tuple[dict[str, Any], int]:
-    if hasattr(model, "components_") and hasattr(model, "singular_values_"):  # scikit-learn
-        return {"u": model.components_.T, "s": model.singular_values_}, 0
-    if getattr(getattr(model, "projection", None), "u", None) is not None:  # gensim
-        k = model.num_topics
-        return {"u": model.projection.u[:, :k], "s": model.projection.s[:k]}, model.docs_processed
-    if isinstance(model, tuple | list) and len(model) in (2, 3):
-        given = dict(zip(("u", "s", "vt"), model, strict=False))
-    elif isinstance(model, Mapping):
-        given = {name: model[name] for name in ("u", "s", "vt", "v") if name in model}
-    else:
-        given = {name: getattr(model, name, None) for name in ("u", "s", "vt")}
-    if given.get("u") is None or given.get("s") is None:
+def as_index(model: Any, corpus: Labelled, precision: Precision | None, notes: list[str]) -> tuple[Index, Labelled]:
+    """The index, and the corpus with any empty terms and documents that its file left out."""
+    given = members(model, _names(model))
+    roles = {name: SPELLINGS[name.lower()] for name in given if name.lower() in SPELLINGS}
+    if _is_text(given.get("documents")):
+        del roles["documents"]
+    u_name, s_name = (next((name for name in roles if roles[name] == role), None) for role in "us")
+    if u_name is None or s_name is None:
         raise UsageError(
             f"a {type(model).__name__} is not an index, or is not fitted: "
             "give (u, s), (u, s, vt), or a fitted TruncatedSVD or LsiModel"
         )
-    return given, 0
+    if twice := [name for name in roles if roles[name] in "us" and name not in (u_name, s_name)]:
+        raise UsageError(f"the index holds both {twice[0]} and {twice[0].swapcase()}: keep one")
+    names = [u_name, s_name, *sorted(set(roles) - {u_name, s_name}, reverse=True)]
+    tables = {name: Labelled.of(given[name]) for name in names}
+    formats = {str(getattr(table.values, "dtype", "")) for table in tables.values()}
+    u, s, *stored = (_numbers(name, table) for name, table in tables.items())
+
+    values = _values(s.without_header(u.shape[1] if u.values.ndim == 2 else 1).values)
+    k = len(values)
+    corpus, left = _terms(corpus, u, k, notes)
+    documents = {}
+    for name, table in zip(names[2:], stored, strict=True):
+        corpus, documents[name] = _documents(corpus, table, k, name, notes)
+    if k > min(m := corpus.shape[0], n := corpus.shape[1]):
+        raise UsageError(f"the index has {k} components, but a {m} × {n} matrix has at most {min(m, n)}")
+    for name, v in documents.items():
+        if k == n and roles[name] != "vt":  # square, so only the corpus can tell V from Vᵀ
+            documents[name] = max(v, v.T, key=lambda x: _likeness(corpus.values.T @ left, x))
+    if (np.diff(values) > 0).any():  # as svds returns them
+        order = np.argsort(-values, kind="stable")
+        left, values, documents = left[:, order], values[order], {name: v[:, order] for name, v in documents.items()}
+    index = Index(
+        np.ascontiguousarray(left),
+        values,
+        documents,
+        precision or ("float32" if "float32" in formats and "float16" not in formats else "float64"),
+        getattr(model, "docs_processed", 0),
+        [printable(name, 60) for name in given if name not in names],
+        digest(*(Labelled.of(value) for value in given.values() if not callable(value))),
+    )
+    return index, corpus
 
 
-def _numbers(name: str, value: Any) -> Array:
+def digest(*tables: Labelled) -> str:
+    content = hashlib.sha256()
+    for table in tables:
+        values = table.values
+        parts = [values.data, values.indices, values.indptr] if hasattr(values, "indptr") else [values]
+        for part in [*parts, table.rows.labels or [], table.columns.labels or []]:
+            numeric = isinstance(part, np.ndarray) and not part.dtype.hasobject
+            content.update(
+                np.ascontiguousarray(part).reshape(-1).view(np.uint8).data if numeric else repr(part).encode()
+            )
+    return content.hexdigest()[:16]
+
+
+def _names(model: Any) -> list[str]:
+    """Of all that may be part of the index: ours in any spelling, and every other public array."""
+    if isinstance(model, Mapping):
+        return [name for name in model if isinstance(name, str)]
+    arrays = [name for name, value in getattr(model, "__dict__", {}).items() if hasattr(value, "shape")]
+    spelt = [name for name in dir(model) if name.lower() in SPELLINGS]
+    return [*SPELLINGS, *spelt, *METHODS, *(n for n in arrays if n[0] != "_" and n not in LIBRARY_FACTORS)]
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, list | tuple | np.ndarray) and len(value) > 0 and isinstance(value[0], str)
+
+
+def _numbers(name: str, table: Labelled) -> Labelled:
     try:
-        array = np.asarray(value).astype(np.float64, casting="same_kind", copy=False)
+        array = np.asarray(table.values).astype(np.float64, casting="same_kind", copy=False)
     except (TypeError, ValueError) as error:
         raise UsageError(f"{name} must be an array of real numbers: {printable(error)}") from None
     if not np.isfinite(array).all():
         raise UsageError(f"{name} holds NaN or infinity")
-    return array
+    return replace(table, values=array)
+
+
+def _values(s: Array) -> Array:
+    if s.ndim == 2 and len(s) == s.shape[1] and not (s - np.diag(s.diagonal())).any():
+        s = s.diagonal()
+    if s.size != max(s.shape, default=1) or not s.size:
+        raise UsageError(f"s must be a vector of singular values, but its shape is {s.shape}")
+    return s.ravel()
+
+
+def _terms(corpus: Labelled, u: Labelled, k: int, notes: list[str]) -> tuple[Labelled, Array]:
+    m, n = corpus.shape
+    u = replace(u, values=u.values[:, None]) if u.values.ndim == 1 else u.without_header(m)
+    if u.shape[1:] == (k,) and (found := _lined_up(corpus, u, "terms", notes)):
+        return found
+    hint = f": {TRANSPOSED}" if u.shape == (n, k) else ": transpose u" if u.shape == (k, m) else ""
+    raise UsageError(f"u has shape {u.shape}, but {m:,} terms and {k} values need {(m, k)}{hint}")
+
+
+def _documents(corpus: Labelled, table: Labelled, k: int, name: str, notes: list[str]) -> tuple[Labelled, Array]:
+    n = corpus.shape[1]
+    v = replace(table, values=table.values[:, None]) if table.values.ndim == 1 else table.without_header(n)
+    if v.shape[1:] != (k,) or (v.shape == (k, k) and name.lower() != "v"):
+        v = v.transposed()
+    if v.shape[1:] == (k,) and (found := _lined_up(corpus.transposed(), v, "documents", notes)):
+        return replace(found[0].transposed(), values=found[0].values.T.tocsr()), found[1]
+    stale = v.shape[1:] == (k,) and v.shape[0] < n
+    hint = ": was it fitted before some documents were added?" if stale else ""
+    raise UsageError(f"{name} has shape {table.shape}, but {k} values and {n:,} documents need {(k, n)}{hint}")
+
+
+def _lined_up(corpus: Labelled, factor: Labelled, kind: str, notes: list[str]) -> tuple[Labelled, Array] | None:
+    """The factor's rows in the order of the corpus's. None if their numbers differ and no label says why."""
+    size, count, axis = corpus.shape[0], factor.shape[0], corpus.rows
+    place = places(factor.rows, count, axis, size, f"index's {kind}")
+    if place is None and count == size:
+        return replace(corpus, rows=factor.rows) if axis.labels is None else corpus, factor.values
+    if place is None and axis.open and axis.numbered and count > size:
+        notes.append(f"The matrix has {size:,} {kind}. The index's last {count - size:,} were taken as unused.")
+        return _padded(corpus, count, factor.rows), factor.values
+    if place is None:
+        return None
+    assert axis.labels and factor.rows.labels  # noqa: PT018
+    if lacking := [axis.labels[i] for i in np.setdiff1d(np.arange(size), place)]:
+        raise UsageError(f"the index lacks these {kind} of the matrix: {listing(lacking)}")
+    if extra := [factor.rows.labels[i] for i in np.flatnonzero(place < 0).tolist()]:
+        notes.append(f"The matrix lacks these {kind} of the index, which were taken as unused: {listing(extra)}.")
+        place[place < 0] = np.arange(size, count)
+    return _padded(corpus, count, Axis([*axis.labels, *extra])), factor.values[np.argsort(place)]
+
+
+def _padded(corpus: Labelled, rows: int, axis: Axis) -> Labelled:
+    matrix = corpus.values.tocsr(copy=True)
+    matrix.resize((rows, corpus.shape[1]))
+    return replace(corpus, values=matrix, rows=axis)
+
+
+def _likeness(x: Array, y: Array) -> float:
+    """The sum of the cosines between their columns, which no scaling of the columns changes."""
+    x, y = (z / np.abs(z).max(axis=0) for z in (x, y))
+    return float(np.nansum((x * y).sum(axis=0) / np.linalg.norm(x, axis=0) / np.linalg.norm(y, axis=0)))

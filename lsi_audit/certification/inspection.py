@@ -1,133 +1,197 @@
 """What can be shown about an index from products with the corpus, without knowing the right answer."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from lsi_audit.case import Array
+from lsi_audit.case import Array, lengths, shift
 from lsi_audit.certification.index import Index
 from lsi_audit.certification.record import Bound, Missed
-from lsi_audit.tolerance import growth
-from lsi_audit.verdict import worst
+from lsi_audit.certification.storage import Convention, blur, convention
+from lsi_audit.certification.vectors import Vectors
+from lsi_audit.factors import Basis, Factors, basis
+from lsi_audit.files.labels import Labelled
+from lsi_audit.rounding import Rounding
+from lsi_audit.verdict import Measurement
 from oracles.corpus import Corpus
 from oracles.remainder import FAILURE, PROVABLE_SIDE, Remainder, cholesky_bound, lanczos_bound
 from oracles.ritz import Ritz, ritz
 from oracles.verified import defect, gamma, size
 
-NEAR = 1e-3  # on the large path, settle for showing that nothing missed is this much above σₖ …
-PATIENCE = 300  # … after so many steps
+# δ is relative to σ₁, so in float32, or beside one huge entry, it can exceed σₖ. No index is called exact with
+# a relative error above this in a value, in what it leaves out, or in a cosine.
+CEILING = 1e-3
+PATIENCE = 300  # Lanczos steps, after which it is enough that nothing missed is CEILING above σₖ
 
 
 class Inspection:
-    """Quantities are in the units of the scaled corpus, and bounds are relative to σ₁ or its square."""
+    """Quantities are in the units of the scaled corpus."""
 
-    def __init__(self, corpus: Corpus, index: Index, seed: int) -> None:
-        self.corpus, self.index, self.seed = corpus, index, seed
-        self.eps = float(np.finfo(index.precision).eps)
-        self.rounding = growth(corpus.shape) * self.eps
+    def __init__(self, matrix: Labelled, corpus: Corpus, index: Index, seed: int, scaling: float = 1) -> None:
+        self.matrix, self.corpus, self.index, self.seed, self.scaling = matrix, corpus, index, seed, scaling
+        self.s = shift(index.s, -corpus.exponent)
         self.defect, self.omega = defect(index.u)
-        self.orthonormal = _bound("UᵀU − I", np.abs(self.defect), self.rounding, self.omega)
+        self.atu = corpus.transposed_times(index.u)
+        # A lower bound on σ₁, so that a wrong s cannot widen its own tolerance.
+        top = np.nan_to_num(lengths(self.atu) / lengths(index.u)).max()
+        self.rounding = Rounding(corpus.shape, np.finfo(index.precision), float(max(top, 0.5)), corpus.exponent)
+        self.own_noise = replace(self.rounding, format=np.finfo(np.float64)).noise
+        self.alone = self._factors(None)
 
     @cached_property
-    def ritz(self) -> Ritz:
-        return ritz(self.corpus, self.index.u, self.index.s, self.omega)
+    def conventions(self) -> dict[str, Convention]:
+        stored = self.index.documents.items()
+        return {name: convention(v, self.atu, self.s, self.corpus.exponent, self.scaling) for name, v in stored}
 
     @cached_property
-    def held(self) -> Array:
-        """‖Aᵀu‖ for each column: its singular value, if it is a singular vector."""
-        return np.sqrt(self.ritz.inside.diagonal())
+    def restored(self) -> dict[str, Array]:
+        """Each member's documents as VΣᵖ."""
+        stored, exponent = self.index.documents, self.corpus.exponent
+        return {name: c.restored(stored[name], self.atu, self.s, exponent) for name, c in self.conventions.items()}
 
     @cached_property
-    def top(self) -> float:
-        """A lower bound on σ₁, so that a wrong s cannot widen its own tolerance."""
-        return float(max(self.held.max(), 0.5))
+    def pairs(self) -> dict[str, Factors]:
+        """U with each member that holds documents."""
+        return {name: self._factors(self._basis("V", self.restored[name], c)) for name, c in self.conventions.items()}
 
     @cached_property
-    def delta(self) -> float:
-        """The audit's δ, plus the rounding in our own products."""
-        form = np.finfo(self.index.precision)
-        underflow = growth(self.corpus.shape) * np.ldexp(float(form.smallest_subnormal), -self.corpus.exponent)
-        return self.rounding * self.top + underflow + self.corpus.error + self.corpus.transposed_error
-
-    @cached_property
-    def resolution(self) -> float:
-        """The least excess over σₖ that counts as a missed component: δ, or less if the index is that good."""
-        last = self.index.s[-1]
-        return min(self.delta, 200 * self.eps * self.top + 2 * self.ritz.residual / last) if last else self.delta
-
-    @cached_property
-    def invariant(self) -> list[Bound]:
-        """Whether the columns of U are singular vectors, of whatever values."""
-        held, delta = self.held, self.delta
-        reach = held + max(self.missed.found, held.min()) + delta
-        mixed = np.abs(self.ritz.inside - np.diag(held**2))
+    def measurements(self) -> list[Measurement]:
+        """Those that an audit makes on the same factors."""
         return [
-            _bound("AAᵀu outside the span of U", self.ritz.outside, delta * reach, self.ritz.residual, self.top**2),
-            _bound("UᵀAAᵀU off the diagonal", mixed, 2 * delta * (held + held[:, None] + delta), None, self.top**2),
+            measurement
+            for factors in self.pairs.values() or [self.alone]
+            for measurement in [*map(factors.orthonormality, factors.bases), *factors.residuals(self.missed.found)]
         ]
 
     @cached_property
-    def values(self) -> Bound:
-        return _bound("‖Aᵀu‖ − σ", np.abs(self.held - self.index.s), 2 * self.delta, None, self.top)
+    def converged(self) -> bool:
+        """Whether every triplet is a true one, to rounding."""
+        return all(measurement.margin <= 1 for measurement in self.measurements)
 
     @cached_property
-    def with_v(self) -> list[Bound]:
-        """Aᵀu = σv, Av = σu and VᵀV = I. Where V was found as AᵀU/σ, its columns carry an error of δ/σ."""
-        u, s, v, corpus = self.index.u, self.index.s, self.index.v, self.corpus
-        if v is None:
-            return []
-        slack = np.divide(self.delta, s, out=np.zeros_like(s), where=s > 10 * self.delta)
-        errors, omega = defect(v)
-        sides: list[tuple[str, Array, Array, Array | float, float]] = [
-            ("Aᵀu − σv", self.ritz.w, v, self.delta, corpus.transposed_error * (1 + self.omega)),
-            ("Av − σu", corpus.times(v), u, self.delta + self.top * slack, corpus.error * (1 + omega)),
-        ]
-        bounds = []
-        for name, image, basis, allowed, rounding in sides:
-            residual = basis * s
-            residual -= image
-            lengths = np.sqrt(np.einsum("ij,ij->j", residual, residual))
-            proved = size(lengths.max()) + rounding + gamma(2) * s[0] * (1 + max(omega, self.omega))
-            bounds.append(_bound(name, lengths, allowed, proved, self.top))
-        return [*bounds, _bound("VᵀV − I", np.abs(errors), self.rounding + slack + slack[:, None], omega)]
+    def drift(self) -> Array:
+        """For each column of U, how far ‖Aᵀu‖ may be from every true value."""
+        return self.alone.outside / np.maximum(self.alone.held, 1e-150)
+
+    @cached_property
+    def lengths(self) -> tuple[Array, Array]:
+        """Of the terms, and of the documents."""
+        squares = self.corpus.matrix.power(2)
+        return np.sqrt(squares.sum(axis=1)), np.sqrt(squares.sum(axis=0))
+
+    @cached_property
+    def floor(self) -> float:
+        """The size below which a value is only noise: none, unless U holds every document whole."""
+        noise, u = self.rounding.noise, self.index.u
+        if self.alone.orthonormality(self.alone.u).margin > 1:
+            noise += 2 * self.rounding.top * (blur(u).relative + blur(u).absolute * len(u) ** 0.5)
+        kept = (self.atu @ np.linalg.inv(self.alone.u.gram) * self.atu).sum(axis=1)
+        squares = self.lengths[1] ** 2
+        whole = squares - kept <= max(CEILING, noise / self.rounding.top) ** 2 * squares
+        return noise if whole.all() else 0.0
+
+    @cached_property
+    def limit(self) -> float:
+        """The most that an exact index leaves out."""
+        return self.s[-1] + min(self.rounding.delta, max(CEILING * self.s[-1], self.floor))
 
     @cached_property
     def missed(self) -> Missed:
-        limit, small = self.index.s[-1] + self.resolution, min(self.corpus.shape) <= PROVABLE_SIDE
+        limit, small = self.limit, min(self.corpus.shape) <= PROVABLE_SIDE
+        # Where the triplets are not true ones, β is part of the error, so it is wanted closely.
+        rough = not (self.drift <= self.rounding.delta).all()
 
         def enough(bounds: Remainder) -> bool:
-            if bounds.low > limit:
-                return bounds.high <= bounds.low * (1 + NEAR)
-            near = not small and bounds.steps >= PATIENCE and bounds.high <= limit * (1 + NEAR)
+            if rough or bounds.low > limit:
+                return bounds.high <= bounds.low * (1 + CEILING)
+            near = not small and bounds.steps >= PATIENCE and bounds.high <= limit * (1 + CEILING)
             return bounds.high <= limit or near
 
         found = lanczos_bound(self.corpus, self.index.u, enough, self.seed)
         if small:
-            proved = cholesky_bound(self.corpus, self.index.u, self.ritz.w, self.omega, found.high)
+            proved = cholesky_bound(self.corpus, self.index.u, self.atu, self.omega, found.high)
             # A Gram matrix cannot resolve values below about √ε · σ₁. There Lanczos says more.
-            if proved <= (found.high if found.low > limit else limit) * (1 + NEAR):
+            if proved <= (found.high if found.low > limit else limit) * (1 + CEILING):
                 return Missed(found.low, proved, "shifted Cholesky", 0, found.steps)
         return Missed(found.low, found.high, "Lanczos", FAILURE, found.steps)
 
     @property
-    def converged(self) -> bool:
-        """Whether every triplet is a true one, to rounding."""
-        return all(bound.holds for bound in [*self.invariant, self.values, *self.with_v])
-
-    @property
-    def skipping(self) -> bool:
-        """Whether a larger component is left out, by more than the index's own residuals could explain."""
-        own = 2 * (self.ritz.outside / (self.held + self.delta)).max() + np.abs(self.held - self.index.s).max()
-        return self.converged and self.missed.found - self.index.s[-1] > max(self.resolution, own)
-
-    @property
     def complete(self) -> bool | None:
         """Whether nothing larger than σₖ is left out; None if that could not be settled."""
-        limit = self.index.s[-1] + self.resolution
-        return False if self.missed.found > limit else True if self.missed.hidden <= limit * (1 + NEAR) else None
+        if self.missed.found > self.limit:
+            return False
+        return True if self.missed.hidden <= self.limit * (1 + CEILING) else None
+
+    @cached_property
+    def ritz(self) -> Ritz:
+        return ritz(self.corpus, self.index.u, self.s, self.omega)
+
+    @cached_property
+    def sides(self) -> list[list[Vectors]]:
+        """For each member with documents, they and the terms. With none, the terms against V = AᵀU/σ."""
+        u, s, (terms, documents) = self.index.u, self.s, self.lengths
+        in_u, in_s, noise = blur(u), blur(self.index.s), self.rounding.noise
+        clear = s > max(self.own_noise, self.floor)
+        last = s[clear].min(initial=np.inf)
+        of_s = in_s.relative + float(shift(in_s.absolute, -self.corpus.exponent)) / last
+        of_u = in_u.relative + in_u.absolute * len(s) ** 0.5
+        stored_u = in_u.absolute * np.linalg.norm(s) + self.floor
+        if not self.pairs:  # AAᵀ magnifies an error in a late component by σ₁/σₖ
+            right = np.divide(self.alone.aatu, s, out=u * s, where=clear)
+            explained = 2 * (stored_u + terms * (2 * of_s + of_u * self.rounding.top / last))
+            return [[Vectors.of("term", self.matrix.rows, terms, right, u * s, explained, noise)]]
+        found = []
+        for name, factors in self.pairs.items():
+            assert factors.v
+            how, in_v = self.conventions[name], blur(self.index.documents[name])
+            step = float(shift(in_v.absolute, -how.scaling * self.corpus.exponent)) / s[clear] ** how.scaling
+            if how.normalised:
+                step = in_v.absolute * (self.rounding.top / s[clear]) ** abs(how.scaling)
+            share = 2 * (of_s + of_u + in_v.relative)
+            for_documents = 2 * (np.linalg.norm(step * s[clear]) + self.floor) + share * documents
+            for_terms = 2 * stored_u + (share + 2 * np.linalg.norm(step)) * terms
+            # Where V cannot be recovered from what was stored, its columns say nothing about the terms.
+            av = np.where(np.isinf(factors.v.lost), u * s, factors.av)
+            stored = self.restored[name] * np.where(s > 0, s ** (1 - how.scaling), float(how.scaling == 1))
+            found.append(
+                [
+                    Vectors.of("document", self.matrix.columns, documents, self.atu, stored, for_documents, noise),
+                    Vectors.of("term", self.matrix.rows, terms, av, u * s, for_terms, noise),
+                ]
+            )
+        return found
+
+    def bounds(self) -> list[Bound]:
+        """The measurements relative to σ₁ or its square, each with what is proved if our rounding is counted."""
+        found, top, s = [], self.rounding.top, self.s
+        for name, factors in (self.pairs or {"": self.alone}).items():
+            prefix = f"{name}: " * (len(self.pairs) > 1)
+            omegas = [self.omega, *([defect(factors.v.vectors)[1]] if factors.v else [])]
+            for of, omega in zip(factors.bases, omegas, strict=True):
+                found.append(_bound(prefix, factors.orthonormality(of), 1, omega))
+            if factors.v is None:
+                values, outside, across = factors.invariance(self.missed.found)
+                found += [_bound("", values, top), _bound("", outside, top**2, self.ritz.residual)]
+                found.append(_bound("", across, top**2))
+                continue
+            for of, error in zip(factors.bases, (self.corpus.error, self.corpus.transposed_error), strict=True):
+                residual = factors.residual(of)
+                longest = size(lengths(residual.right - residual.given).max())
+                found.append(_bound(prefix, residual, top, longest + (error + gamma(2) * s[0]) * (1 + max(omegas))))
+        return found
+
+    def _basis(self, name: str, stored: Array, how: Convention) -> Basis:
+        null = (self.s <= self.rounding.noise) & (not how.normalised)
+        return basis(name, stored, self.s, how.scaling, self.rounding, null)
+
+    def _factors(self, v: Basis | None) -> Factors:
+        u = self._basis("U", self.index.u, Convention(0, False))
+        factors = Factors(self.corpus.matrix, self.s, u, v, self.rounding)
+        vars(factors)["atu"] = self.atu  # known already
+        return factors
 
 
-def _bound(name: str, observed: Array, allowed: Array | float, proved: float | None, unit: float = 1) -> Bound:
-    found = worst(name, observed, allowed)
-    finite = float(proved / unit) if proved is not None and proved < np.inf else None
-    return Bound(name, min(1e300, found.observed / unit), found.allowed / unit, finite)
+def _bound(prefix: str, found: Measurement, unit: float, proved: float = np.inf) -> Bound:
+    observed, allowed = (min(1e300, x / unit) for x in (found.observed, found.allowed))
+    return Bound(prefix + found.what, observed, allowed, float(proved / unit) if proved < np.inf else None)

@@ -5,18 +5,21 @@ from typing import Any
 import numpy as np
 
 from lsi_audit.case import Array, lengths
-from lsi_audit.certification.inspection import Inspection
+from lsi_audit.certification.accuracy import Truth
+from lsi_audit.certification.inspection import CEILING, Inspection
 from lsi_audit.certification.record import Rankings
 
 TOP = 10
+PROBES = 20
 
 
-def rankings(seen: Inspection, truth: Inspection, queries: Any, scaling: float) -> Rankings | None:
+def rankings(seen: Inspection, solved: Truth, queries: Any, scaling: float) -> Rankings | None:
     """None if the cut is a tie or past the rank, where there is no one right ranking."""
-    gap = truth.index.s[-1] - truth.missed.found
-    if not truth.delta < 1e-3 * gap or not seen.index.s[-1] > 0:
+    truth = solved.seen
+    gap = truth.s[-1] - solved.beyond
+    if not truth.rounding.delta < CEILING * gap or not seen.s[-1] > 0:
         return None
-    theta = truth.delta / gap
+    theta = truth.rounding.delta / gap
     true_documents, given_documents = (_documents(x, scaling, theta) for x in (truth, seen))
     worst, changed, undefined = 0.0, 0, 0
     for column in queries.T.tocsr():
@@ -38,12 +41,24 @@ def rankings(seen: Inspection, truth: Inspection, queries: Any, scaling: float) 
 
 def _documents(seen: Inspection, scaling: float, theta: float) -> Array:
     """Unit rows, and NaN for a document whose part in the kept space cannot be told from noise."""
-    v = seen.ritz.w / seen.index.s if seen.index.v is None else seen.index.v
-    documents = v * seen.index.s**scaling
+    v = seen.atu / seen.s
+    for name, how in seen.conventions.items():  # the last is `documents`, if there are several
+        v = seen.restored[name] / seen.s**how.scaling
+    documents = v * seen.s**scaling
     return documents / np.where(lengths(v, 1) > 2 * theta, lengths(documents, 1), np.nan)[:, None]
 
 
 def _scores(seen: Inspection, documents: Array, query: Array, scaling: float, theta: float) -> Array:
     part = query @ seen.index.u
-    x = part * seen.index.s ** (scaling - 1)
+    x = part * seen.s ** (scaling - 1)
     return documents @ x / (np.linalg.norm(x) if np.linalg.norm(part) > 2 * theta * np.linalg.norm(query) else np.nan)
+
+
+def probes(seen: Inspection) -> Any:
+    """Queries for when the user has none: some documents, and the terms whose vectors look worst."""
+    from scipy import sparse
+
+    (m, n), terms = seen.corpus.shape, seen.sides[0][-1]
+    worst = np.argsort(-np.nan_to_num(terms.error / terms.kept))[:PROBES]
+    documents = seen.corpus.matrix[:, :: max(1, n // PROBES)]
+    return sparse.hstack([documents, sparse.eye_array(m, format="csc")[:, worst]], format="csr")

@@ -38,11 +38,19 @@ class Rankings(Struct, frozen=True):
     undefined: int  # queries with no part in the true kept space
 
 
+class Worst(Struct, frozen=True):
+    """The document or term whose vector is furthest from what the corpus gives, relative to its own length."""
+
+    kind: str
+    name: str
+    error: float
+
+
 class Certificate(Struct, frozen=True, kw_only=True):
-    """`error` is the worst relative error in a singular value: measured, or for an exact index a bound."""
+    """`error` is the largest of the measured `errors`. For an exact index it may be a bound on the values'."""
 
     format: Literal["lsi-audit-certificate"] = "lsi-audit-certificate"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     verdict: Verdict
     exit_code: int
     cause: str
@@ -61,3 +69,7 @@ class Certificate(Struct, frozen=True, kw_only=True):
     notes: list[str]
     digests: dict[str, str]
     environment: dict[str, str]
+    errors: dict[str, float] = {}  # relative, by what they are in
+    worst: list[Worst] = []
+    checked: list[str] = []
+    unchecked: list[str] = []

@@ -10,11 +10,11 @@ from lsi_audit.answer import Answer, numbers
 from lsi_audit.checks.declaration import Measurements, check
 from lsi_audit.checks.properties import agree
 from lsi_audit.errors import Malformed, Refusal, Unsupported
+from lsi_audit.models import METHODS
 from lsi_audit.trial import Trial, offered
 from lsi_audit.verdict import holds, worst
 
 ROUNDING = "none for an array handed out; 50·N·ε for one computed again"
-METHODS = ("reconstruct", "project", "similarities")
 SCRIBBLE = -7  # no singular value and no cosine
 
 sharing = partial(check, cases="a third", role="separate")

@@ -9,7 +9,7 @@ from lsi_audit.answer import numbers, subject_code
 from lsi_audit.case import Array
 from lsi_audit.checks.declaration import Measurements, check
 from lsi_audit.errors import Malformed, Refusal
-from lsi_audit.tolerance import SMALL
+from lsi_audit.rounding import SMALL
 from lsi_audit.trial import Trial, everyday, offered
 from lsi_audit.verdict import Measurement, holds, worst
 from oracles import associate, associative_limit

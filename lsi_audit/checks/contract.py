@@ -15,7 +15,7 @@ from lsi_audit.checks.bad_input import answers, clause, overflows, rejects, spoi
 from lsi_audit.checks.declaration import Measurements
 from lsi_audit.checks.properties import agree
 from lsi_audit.errors import Malformed, Refusal, Unsupported, printable
-from lsi_audit.tolerance import RESOLUTION
+from lsi_audit.rounding import RESOLUTION
 from lsi_audit.trial import MAX_ENTRIES, MAX_VALUE, Trial, offered
 from lsi_audit.verdict import holds, worst
 

@@ -8,7 +8,7 @@ from lsi_audit.answer import Replies
 from lsi_audit.case import Array, Mask, cosines, lengths
 from lsi_audit.checks.declaration import Measurements, check
 from lsi_audit.checks.queries import own
-from lsi_audit.tolerance import SMALL
+from lsi_audit.rounding import SMALL
 from lsi_audit.trial import Trial, offered
 from lsi_audit.truth import trivially_zero
 from lsi_audit.verdict import holds, worst

@@ -1,13 +1,12 @@
 """The singular values, the singular vectors and their product."""
 
-from dataclasses import replace
 from math import inf
 
 import numpy as np
 
 from lsi_audit.case import Array, lengths
 from lsi_audit.checks.declaration import Measurements, check
-from lsi_audit.errors import Unsupported
+from lsi_audit.factors import Factors
 from lsi_audit.trial import Trial, offered
 from lsi_audit.verdict import Measurement, worst
 
@@ -27,45 +26,55 @@ def order(trial: Trial) -> Measurements:
     yield worst("order of the values", rises, allowed, right=right, given=s, exponent=trial.case.exponent)
 
 
-@check("spectrum.complete", "2√k · δ (Kahan's bound for a block of residuals)", oracle=True)
+@check("spectrum.complete", "2√k · δ (Kahan); accuracy · σₖ + δ for what is left out", oracle=True)
 def complete(trial: Trial) -> Measurements:
-    """If both residuals are at rounding level, no component was skipped. This holds at any accuracy."""
-    offered(trial.answer.s, "s")
+    """No component is skipped. True triplets are the largest, and an approximate space leaves out little over σₖ₊₁."""
+    t, answer = trial.tolerance, trial.answer
+    if t.accuracy and t.decides and answer.arrays().keys() & {"u", "vt", "documents"}:
+        beta = left_out(trial.factors)
+        evidence = {"right": t.next, "given": beta, "exponent": trial.case.exponent}
+        yield worst("the largest value left out", max(beta - t.next, 0), t.accuracy * t.last + t.delta, **evidence)
+    offered(answer.s, "s")
     if converged(trial):
-        yield _values(trial, 2 * trial.case.k**0.5 * trial.tolerance.delta)
+        yield _values(trial, 2 * trial.case.k**0.5 * t.delta)
 
 
-@check("factors.orthonormal", "50·N·ε, plus δ/σᵢ where Vᵀ is recovered from `documents`")
+@check("factors.orthonormal", "50·N·ε, plus δ/σᵢ for a basis that may be folded in")
 def orthonormal(trial: Trial) -> Measurements:
-    """UᵀU = I and VᵀV = I. An approximate solver's documents may be folded in, and are then exempt."""
-    for name, basis, slack in _bases(trial):
-        if name == "U" or trial.subject.accuracy is None or trial.answer.vt is not None:
-            gram, identity = basis.T @ basis, np.eye(trial.case.k)
-            allowed = trial.tolerance.rounding + slack + slack[:, None]
-            yield worst(f"{name}ᵀ{name}", np.abs(gram - identity), allowed, right=identity, given=gram)
+    """UᵀU = I and VᵀV = I. One of the two may be folded in, and an approximate solver's is then exempt."""
+    f = trial.factors
+    yield from (f.orthonormality(of) for of in f.bases if of is not f.folded or not trial.tolerance.accuracy)
 
 
-@check("factors.residuals", "δ (backward stability); 2δσ₁ with one basis only")
+@check("factors.residuals", "δ (backward stability); about 2δσ with one basis only")
 def residuals(trial: Trial) -> Measurements:
     """Av = σu and Aᵀu = σv; an approximate solver owes one of the two. With one basis, AAᵀu = σ²u."""
-    t, bases = trial.tolerance, _bases(trial)
+    t, f = trial.tolerance, trial.factors
     if not t.decides:
         return
-    if len(bases) == 1:
-        yield _one_sided(trial, *bases[0])
+    if not t.accuracy:
+        yield from f.residuals(t.next)
         return
-    both = _residuals(trial, bases[0][1], *bases[1][1:])
-    yield from both if trial.subject.accuracy is None else [min(both, key=lambda m: m.margin)]
+    s = trial.values
+    if f.v is None:  # either residual implies ‖Aᵀu‖ ≥ σ
+        evidence = {"right": f.held, "given": s, "exponent": trial.case.exponent}
+        allowed = t.delta + t.top * f.slack(f.u)
+        yield worst(f"σ above what {f.u.name} holds", (s - f.held).clip(min=0), allowed, **evidence)
+    elif f.folded and f.orthonormality(f.folded).margin > 1:  # only folding in excuses that
+        yield f.residual(f.folded)
+    else:
+        yield min(f.residuals(t.next), key=lambda measurement: measurement.margin)
 
 
 @check("factors.subspace", "θ = δ/g (Wedin)", oracle=True)
 def subspace(trial: Trial) -> Measurements:
     """U and V span the true kept spaces."""
     trial.exact()
-    for name, basis, slack in _bases(trial):
-        true = trial.truth.u if name == "U" else trial.truth.vt.T
-        projected, allowed = basis @ (basis.T @ true), trial.tolerance.theta + 2 * slack.max()
-        what = f"the true {name}, projected on the {name} given"
+    for of in trial.factors.bases:
+        true = trial.truth.u if of.name == "U" else trial.truth.vt.T
+        projected = of.vectors @ (of.vectors.T @ true)
+        allowed = trial.tolerance.theta + 2 * trial.factors.slack(of).max()
+        what = f"the true {of.name}, projected on the {of.name} given"
         yield worst(what, lengths(projected - true), allowed, right=true, given=projected)
 
 
@@ -103,49 +112,25 @@ def consistent(trial: Trial) -> Measurements:
 
 def converged(trial: Trial) -> bool:
     """Whether the subject's triplets are true triplets of the matrix, though perhaps not the largest."""
-    bases = _bases(trial)
-    if len(bases) < 2 or not trial.tolerance.decides or np.isinf(bases[1][2]).any():
+    f, t = trial.factors, trial.tolerance
+    if f.v is None or not t.decides or np.isinf(f.v.lost).any():
         return False
-    both = _residuals(trial, bases[0][1], bases[1][1], np.zeros(trial.case.k))
-    return all(m.margin <= 1 for m in [*both, *orthonormal.measure(trial)])
+    small = all(lengths(m.right - m.given).max() <= t.delta for m in f.residuals(t.next))
+    return small and all(f.orthonormality(of).margin <= 1 for of in f.bases)
+
+
+def left_out(f: Factors) -> float:
+    """‖(I − P)A‖₂, where P projects on the span of U."""
+    if not np.isfinite(f.u.vectors).all():
+        return inf
+    q = np.linalg.qr(f.u.vectors)[0]
+    return float(np.linalg.norm(f.a - q @ (q.T @ f.a), 2))
 
 
 def _values(trial: Trial, allowed: Array | float) -> Measurement:
     given, right = offered(trial.answer.s, "s"), trial.truth.s[: trial.case.k]
     errors = np.abs(np.sort(given)[::-1] - right)
     return worst("singular values", errors, allowed, right=right, given=given, exponent=trial.case.exponent)
-
-
-def _bases(trial: Trial) -> list[tuple[str, Array, Array]]:
-    """U and V as far as they are offered, each with the slack of its columns."""
-    bases = [] if trial.answer.u is None else [("U", trial.answer.u, np.zeros(trial.case.k))]
-    if trial.right_vectors is not None:
-        bases.append(("V", trial.right_vectors[0].T, trial.right_vectors[1]))
-    if not bases:
-        raise Unsupported("the subject offers neither u nor documents")
-    return bases
-
-
-def _residuals(trial: Trial, u: Array, v: Array, slack: Array) -> list[Measurement]:
-    a, s, t = trial.case.scaled, trial.values, trial.tolerance
-    sides = [("Av against σu", a @ v, u * s, np.full(len(s), t.top)), ("Aᵀu against σv", a.T @ u, v * s, np.abs(s))]
-    return [
-        replace(worst(what, lengths(x - y), t.delta + slack * size), right=x, given=y, exponent=trial.case.exponent)
-        for what, x, y, size in sides
-    ]
-
-
-def _one_sided(trial: Trial, name: str, basis: Array, slack: Array) -> Measurement:
-    a = trial.case.scaled if name == "U" else trial.case.scaled.T
-    t, squares, image = trial.tolerance, trial.values**2, a.T @ basis
-    allowed, exponent = t.top * (2 * t.delta + t.top * slack), 2 * trial.case.exponent
-    if trial.subject.accuracy is None:
-        x, y = a @ image, basis * squares
-        return worst(f"the Gram matrix times {name}", lengths(x - y), allowed, right=x, given=y, exponent=exponent)
-    # Either residual implies ‖Aᵀu‖ ≥ σ.
-    held = lengths(image) ** 2
-    excess = (squares - held).clip(min=0)
-    return worst(f"σ² against what {name} holds", excess, allowed, right=held, given=squares, exponent=exponent)
 
 
 def _reconstructions(trial: Trial) -> dict[str, Array]:

@@ -7,7 +7,7 @@ import numpy as np
 from lsi_audit.answer import Replies
 from lsi_audit.case import Array, lengths
 from lsi_audit.checks.declaration import Measurements, check
-from lsi_audit.tolerance import SMALL
+from lsi_audit.rounding import SMALL
 from lsi_audit.trial import Trial, offered
 from lsi_audit.verdict import worst
 

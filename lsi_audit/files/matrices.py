@@ -1,46 +1,68 @@
-"""Matrices and queries, from files or from the caller, as checked sparse arrays."""
+"""Matrices and queries, from files or from the caller, as checked sparse arrays with their labels."""
 
+import hashlib
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from lsi_audit.errors import UsageError, printable
+from lsi_audit.files.cells import Delimited, parquet_rows, workbook_rows
+from lsi_audit.files.labels import Labelled, listing, places
 from lsi_audit.files.limits import check_shape
 from lsi_audit.files.market import read_market
 from lsi_audit.files.numpy_files import read_npy, read_npz
 from lsi_audit.files.tables import read_table
+from lsi_audit.files.text import COMPRESSED
 
-Sparse = Any  # SciPy ships no types
+DAMAGE = (OSError, ValueError, EOFError, KeyError, OverflowError, SyntaxError, zipfile.BadZipFile, zlib.error)
 
 
-def read_array(path: Path, labels: str | None = None) -> Any:
-    """The array in a file, as it is stored. The format goes by the name, and .gz may follow it."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+def read_array(path: Path, labels: str | None = None) -> Labelled:
+    """The array in a file, as it is stored. The format goes by the name."""
+    suffix = path.suffix.lower()
+    text = Path(path.stem).suffix.lower() if suffix in COMPRESSED else suffix
     with reading(path):
-        if suffix in (".mtx", ".mm"):
+        path.stat()
+        if text in (".mtx", ".mm"):
             return read_market(path)
-        if suffix in (".csv", ".tsv", ".txt", ".tab"):
-            return read_table(path, labels)
-        if path.suffix.lower() == ".npy":
-            return read_npy(path)
-        if path.suffix.lower() == ".npz":
+        if text in (".csv", ".tsv", ".txt", ".tab"):
+            return read_table(Delimited(path), labels)
+        if suffix == ".xlsx":
+            return read_table(workbook_rows(path), labels)
+        if suffix == ".parquet":
+            return read_table(parquet_rows(path), labels, header=True)
+        if suffix == ".npy":
+            return Labelled(read_npy(path))
+        if suffix == ".npz":
             arrays = read_npz(path)
             if len(arrays) != 1:
                 raise ValueError(f"it must hold one matrix, but it holds {', '.join(arrays) or 'nothing'}")
-            return arrays.popitem()[1]
-        path.stat()
-        raise ValueError("its name must end in .mtx, .mm, .npy, .npz, .csv, .tsv or .txt; pickles are never read")
+            return Labelled(arrays.popitem()[1])
+        raise ValueError(
+            "its name must end in .mtx, .mm, .npy, .npz, .csv, .tsv, .txt, .xlsx or .parquet; pickles are never read"
+        )
 
 
-def read_matrix(path: Path, rows: str = "terms", labels: str | None = None) -> Sparse:
+def read_matrix(path: Path, rows: str = "terms", labels: str | None = None) -> Labelled:
     """Terms × documents, or terms × queries. A single vector is one column."""
-    array = read_array(path, labels)
-    return as_matrix(array[:, None] if array.ndim == 1 else array if rows == "terms" else array.T, str(path))
+    options = ("--rows", rows) * (rows != "terms") + ("--labels", f"{path}={labels}") * bool(labels)
+    table = replace(read_array(path, labels), path=path, options=options)
+    if table.values.ndim == 1:
+        table = replace(table, values=table.values[:, None])
+    elif rows == "documents" and not table.oriented:
+        table = table.transposed()
+    return as_matrix(table, str(path))
+
+
+def sha256(path: Path) -> str:
+    with reading(path), path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 @contextmanager
@@ -51,16 +73,19 @@ def reading(path: Path) -> Iterator[None]:
         raise UsageError(f"cannot read {path}: it is not UTF-8 text; save it as UTF-8") from None
     except MemoryError:
         raise UsageError(f"cannot read {path}: it does not fit in memory") from None
-    except (OSError, ValueError, EOFError, KeyError, OverflowError, zipfile.BadZipFile, zlib.error) as error:
+    except ImportError as error:
+        raise UsageError(f"cannot read {path}: {error}. Install lsi-audit with its extra `tables`") from None
+    except DAMAGE as error:
         raise UsageError(f"cannot read {path}: {getattr(error, 'strerror', None) or printable(error)}") from None
 
 
-def as_matrix(value: Any, name: str) -> Sparse:
+def as_matrix(value: Any, name: str) -> Labelled:
     """CSR of float64, with duplicates summed. The caller's array is not changed."""
     from scipy import sparse
 
+    table = Labelled.of(value)
     try:
-        array = value if sparse.issparse(value) else np.asarray(value)
+        array = table.values if sparse.issparse(table.values) else np.asarray(table.values)
         if array.ndim != 2 or array.dtype.kind not in "biuf":
             raise ValueError(f"it must be a 2-D array of real numbers, not {array.ndim}-D of {array.dtype}")
         check_shape(*array.shape)
@@ -71,16 +96,38 @@ def as_matrix(value: Any, name: str) -> Sparse:
         matrix = matrix.copy()
         matrix.sum_duplicates()
     if len(bad := np.flatnonzero(~np.isfinite(matrix.data))):
-        row, column = np.searchsorted(matrix.indptr, bad[0], side="right"), matrix.indices[bad[0]] + 1
-        raise UsageError(f"{name} holds NaN or infinity, first for term {row} in column {column}")
-    return matrix
+        term = table.rows.name(int(np.searchsorted(matrix.indptr, bad[0], side="right")) - 1)
+        column = table.columns.name(matrix.indices[bad[0]])
+        raise UsageError(f"{name} holds NaN or infinity, first for term {term} in column {column}")
+    return replace(table, values=matrix)
 
 
-def as_queries(value: Any, terms: int) -> Sparse:
-    queries = as_matrix(np.reshape(value, (-1, 1)) if np.ndim(value) == 1 else value, "the queries")
-    if queries.shape[0] == 1 and queries.shape[1] == terms:
-        return queries.T.tocsr()  # one query, which can only be meant one way
-    if queries.shape[0] != terms:
-        hint = "; --rows applies to the matrix and the queries alike" if queries.shape[1] == terms else ""
-        raise UsageError(f"the queries have {queries.shape[0]:,} terms, but the matrix has {terms:,}{hint}")
-    return queries
+def as_queries(value: Any, corpus: Labelled, notes: list[str]) -> Any:
+    """Sparse terms × queries, with the corpus's terms in its order. Terms that it lacks are dropped, with a note."""
+    from scipy import sparse
+
+    table, terms = Labelled.of(value), corpus.shape[0]
+    if np.ndim(table.values) == 1:
+        table = replace(table, values=np.reshape(table.values, (-1, 1)))
+    table = as_matrix(table, "the queries")
+    known = set(corpus.rows.labels or [])
+    down, across = (0 if axis.numbered else len(known & set(axis.labels or [])) for axis in (table.rows, table.columns))
+    if across > down or (table.shape[0] == 1 < table.shape[1] and not down and not table.rows.open):
+        table = table.transposed()  # its labels, or its being one query, leave one way to read it
+    table = table.without_header(terms)
+    count, entries = table.shape[0], table.values.tocoo()
+    place = places(table.rows, count, corpus.rows, terms, "queries' terms")
+    if place is None:
+        short = count < terms and table.rows.open and table.rows.numbered
+        if count != terms and not short and not (count > terms and corpus.rows.open and corpus.rows.numbered):
+            hint = "; --rows applies to the matrix and the queries alike" if table.shape[1] == terms else ""
+            raise UsageError(f"the queries have {count:,} terms, but the matrix has {terms:,}{hint}")
+        if table.rows.open and not table.rows.numbered and corpus.rows.labels is None:
+            raise UsageError("the queries are a long table, which gives its terms no order: label the matrix's terms")
+        place = np.where(np.arange(count) < terms, np.arange(count), -1)
+    if (place < 0).any():
+        names = [table.rows.labels[i] if table.rows.labels else str(i + 1) for i in np.flatnonzero(place < 0).tolist()]
+        notes.append(f"The matrix lacks these terms of the queries, which were left out: {listing(names)}.")
+    kept = place[entries.row] >= 0
+    where = place[entries.row[kept]], entries.col[kept]
+    return sparse.csr_array((entries.data[kept], where), shape=(terms, table.shape[1]))

@@ -9,18 +9,19 @@ import msgspec
 
 from lsi_audit.errors import UsageError, printable
 
-T = TypeVar("T")
-VERSION = 1  # of every format so far
+T = TypeVar("T", bound=msgspec.Struct)
 
 
-def load(path: Path, kind: type[T], name: str) -> T:
-    """The record in a file whose format is `lsi-audit-<name>`."""
+def load(path: Path, kind: type[T]) -> T:
+    """The record in a file. The defaults of its type are the format's name and its newest version."""
+    defaults = {field.name: field.default for field in msgspec.structs.fields(kind)}
+    name, newest = defaults["format"].removeprefix("lsi-audit-"), defaults["version"]
     try:
         content = msgspec.json.decode(path.read_text(encoding="utf-8-sig"))
         if not isinstance(content, dict) or content.get("format") != f"lsi-audit-{name}":
             raise ValueError(f'it lacks "format": "lsi-audit-{name}"')
-        if isinstance(version := content.get("version"), int) and version > VERSION:
-            raise ValueError(f"its format version is {version}, newer than {VERSION}: upgrade lsi-audit")
+        if isinstance(version := content.get("version"), int) and version > newest:
+            raise ValueError(f"its format version is {version}, newer than {newest}: upgrade lsi-audit")
         if version is None:
             raise ValueError("it has no version")
         return msgspec.convert(content, kind)

@@ -1,117 +1,141 @@
-"""Delimited text from R, pandas or a spreadsheet. Where a file could mean two things, it is refused."""
+"""Which cells of a table are labels, and which are numbers. Where it could mean two things, it is refused."""
 
-import csv
 import re
-from itertools import pairwise
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, pairwise
 
 import numpy as np
 
 from lsi_audit.case import Array
-from lsi_audit.files.text import open_text
+from lsi_audit.files.cells import NUMBER, Delimited, Numbers, Row, is_word
+from lsi_audit.files.labels import Axis, Labelled
+from lsi_audit.files.long_tables import DOCUMENT, TERM, WIDEST, read_long
 
-Row = tuple[int, list[str]]  # a line's number, and its cells
-
-NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
-GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 or 1.234: a thousand and more, or one and a bit?
-# Not numbers, yet not labels either: a missing value, a spreadsheet's error, or a number in fancy dress.
-DAMAGED = re.compile(r"|NA|N/A|NaN|nan|NULL|-?[Ii]nf(inity)?|#[A-Z/0]+[!?]?|[-+−($€'=\s]*\d[\d\s.,'’%)eE+-]*")
 TOTAL = re.compile(r"(grand )?(totals?|sums?|all):?", re.IGNORECASE)
+ID = re.compile(r"(.*[_. ]|doc|document|term|pm)?(id|no)|unnamed: 0|index", re.IGNORECASE)
+CORNER = re.compile(rf"{TERM}|{DOCUMENT}|{ID.pattern}|name|label|row|year|.*[/\\].*", re.IGNORECASE)
 ASK = "say which it has with --labels none, rows, columns or both"
+BLOCK = 100_000  # cells
 
 
-def read_table(path: Path, labels: str | None = None) -> Array:
-    """`labels` says which labels the file has. By default they are recognised by not being numbers."""
-    with open_text(path) as text:
-        lines = [(number, line.rstrip("\n")) for number, line in enumerate(text, 1)]
-    lines = [(number, line) for number, line in lines if line.strip() and not line.startswith("# ")]
-    if not lines:
-        raise ValueError("it is empty")
-    separator, rows = _split(lines)
-    width = len(rows[-1][1])
-    short_header = len(rows) > 1 and len(rows[0][1]) == width - 1 and _header(rows[0][1], labelled=False)
-    if short_header:  # R's write.table leaves out the corner
-        rows[0][1].insert(0, "")
-    if odd := next((row for row in rows if len(row[1]) != width), None):
-        raise ValueError(
-            f"line {odd[0]} has {len(odd[1])} cells and the last line has {width}: "
-            "remove any title or notes, and check that the file is not cut off"
-        )
-    labels = labels or _labels([cells for _, cells in rows])
-    header, first = labels in ("columns", "both"), int(labels in ("rows", "both"))
-    body = [(number, cells[first:]) for number, cells in rows[header:]]
-    if not body or width == first:
+def read_table(source: Iterable[Row], labels: str | None = None, header: bool = False) -> Labelled:
+    """`labels` says which labels the table has. By default they are recognised. Some formats have a `header`."""
+    numbers = Numbers(source.separator if isinstance(source, Delimited) else ",")
+    rows: Iterator[Row] = (row for row in source if any(row[1]))
+    head = list(islice(rows, 100))
+    if not head:
         raise ValueError("it holds no numbers")
-    array = _numbers(body, separator, first)
-    for side, label, vectors in (("row", rows[-1][1][0], array), ("column", rows[0][1][-1], array.T)):
-        if TOTAL.fullmatch(label) and len(vectors) > 2 and np.allclose(vectors[-1], vectors[:-1].sum(axis=0), 1e-3):
-            raise ValueError(f"its last {side}, {label!r}, holds the sums of the others: remove it")
-    return array
+    quoted = header or (isinstance(source, Delimited) and source.quoted)
+    if _lacks_corner(head, quoted or labels == "both"):
+        head[0][1].insert(0, "")
+    width = max(max(i for i, cell in enumerate(cells, 1) if cell) for _, cells in head)
+    rows = _of_width(chain(head, rows), len(head[-1][1]), width)
+    if width <= WIDEST:
+        narrow = list(rows)
+        if long := read_long(narrow, labels, numbers):
+            return long
+        rows = iter(narrow)
 
-
-def _split(lines: list[tuple[int, str]]) -> tuple[str, list[Row]]:
-    """The separator is the first of these that the last line has outside quotes."""
-    bare = re.sub(r'"[^"]*"', "x", lines[-1][1])
-    separator = next((mark for mark in "\t;|," if mark in bare), " ")
-    if separator == "," and re.search(r"\d,\d+ +[-+]?\d|\d +[-+]?\d+,\d", bare) and not re.search("[A-Za-z].*,", bare):
-        raise ValueError("it has both spaces and commas between digits: is the comma a decimal mark?")
-    texts = (line.strip() if separator == " " else line for _, line in lines)
-    reader = csv.reader(texts, delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        rows = [(lines[reader.line_num - 1][0], [cell.strip() for cell in cells]) for cells in reader]
-    except csv.Error as error:
-        raise ValueError(f"line {lines[reader.line_num - 1][0]}: {error}") from None
-    rows = [row for row in rows if any(row[1])]
-    if not rows:
+    first = next(rows)
+    top, side, blocks = first[1], [], [np.empty((0, width - 1))]
+    while block := list(islice(rows, 1 + BLOCK // width)):
+        side += [(number, cells[:1]) for number, cells in block]
+        blocks.append(numbers.read([(number, cells[1:]) for number, cells in block], 1))
+    array, names = np.vstack(blocks), [cells[0] for _, cells in side]
+    labels = labels if labels and labels != "long" else _labels(top, names, array, quoted)
+    header, named = header or labels in ("columns", "both"), labels in ("rows", "both")
+    if width == named or (header and not side):
         raise ValueError("it holds no numbers")
-    while all(len(cells) > 1 and not cells[-1] for _, cells in rows):  # a spreadsheet's unused columns
-        rows = [(number, cells[:-1]) for number, cells in rows]
-    return separator, rows
+    line = None if header else numbers.read([(first[0], top[named:])], named)
+    if not named and side:
+        array = np.hstack([numbers.read(side, 0), array])
+    if line is not None:
+        array = np.vstack([line, array]) if side else line
+        names = [top[0], *names]
+    numbers.check_marks()
+    table = Labelled(
+        array,
+        Axis(names if named else None),
+        Axis(top[named:] if header else None),
+        doubtful_zero=top == ["0"] and not header,
+    )
+    _check_extras(table, "column")
+    _check_extras(table.transposed(), "row")
+    return table
 
 
-def _labels(table: list[list[str]]) -> str:
-    top, side = table[0], [cells[0] for cells in table[1:]]
+def _lacks_corner(head: list[Row], named: bool) -> bool:
+    """R's write.table leaves it out. A short line of bare numbers may instead have lost a value."""
+    top, side = head[0][1], [cells[0] for _, cells in head[1:]]
+    if not side or len(top) != len(head[-1][1]) - 1:
+        return False
+    return named or _wordy(top) or (len(set(top)) == len(top) and (_wordy(side) or _counts(side, 1)))
+
+
+def _of_width(rows: Iterable[Row], written: int, width: int) -> Iterator[Row]:
+    """Without a spreadsheet's unused columns."""
+    for number, cells in rows:
+        if len(cells) != written or any(cells[width:]):
+            raise ValueError(
+                f"line {number} has {len(cells)} cells where others have {width}: "
+                "remove any title or notes, and check that the file is not cut off"
+            )
+        yield number, cells[:width]
+
+
+def _labels(top: list[str], side: list[str], rest: Array, quoted: bool) -> str:
+    """`top` is the first line, `side` the first column below it, and `rest` all the other cells."""
     if not top[0] and side:
-        if _header(top[1:], labelled=False) or _counting(top[1:]) or any(map(_label, side)) or _counting(side):
+        distinct = len(top) > 2 and len(set(top)) == len(top) and len(set(side)) == len(side)
+        if quoted or distinct or _wordy(top[1:]) or any(map(is_word, side)) or _rising(top[1:]) or _rising(side):
             return "both"
         raise ValueError(f"its first cell is empty, which is either a missing value or a corner: {ASK}")
-    rows = 2 * sum(map(_label, side or top[:1])) > len(side)
-    columns = _header(top, labelled=rows)
-    if not columns and side and _counting(top[rows:]) and (rows or top[0] == "0"):
-        raise ValueError(f"its first line counts upwards, so it may be a header: {ASK}")
-    if not rows and (columns or len(side) > 4) and len(top) > 1 and _counting(side):
-        raise ValueError(f"its first column counts upwards, so it may hold labels: {ASK}")
+    corner = bool(CORNER.fullmatch(top[0]))
+    rows = _wordy(side or top[:1])
+    columns = quoted or _wordy(top[rows:]) or (rows and corner and _counts(top[1:], 0))
+    if not columns and side:
+        usual = (rows or top[0] == "0") and _rising(top[rows:])
+        if usual or corner or _stands_out(top[1:], rest):
+            raise ValueError(f"its first line may be a header of numbers: {ASK}")
+    if not rows and len(top) > 1:
+        usual = (columns or len(side) > 4) and _rising(side)
+        if usual or (corner and len(set(side)) == len(side)) or _stands_out(side, rest.T):
+            raise ValueError(f"its first column may hold labels, such as ids: {ASK}")
     return [["none", "columns"], ["rows", "both"]][rows][columns]
 
 
-def _label(cell: str) -> bool:
-    return not NUMBER.fullmatch(cell) and not DAMAGED.fullmatch(cell)
-
-
-def _header(cells: list[str], labelled: bool) -> bool:
+def _wordy(cells: list[str]) -> bool:
     """Mostly words. One stray word in a line of numbers is an error, not a header."""
-    return 2 * sum(map(_label, cells[labelled:])) > len(cells[labelled:])
+    return 2 * sum(map(is_word, cells)) > len(cells)
 
 
-def _counting(cells: list[str]) -> bool:
-    """Whole numbers that rise, as row numbers, ids and years do."""
+def _rising(cells: list[str]) -> bool:
     whole = len(cells) > 1 and all(cell.isascii() and cell.isdigit() for cell in cells)
     return whole and all(int(a) < int(b) for a, b in pairwise(cells))
 
 
-def _numbers(body: list[Row], separator: str, first: int) -> Array:
-    distinct = {cell for _, cells in body for cell in cells}
-    if bad := {cell for cell in distinct if not NUMBER.fullmatch(cell)}:
-        number, cells = next(row for row in body if bad.intersection(row[1]))
-        column = next(i for i, cell in enumerate(cells) if cell in bad)
-        hint = ": is there a title above the table, or a header of numbers?" if set(cells) <= bad else ""
-        raise ValueError(f"line {number}, column {column + first + 1} holds {cells[column]!r}, not a number{hint}")
-    commas, points = (sorted(cell for cell in distinct if mark in cell) for mark in ",.")
-    if commas and points:
-        raise ValueError(f"it mixes {commas[0]!r} and {points[0]!r}: use one decimal mark and no digit grouping")
-    # Semicolons come from places where the point groups digits.
-    doubtful = commas or (points if separator == ";" else [])
-    if doubtful and all(GROUPED.fullmatch(cell) for cell in doubtful):
-        raise ValueError(f"{doubtful[0]!r} may have a decimal mark or grouped digits: save it as plain CSV")
-    value = {cell: float(cell.replace(",", ".")) for cell in distinct}
-    return np.array([[value[cell] for cell in cells] for _, cells in body])
+def _counts(cells: list[str], start: int) -> bool:
+    return all(cell == str(i) for i, cell in enumerate(cells, start))
+
+
+def _stands_out(cells: list[str], others: Array) -> bool:
+    """Whether they are whole numbers unlike the rows of `others`: all different, or all far larger."""
+    if len(cells) < 2 or not others.size or not all(map(NUMBER.fullmatch, cells)):
+        return False
+    line = np.array([float(cell.replace(",", ".")) for cell in cells])
+    if (line % 1).any() or line.min() < 0:
+        return False
+    alike = [not (row % 1).any() and len(set(row)) == len(row) for row in others[:100]]
+    distinct = len(line) > 3 and len(set(line)) == len(line) and 2 * sum(alike) < len(alike)
+    return distinct or bool(line.min() > max(99, 2 * np.abs(others).max()))
+
+
+def _check_extras(table: Labelled, kind: str) -> None:
+    """Columns that are no part of the matrix: totals, and ids that are not first."""
+    labels, columns = table.columns.labels or [""], table.values.T
+    if TOTAL.fullmatch(labels[-1]) and len(columns) > 2 and np.allclose(columns[-1], columns[:-1].sum(axis=0), 1e-3):
+        raise ValueError(f"its last {kind}, {labels[-1]!r}, holds the sums of the others: remove it")
+    for label, column in zip(labels, columns, strict=False):
+        whole = ID.fullmatch(label) and not (column % 1).any()
+        if whole and len(set(column)) == len(column) > (2 if len(label) > 5 else 5):
+            raise ValueError(f"its {kind} {label!r} holds ids: remove it, or put it first and pass --labels both")

@@ -79,5 +79,8 @@ def _failures(report: Report, results: list[Result], detailed: int) -> None:
     if (hidden := len(groups) - detailed - LISTED) > 0:
         say(f"  … and {hidden} more causes, in the report")
     if regressed := [result for result in results if result.regressed]:
-        say(f"  ✗ {len(regressed)} results are no longer decided, such as {regressed[0].name}", "red")
+        say(
+            f"  ✗ {len(regressed)} results are no longer decided or refuse more cases, such as {regressed[0].name}",
+            "red",
+        )
         say(f"    {regressed[0].note}")

@@ -54,6 +54,8 @@ def counts(result: Result) -> str:
 
 def matrix_lines(case: SavedCase, most: int = SHOWN) -> list[str]:
     (m, n), size = case.shape, f"{case.shape[0]} terms × {case.shape[1]} documents, k = {case.k}"
+    if case.matrix is None:
+        return [f"{size}: your own, which is not shown"]
     if isinstance(case.matrix, list):
         rows = case.matrix
     else:

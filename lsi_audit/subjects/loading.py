@@ -17,9 +17,10 @@ from uuid import uuid4
 import cloudpickle
 
 from lsi_audit.errors import UsageError, describe, printable
+from lsi_audit.masking import masked_words
 from lsi_audit.subject import CLAIMS, Subject
 from lsi_audit.subjects.catalogue import BUILT_IN
-from lsi_audit.subjects.naming import command_words, location
+from lsi_audit.subjects.naming import command_words, location, masked_name
 from lsi_audit.subjects.program import Program
 
 
@@ -30,6 +31,8 @@ class Target:
     arguments: str  # how to name it in a replay command
     claims: Mapping[str, Any]
     options: Mapping[str, Any]
+    name: str | None = None  # in place of its own
+    home: str = field(default_factory=os.getcwd)
     token: str = field(default_factory=lambda: uuid4().hex)
 
     @classmethod
@@ -43,14 +46,17 @@ class Target:
         if not isinstance(subject, str):
             raise UsageError(f"a subject is a name or a Subject(name, fit), not a {type(subject).__name__}")
         if subject not in BUILT_IN and ":" not in subject:
+            subject = " ".join(masked_words(subject.split()))  # it may be a command without its prefix
             hint = "".join(f" Did you mean {name}?" for name in get_close_matches(subject, BUILT_IN, 1))
             raise UsageError(
                 f"unknown subject {subject!r}.{hint} Give one of {', '.join(BUILT_IN)}, "
                 'or module:name, path/file.py:name or "cmd:PROGRAM ARGS"'
             )
-        return cls(subject, printable(subject), command_words(subject, claims, options), claims, options)
+        return cls(subject, printable(masked_name(subject)), command_words(subject, claims, options), claims, options)
 
     def load(self) -> Subject:
+        os.chdir(self.home)  # an earlier subject in this process may have left it
+        command_words(self.source if isinstance(self.source, str) else "", {}, self.options)  # which learns its secrets
         try:
             subject = replace(self._unclaimed(), **self.claims)
         except (UsageError, KeyboardInterrupt):
@@ -66,11 +72,12 @@ class Target:
         if isinstance(source, str) and source in BUILT_IN:
             return _built_in(source, options)
         if isinstance(source, str) and source.startswith("cmd:"):
-            return Subject(source, Program(source.removeprefix("cmd:"), options))
+            return Subject(masked_name(source), Program(source.removeprefix("cmd:"), options))
         if isinstance(source, str):
             where, _, name = source.rpartition(":")
             found: Any = reduce(getattr, name.split("."), _module(where))
-            subject = found if isinstance(found, Subject) else Subject(f"{os.path.normpath(where)}:{name}", found)
+            shown = os.path.relpath(Path(self.home, where).resolve(), self.home) if where.endswith(".py") else where
+            subject = found if isinstance(found, Subject) else Subject(f"{shown}:{name}", found)
         else:
             subject = cloudpickle.loads(source) if isinstance(source, bytes) else source
         _check_call(subject, options)

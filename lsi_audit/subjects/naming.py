@@ -1,13 +1,15 @@
-"""How a subject is named on the command line, so that a failure can print its replay command."""
+"""How a subject is named: in a replay command, and in a baseline."""
 
 import inspect
 import json
 import os
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
+from lsi_audit.masking import masked_value, masked_words
 from lsi_audit.subject import CLAIMS, Subject
 
 
@@ -30,9 +32,45 @@ def location(subject: Subject) -> tuple[str, dict[str, Any]]:
 
 
 def command_words(spec: str, claims: Mapping[str, Any], options: Mapping[str, Any]) -> str:
-    words = [spec]
+    words = [masked_name(spec)]
     for claim, value in claims.items():
         words += [f"--{claim.replace('_', '-')}", *([] if value is True else [str(value)])]
     for key, value in options.items():
-        words += ["--option", f"{key}={json.dumps(value, default=repr)}"]
+        words += ["--option", f"{key}={json.dumps(masked_value(key, value), default=repr)}"]
     return shlex.join(words)
+
+
+def masked_name(name: str) -> str:
+    words = _words(name)
+    return name if (masked := masked_words(words)) == words else "cmd:" + shlex.join(masked)
+
+
+def recorded_name(name: str, recorded: Iterable[str], baseline: Path) -> str | None:
+    """The same subject among those of a baseline, whose paths may start here, at the baseline or above it."""
+    folders = [Path.cwd(), *baseline.resolve().parents]
+    names = sorted(recorded, key=lambda other: other != name)
+    return next(
+        (other for at in folders for other in names if _identity(other, at) == _identity(name, folders[0])), None
+    )
+
+
+def _identity(name: str, folder: Path) -> list[str]:
+    """With each file that it names resolved."""
+
+    def resolved(word: str, *files: str) -> str:
+        return next((os.path.realpath(folder / file) for file in files if os.path.isfile(folder / file)), word)
+
+    if words := masked_words(_words(name)):
+        return [resolved(word, word) for word in words]
+    where, _, member = name.rpartition(":")
+    module = where.replace(".", "/")
+    return [resolved(where, where, f"{module}.py", f"{module}/__init__.py"), member]
+
+
+def _words(name: str) -> list[str]:
+    if not name.startswith("cmd:"):
+        return []
+    try:
+        return shlex.split(name.removeprefix("cmd:"))
+    except ValueError:
+        return name.removeprefix("cmd:").split()

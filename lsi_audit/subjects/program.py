@@ -9,10 +9,12 @@ from subprocess import PIPE, Popen, TimeoutExpired
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from lsi_audit.answer import Remote
 from lsi_audit.case import Array
 from lsi_audit.errors import Broken, UsageError, printable
+from lsi_audit.masking import mask
 from lsi_audit.subjects.messages import Reply, Request
 
 
@@ -42,6 +44,25 @@ class Program:
         project, similarities = (_by_query(queries, rows) for rows in (reply.projections, reply.similarities))
         return Remote(u=u, s=s, vt=vt, documents=documents, project=project, similarities=similarities)
 
+    def greet(self, seconds: float) -> None:
+        """A program that answers no request at all is wrong usage, and must not read as a numerical fault."""
+        for shape in ((3, 2), (2, 3), (4, 4)):
+            timer = threading.Timer(seconds, lambda: self.process and self.process.kill())
+            timer.start()
+            try:
+                with suppress(ProgramError):
+                    self(1 + np.eye(*shape), 1, np.ones((1, shape[0])))
+                return
+            except Broken as error:
+                problem = str(error).partition(" and no reply")[0]
+                if timer.finished.is_set() or not timer.is_alive():
+                    problem = f"it gave no reply in {seconds:.0f} s: does it flush its output?"
+                    break
+            finally:
+                timer.cancel()
+        complaint = mask(self.complaints.decode(errors="replace")).strip()[-600:]
+        raise UsageError(f"cmd: the program answers no request: {problem}. Its standard error: {complaint or 'empty'}")
+
     def _exchange(self, request: bytes, limit: int) -> Reply:
         if self.process is None or self.process.poll() is not None:
             self._start()
@@ -52,14 +73,14 @@ class Program:
         try:
             return msgspec.json.decode(line, type=Reply)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            text = printable(line[:200].decode(errors="replace"), 80)
+            text = printable(line[:2000].decode(errors="replace"), 80)
             problem = f"it wrote more than {limit:,} bytes" if len(line) == limit else f"its reply is broken ({error})"
         with suppress(TimeoutExpired):
             self.process.wait(0 if line else 2)
         ended, process, self.process = self.process.poll(), self.process, None
         process.kill()
         self.listener.join(1)
-        complaint = self.complaints.decode(errors="replace")
+        complaint = mask(self.complaints.decode(errors="replace"))
         complaint = next((x for x in complaint.splitlines()[::-1] if "error" in x.lower()), complaint[-300:])
         raise Broken(f"{problem}: {text}" if line else f"it ended with status {ended} and no reply: {complaint}")
 
@@ -75,7 +96,7 @@ class Program:
 
 def _keep_end(stream: Any, end: bytearray) -> None:
     while chunk := stream.read1():
-        end[:] = (end + chunk)[-1000:]
+        end[:] = (end + chunk)[-10_000:]
 
 
 def _floats(value: Any) -> Any:

@@ -24,4 +24,4 @@ def results(subject, only=(), seed=0, profile="standard", options=None):
     record = replace(record, claims=record.claims | {"scaling": worker.probe(target, 0)[0]})
     cases = {name: solved(name, seed, profile) for name in FAMILIES if selection.checks(record.routes, name)}
     with Workers(0) as workers:
-        return Runner(target, record, workers, cases, selection, None, lambda *_: None).run()
+        return Runner(target, record, workers, cases, selection, None, lambda *_: None).run().results

@@ -111,7 +111,35 @@ def fussy(matrix, k):
     return Index(matrix, k)
 
 
+def folded(matrix, k, solve=svd):
+    """As scikit-learn's arrays are put in a tuple: V is AᵀU/σ."""
+    u, s, _ = solve(matrix, k)
+    if not s[-1] > max(1e-12 * s[0], 1e-300):
+        raise ValueError("k is past the rank")
+    return u, s, u.T @ matrix / s[:, None]
+
+
+def transposed(fit):
+    def other_way(matrix, k):
+        v, s, ut = fit(matrix.T, k)
+        return ut.T, s, v.T
+
+    return other_way
+
+
+def as_transformed(matrix, k):
+    u, s, _ = svd(matrix, k)
+    return u, s, u.T @ matrix
+
+
+ROUGHLY = partial(folded, solve=transposed(partial(randomized, extra=60)))
+
 SOUND = [
+    Subject("folded-tuple", folded),
+    Subject("folded-transposed", transposed(folded)),
+    Subject("tuple-of-transform", as_transformed),
+    Subject("randomized-folded", ROUGHLY, accuracy=0.1),
+    Subject("randomized-folded-transposed", transposed(ROUGHLY), accuracy=0.1),
     Subject("gesdd", Index, associate=float_search, seeded=True),
     Subject("gesvd-scaling-1", Gesvd, associate=exact_search),
     Subject("scaling-half", Halfway),

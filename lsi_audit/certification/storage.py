@@ -1,0 +1,78 @@
+"""How an index was stored: with how many digits, and in which scaling."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lsi_audit.case import Array, lengths, shift
+
+SCALINGS = (0, 1, 0.5, -1, 2)
+SAMPLE = 10_000  # entries or documents
+
+
+@dataclass(frozen=True)
+class Blur:
+    """Rounding for storage moved no entry x by more than `absolute` + `relative` · |x|."""
+
+    absolute: float
+    relative: float
+
+
+def blur(array: Array) -> Blur:
+    """The coarsest grid that a sample lies on: of decimal places, significant digits or bits."""
+    x = array[:: max(1, array.size // SAMPLE)].ravel()
+    x = x[x != 0]
+    mantissa = np.frexp(x)[0]
+    bits = next(bits for bits in range(8, 54) if not (mantissa * 2.0**bits % 1).any())
+    fuzz = 2.0 ** (2 - bits) if bits > 20 else 0  # decimals that were then read as float32
+
+    def places(y: Array) -> float:
+        for count in range(2, 15):
+            if (np.abs(y - y.round(count)) <= (fuzz + 1e-15) * np.abs(y)).all():
+                return 0.5 * 10.0**-count
+        return 0
+
+    half = 2.0**-25 if bits <= 11 else 0  # float16 underflows early
+    return Blur(max(places(x), half), max(2.0**-bits, places(x / 10 ** np.floor(np.log10(np.abs(x))))))
+
+
+@dataclass(frozen=True)
+class Convention:
+    """Document j was stored as Σᵖvⱼ, and perhaps then divided by its length."""
+
+    scaling: float
+    normalised: bool
+
+    def __str__(self) -> str:
+        form = {0.0: "V", 1.0: "VΣ"}.get(self.scaling, f"VΣ^{self.scaling:g}")
+        return form + ", normalised" * self.normalised
+
+    def restored(self, stored: Array, atu: Array, s: Array, exponent: int) -> Array:
+        """As VΣᵖ in the units of the scaled corpus. Normalising loses each length, so the corpus gives it back."""
+        if not self.normalised:
+            return shift(stored, -self.scaling * exponent)
+        return stored * lengths(atu * _power(s, self.scaling - 1), 1)[:, None]
+
+
+def convention(stored: Array, atu: Array, s: Array, exponent: int, scaling: float) -> Convention:
+    """The one that brings the documents nearest to UᵀA. Each counts for no more than its size, however damaged."""
+    step = max(1, len(stored) // SAMPLE)
+    stored, atu = stored[::step], atu[::step]
+    size = lengths(atu, 1)
+    norms = lengths(stored, 1)
+    unit = norms.any() and np.median(np.abs(norms[norms > 0] - 1)) < 0.01
+
+    def misfit(candidate: Convention) -> float:
+        given = candidate.restored(stored, atu, s, exponent) * _power(s, 1 - candidate.scaling)
+        return float(np.fmin(lengths(given - atu, 1), size).sum() / (size.sum() or 1))
+
+    candidates = [
+        Convention(p, normalised) for normalised in [False, True][: 1 + bool(unit)] for p in (*SCALINGS, scaling)
+    ]
+    misfits = [misfit(candidate) for candidate in candidates]
+    # The plainest that fits about as well as any.
+    return next(c for c, x in zip(candidates, misfits, strict=True) if x <= 1.1 * min(misfits) + 1e-14)
+
+
+def _power(s: Array, p: float) -> Array:
+    return np.where(s > 0, s**p, float(p == 0))

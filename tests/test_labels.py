@@ -1,0 +1,109 @@
+"""Labelled files are lined up by their labels, and messages use them."""
+
+import json
+
+import numpy as np
+import pytest
+
+from lsi_audit import UsageError, certify
+from lsi_audit.files.factors import read_factors
+from lsi_audit.files.matrices import as_queries, read_matrix
+
+TERMS, DOCUMENTS = ["cat", "ant", "dog", "bee"], ["x", "y", "z"]
+A = np.array([[3.0, 0, 1], [1, 2, 0], [0, 1, 4], [1, 1, 0]])
+U, S, VT = np.linalg.svd(A, full_matrices=False)
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(name, values, rows=None, columns=None):
+        lines = (
+            [[*rows[i : i + 1], *map(repr, row)] for i, row in enumerate(np.asarray(values).tolist())] if rows else []
+        )
+        text = values if isinstance(values, str) else "\n".join(map(",".join, [["", *columns], *lines]))
+        (tmp_path / name).write_text(text)
+        return tmp_path / name
+
+    return save
+
+
+@pytest.fixture
+def corpus(save):
+    return read_matrix(save("a.csv", A, TERMS, DOCUMENTS))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",q\nant,1\nbee,0\ncat,2\ndog,0\n",
+        ",0\ncat,2\nant,1\n",
+        "term,0\nant,1\ncat,2\n",
+        "dog,ant,cat\n0,1,2\n",
+        "query,term,count\n1,ant,1\n1,cat,2\n",
+        "0\n2\n1\n0\n0\n",
+        "2\n1\n0\n0\n",
+        ",0\n0,2\n1,1\n2,0\n3,0\n",
+    ],
+)
+def test_a_query_in_any_order(save, corpus, text):
+    assert as_queries(read_matrix(save("q.csv", text)), corpus, []).toarray().tolist() == [[2], [1], [0], [0]]
+
+
+def test_terms_that_do_not_match_are_reported(save, corpus):
+    notes = []
+    assert as_queries(read_matrix(save("q.csv", ",q\nemu,5\ncat,2\n")), corpus, notes).sum() == 2
+    assert "“emu”" in notes[0]
+    with pytest.raises(UsageError, match="no label in common"):
+        as_queries(read_matrix(save("q.csv", ",q\nCAT,1\nDOG,1\nANT,0\nBEE,0\n")), corpus, [])
+    with pytest.raises(UsageError, match="lacks these terms of the matrix: “bee”"):
+        certify(corpus, {"u": read_matrix_dense(save("u.csv", U[:3, :2], TERMS, "ab")), "s": S[:2]})
+
+
+def read_matrix_dense(path):
+    return read_factors([path, path], lambda _: None)["u"]
+
+
+def test_factors_in_any_order_and_a_series_with_its_header(save, corpus):
+    def judged(v):
+        paths = [save("u.csv", U[::-1, :2], TERMS[::-1], "ab"), save("s.csv", f"0\n{S[0]}\n{S[1]}\n")]
+        return certify(corpus, read_factors([*paths, save("v.csv", v[::-1], DOCUMENTS[::-1], "ab")], lambda _: None))
+
+    assert judged(VT[:2].T).verdict == "exact"
+    assert judged(VT[:2].T * [[1], [0], [1]]).cause == "the vector of document “y” is zero"
+
+
+def test_a_gensim_corpus_whose_last_terms_are_unused(save):
+    def written(name, matrix):
+        entries = [f"{j + 1} {i + 1} {matrix[i, j]}" for j, i in zip(*np.nonzero(matrix.T), strict=True)]
+        size = f"{matrix.shape[1]} {len(matrix)} {len(entries)}".ljust(50)
+        text = "\n".join(["%%MatrixMarket matrix coordinate real general", size, *entries])
+        return read_matrix(save(name, text), rows="documents")
+
+    found = certify(
+        written("a.mm", A), (np.vstack([U[:, :2], np.zeros((2, 2))]), S[:2]), queries=written("q.mm", A[:2])
+    )
+    assert (found.verdict, found.shape, found.rankings.queries, "unused" in found.notes[0]) == (
+        "exact",
+        (6, 3),
+        3,
+        True,
+    )
+
+
+def test_labels_may_be_stated_for_one_file(cli, save):
+    save("a.csv", "term,2024,2023\na,3,0\nb,0,2\n"), save("q.csv", "1\n0\n")
+    done = cli("exact", "a.csv", "--labels", "a.csv=both", "--queries", "q.csv", "--rank", 2, "--digits", 3)
+    assert "document “2024”: 1.000" in done.stdout
+    assert json.loads(cli("exact", "a.csv", "--labels", "both", "--json").stdout)["shape"] == [2, 2]
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
+@pytest.mark.parametrize("layout", ["wide", "numbered", "long"])
+def test_workbooks_and_parquet(tmp_path, suffix, layout):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame(A, TERMS, ["2024", "1999", "2001"] if layout == "numbered" else DOCUMENTS)
+    if layout == "long":
+        frame = frame.stack().rename_axis(["term", "document"]).rename("count").reset_index()
+    (frame.to_excel if suffix == "xlsx" else frame.to_parquet)(tmp_path / f"a.{suffix}")
+    table = read_matrix(tmp_path / f"a.{suffix}")
+    assert (table.values.toarray().tolist(), table.rows.labels) == (A.tolist(), TERMS)
