@@ -18,6 +18,7 @@ Row = tuple[int, list[str]]  # a line's number, and its cells
 
 SEPARATORS = "\t;|,"
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+TOTAL = re.compile(r"(grand )?(totals?|sums?|all):?", re.IGNORECASE)
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 or 1.234: a thousand and more, or one and a bit?
 # Not numbers, yet not labels either: a missing value, a spreadsheet's error, or a number in fancy dress.
 DAMAGED = re.compile(

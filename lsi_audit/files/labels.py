@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 
@@ -16,6 +17,10 @@ from lsi_audit.errors import UsageError, printable
 class Axis:
     labels: Sequence[str] | None = None
     open: bool = False  # the file leaves out rows or columns that are empty, as long tables and gensim's files do
+
+    def __post_init__(self) -> None:
+        if self.labels is not None:  # macOS and Windows spell accents differently
+            object.__setattr__(self, "labels", [normalize("NFC", label) for label in self.labels])
 
     def name(self, index: int) -> str:
         """Its label, or else its number from 1."""

@@ -1,10 +1,12 @@
 """Tables with a row for each term, document and count, as SQL, tidytext and `DataFrame.melt` give them."""
 
 import re
+from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
 
-from lsi_audit.files.cells import NUMBER, Numbers, Row, is_word
+from lsi_audit.files.cells import NUMBER, TOTAL, Numbers, Row, is_word
 from lsi_audit.files.labels import Axis, Labelled
 
 WIDEST = 4  # with the row numbers that R and pandas put first
@@ -20,6 +22,8 @@ def read_long(rows: list[Row], labels: str | None, numbers: Numbers) -> Labelled
         if _roles(inner[0][1]) or (not rows[0][1][0] and not labels and _repeats(inner[1:])):
             rows = inner
     top = rows[0][1]
+    if len(top) == 2 and not labels and re.fullmatch(DOCUMENT, top[0]) and re.fullmatch(COUNT, top[1]):
+        raise ValueError(f"it has the columns {top[0]} and {top[1]}, but none for the term")
     if len(top) != 3 or len(rows) < 2:
         return None
     roles = _roles(top)
@@ -34,7 +38,11 @@ def read_long(rows: list[Row], labels: str | None, numbers: Numbers) -> Labelled
         raise ValueError(f"line {blank} has an empty cell")
     values = numbers.read([(number, [cells[count]]) for number, cells in body], count).ravel()
     numbers.check_marks()
+    if any(map(TOTAL.fullmatch, body[-1][1])) and len(values) > 2 and np.isclose(values[-1], values[:-1].sum(), 1e-3):
+        raise ValueError("its last line holds the sum of the others: remove it")
     (i, row_axis), (j, column_axis) = (_coded([cells[at] for _, cells in body]) for at in (row, column))
+    for axis in (row_axis, column_axis) if labels != "long" else ():
+        _check_spelling(axis.labels or [])
     return Labelled(sparse.coo_array((values, (i, j))), row_axis, column_axis, oriented=bool(roles))
 
 
@@ -77,8 +85,19 @@ def _seems_long(body: list[Row]) -> bool:
 
 def _coded(cells: list[str]) -> tuple[np.ndarray, Axis]:
     """Numbers stand in their order, and words in that of their first lines."""
+    cells = [normalize("NFC", cell) for cell in cells]
     labels = list(dict.fromkeys(cells))
     if all(label.isascii() and label.isdigit() for label in labels):
         labels.sort(key=int)
     place = {label: i for i, label in enumerate(labels)}
     return np.array([place[cell] for cell in cells]), Axis(labels, open=True)
+
+
+def _check_spelling(labels: Sequence[str]) -> None:
+    """Each spelling makes a term or a document of its own. A few odd ones are likelier to be slips."""
+    words = [label for label in labels if not (label.isascii() and label.isdigit())]
+    folded: dict[str, str] = {}
+    twins = [x for x in labels if folded.setdefault(normalize("NFKC", x).casefold().rstrip("."), x) != x]
+    for odd, what in ((twins, "differs from another label only in case or form"), (words, "stands among numbers")):
+        if 0 < len(odd) <= 1 + len(labels) // 1000 and len(labels) > 4 * len(odd):
+            raise ValueError(f"{odd[0]!r} {what}: mend it, or pass --labels long if it is meant")

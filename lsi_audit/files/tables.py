@@ -7,11 +7,10 @@ from itertools import chain, islice, pairwise
 import numpy as np
 
 from lsi_audit.case import Array
-from lsi_audit.files.cells import NUMBER, Delimited, Numbers, Row, is_word
+from lsi_audit.files.cells import NUMBER, TOTAL, Delimited, Numbers, Row, is_word
 from lsi_audit.files.labels import Axis, Labelled
 from lsi_audit.files.long_tables import DOCUMENT, TERM, WIDEST, read_long
 
-TOTAL = re.compile(r"(grand )?(totals?|sums?|all):?", re.IGNORECASE)
 ID = re.compile(r"(.*[_. ]|doc|document|term|pm)?(id|no)|unnamed: 0|index", re.IGNORECASE)
 CORNER = re.compile(rf"{TERM}|{DOCUMENT}|{ID.pattern}|name|label|row|year|.*[/\\].*", re.IGNORECASE)
 ASK = "say which it has with --labels none, rows, columns or both"
