@@ -91,8 +91,8 @@ def mutants(source):
 
 
 def audited(path):
+    from lsi_audit.cases.families import FAMILIES
     from lsi_audit.checks import CHECKS
-    from lsi_audit.families import FAMILIES
     from tests.zoo.keeper import results
 
     steps = [[f"{check.name}[{family}]" for check in CHECKS if REFERENCE[path](check.name)] for family in FAMILIES]
@@ -162,7 +162,7 @@ def main(*paths):
         sys.path.insert(0, copy)
         compileall.compile_dir(copy, quiet=1)
         if set(paths) & set(REFERENCE):
-            from lsi_audit.families import FAMILIES
+            from lsi_audit.cases.families import FAMILIES
             from tests.zoo.keeper import solved
 
             for family in FAMILIES:

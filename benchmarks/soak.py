@@ -11,13 +11,13 @@ from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
+from lsi_audit.cases.families import FAMILIES
+from lsi_audit.cases.truth import solve
 from lsi_audit.checks import CORE
-from lsi_audit.examination import examine
-from lsi_audit.families import FAMILIES
-from lsi_audit.plan import Selection
-from lsi_audit.probe import read_scaling
+from lsi_audit.run.examine import examine
+from lsi_audit.run.selection import Selection
 from lsi_audit.subjects.reference import subject as reference
-from lsi_audit.truth import solve
+from lsi_audit.trial.probe import read_scaling
 from tests.zoo.sound import SOUND
 
 NAMES = ("gesdd", "gesvd-scaling-1", "scaling-half", "float32", "jacobi", "folded-in")

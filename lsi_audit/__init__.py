@@ -3,18 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from lsi_audit.errors import UsageError
-from lsi_audit.subject import Subject
+from lsi_audit.core.errors import UsageError
+from lsi_audit.core.subject import Subject
 
 if TYPE_CHECKING:
-    from lsi_audit.case import Case
     from lsi_audit.certification import certify
-    from lsi_audit.engine import audit
-    from lsi_audit.record import Report
+    from lsi_audit.core.case import Case
+    from lsi_audit.records.report import Report
+    from lsi_audit.run.audit import audit
 
 __all__ = ["Case", "Report", "Subject", "UsageError", "audit", "certify"]
 
-_HOMES = {"Case": "case", "Report": "record", "audit": "engine", "certify": "certification"}
+_HOMES = {"Case": "core.case", "Report": "records.report", "audit": "run.audit", "certify": "certification"}
 
 
 def __getattr__(name: str) -> Any:

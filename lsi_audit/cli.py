@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from lsi_audit.errors import UsageError, describe, printable
-from lsi_audit.subject import CLAIMS
+from lsi_audit.core.errors import UsageError, describe, printable
+from lsi_audit.core.subject import CLAIMS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 Labels = tuple[str, ...]
@@ -108,8 +108,8 @@ def run(subjects: tuple[str, ...], rows: str, labels: Labels, **settings: Any) -
 
     SUBJECT is a built-in name (default: reference), module:name, path/file.py:name or "cmd:PROGRAM ARGS".
     """
-    from lsi_audit.engine import audit
     from lsi_audit.reporting import terminal
+    from lsi_audit.run.audit import audit
 
     if settings["matrix"] and settings["rank"] is None:
         raise UsageError("--matrix needs --rank K")
@@ -132,9 +132,9 @@ def run(subjects: tuple[str, ...], rows: str, labels: Labels, **settings: Any) -
 @click.option("--repeat", type=click.IntRange(1), default=20, show_default=True, help="Tries, for rare faults.")
 def replay(case: Path, subject: str, matrix: Path, queries: Path, rows: str, labels: Labels, **settings: Any) -> None:
     """Run one saved case again."""
-    from lsi_audit.engine import audit
-    from lsi_audit.files.cases import read_case
+    from lsi_audit.cases.given import read_case
     from lsi_audit.reporting import terminal
+    from lsi_audit.run.audit import audit
 
     report = audit(subject, matrix=read_case(case, *_read(matrix, queries, rows, labels)), **_with_claims(settings))
     terminal.summarise(report)
@@ -167,35 +167,35 @@ def certify(matrix: Path, index: tuple[Path, ...], queries: Path, rows: str, lab
     sys.exit(certificate.exit_code)
 
 
-@main.command()
+@main.command(name="exact")
 @click.argument("matrix", type=FILE)
 @click.option("--digits", type=click.IntRange(1, 4000), default=50, show_default=True)
 @click.option("--rank", type=int, help="Also give the kept space for this k, and cosines for --queries.")
 @file_options
 @click.option("--scaling", type=click.FloatRange(-1, 2), default=0, show_default=True, help="p of the cosines.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with each value as [low, high].")
-def exact(matrix: Path, queries: Path, rows: str, labels: Labels, as_json: bool, **settings: Any) -> None:
+def prove(matrix: Path, queries: Path, rows: str, labels: Labels, as_json: bool, **settings: Any) -> None:
     """Print proved answers, for golden values."""
-    from lsi_audit import golden
+    from lsi_audit import exact
     from oracles import Unproved
 
     corpus, asked = _read(matrix, queries, rows, labels, err=as_json)
     notes: list[str] = []
     try:
-        answers = golden.answers(corpus, asked, with_projector=as_json, notes=notes, **settings)
+        answers = exact.answers(corpus, asked, with_projector=as_json, notes=notes, **settings)
     except Unproved as error:
         click.echo(f"lsi-audit: could not prove: {error}", err=True)
         sys.exit(3)
     for note in notes:
         click.echo(note, err=True)
-    click.echo(golden.as_json(answers) if as_json else golden.as_text(answers, corpus.columns))
+    click.echo(exact.as_json(answers) if as_json else exact.as_text(answers, corpus.columns))
 
 
 @main.command(name="list")
 def list_all() -> None:
     """Show the subjects, checks and families."""
+    from lsi_audit.cases.families import FAMILIES
     from lsi_audit.checks import checks_for
-    from lsi_audit.families import FAMILIES
     from lsi_audit.subjects.catalogue import BUILT_IN
 
     page = click.HelpFormatter(max_width=120)

@@ -2,10 +2,10 @@
 
 from hypothesis import strategies as st
 
-from lsi_audit.case import Case
-from lsi_audit.errors import UsageError
-from lsi_audit.families import FAMILIES
-from lsi_audit.recipes import Recipe
+from lsi_audit.cases.families import FAMILIES
+from lsi_audit.cases.recipes import Recipe
+from lsi_audit.core.case import Case
+from lsi_audit.core.errors import UsageError
 
 
 def cases(*families: str) -> st.SearchStrategy[Case]:

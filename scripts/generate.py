@@ -5,12 +5,12 @@ from pathlib import Path
 
 import msgspec
 
-from lsi_audit.baseline import Baseline
-from lsi_audit.certification.record import Certificate
+from lsi_audit.cases.families import FAMILIES
 from lsi_audit.checks import checks_for
-from lsi_audit.families import FAMILIES
-from lsi_audit.files.cases import SavedCase
-from lsi_audit.record import Report
+from lsi_audit.records.baseline import Baseline
+from lsi_audit.records.case import SavedCase
+from lsi_audit.records.certificate import Certificate
+from lsi_audit.records.report import Report
 from lsi_audit.subjects.messages import Reply, Request
 
 ROOT = Path(__file__).parent.parent

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from lsi_audit.case import shift
 from lsi_audit.certification.causes import malformed
 from lsi_audit.certification.findings import decide, measure
 from lsi_audit.certification.index import as_index, digest
 from lsi_audit.certification.inspection import CEILING, Inspection
-from lsi_audit.certification.record import Certificate, Worst
-from lsi_audit.certification.summary import lines, summary
-from lsi_audit.environment import environment
+from lsi_audit.core.case import shift
+from lsi_audit.core.subject import Precision, check_claims
 from lsi_audit.files import storage
 from lsi_audit.files.matrices import as_matrix, as_queries
+from lsi_audit.records.certificate import Certificate, Worst
+from lsi_audit.records.environment import environment
+from lsi_audit.reporting.certificate import lines, summary
 from lsi_audit.reporting.pages import render
-from lsi_audit.subject import Precision, check_claims
 from oracles.corpus import Corpus
 
 __all__ = ["Certificate", "certify", "summary"]

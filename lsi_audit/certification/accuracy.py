@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lsi_audit.case import Array, lengths, shift
 from lsi_audit.certification.index import Index
 from lsi_audit.certification.inspection import CEILING, Inspection
-from lsi_audit.factors import Factors
+from lsi_audit.core.case import Array, lengths, shift
+from lsi_audit.core.factors import Factors
 from oracles import Unproved
 from oracles.ritz import top_space
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from lsi_audit.case import lengths, shift
 from lsi_audit.certification.accuracy import Truth, mismatch, value_errors, vector_errors
 from lsi_audit.certification.inspection import CEILING, Inspection
 from lsi_audit.certification.storage import blur
+from lsi_audit.core.case import lengths, shift
 
 GROSS = 0.5  # a relative error that no solver's looseness explains
 

@@ -6,7 +6,7 @@ from typing import Any
 from lsi_audit.certification import accuracy, causes
 from lsi_audit.certification.inspection import CEILING, Inspection
 from lsi_audit.certification.rankings import probes, rankings
-from lsi_audit.certification.record import Rankings, Verdict
+from lsi_audit.records.certificate import Rankings, Verdict
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.case import Array
-from lsi_audit.errors import UsageError, printable
+from lsi_audit.core.case import Array
+from lsi_audit.core.errors import UsageError, printable
+from lsi_audit.core.models import METHODS, members
+from lsi_audit.core.subject import Precision
 from lsi_audit.files.labels import Axis, Labelled, listing, places
-from lsi_audit.models import METHODS, members
-from lsi_audit.subject import Precision
 
 TRANSPOSED = "the matrix seems transposed. Add or drop --rows documents, or in Python pass X.T"
 SPELLINGS = {"u": "u", "s": "s", "vt": "vt", "vh": "vt", "v": "v", "documents": "documents"}  # in any case

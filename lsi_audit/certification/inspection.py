@@ -5,15 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from lsi_audit.case import Array, lengths, shift
 from lsi_audit.certification.index import Index
-from lsi_audit.certification.record import Bound, Missed
 from lsi_audit.certification.storage import Convention, blur, convention
 from lsi_audit.certification.vectors import Vectors
-from lsi_audit.factors import Basis, Factors, basis
+from lsi_audit.core.case import Array, lengths, shift
+from lsi_audit.core.factors import Basis, Factors, basis
+from lsi_audit.core.measurement import Measurement
+from lsi_audit.core.rounding import Rounding
 from lsi_audit.files.labels import Labelled
-from lsi_audit.rounding import Rounding
-from lsi_audit.verdict import Measurement
+from lsi_audit.records.certificate import Bound, Missed
 from oracles.corpus import Corpus
 from oracles.remainder import FAILURE, PROVABLE_SIDE, Remainder, cholesky_bound, lanczos_bound
 from oracles.ritz import Ritz, ritz

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.case import Array, lengths
 from lsi_audit.certification.accuracy import Truth
 from lsi_audit.certification.inspection import CEILING, Inspection
-from lsi_audit.certification.record import Rankings
+from lsi_audit.core.case import Array, lengths
+from lsi_audit.records.certificate import Rankings
 
 TOP = 10
 PROBES = 20

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lsi_audit.case import Array, lengths, shift
+from lsi_audit.core.case import Array, lengths, shift
 
 SCALINGS = (0, 1, 0.5, -1, 2)
 SAMPLE = 10_000  # entries or documents

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from lsi_audit.case import Array, Mask, lengths
+from lsi_audit.core.case import Array, Mask, lengths
 from lsi_audit.files.labels import Axis
 
 FAR = 20  # times the error of its peers

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.answer import Answer, numbers
 from lsi_audit.checks.declaration import Measurements, check
 from lsi_audit.checks.properties import agree
-from lsi_audit.errors import Malformed, Refusal, Unsupported
-from lsi_audit.models import METHODS
-from lsi_audit.trial import Trial, offered
-from lsi_audit.verdict import holds, worst
+from lsi_audit.core.errors import Malformed, Refusal, Unsupported
+from lsi_audit.core.measurement import holds, worst
+from lsi_audit.core.models import METHODS
+from lsi_audit.trial.answer import Answer, numbers
+from lsi_audit.trial.trial import Trial, offered
 
 ROUNDING = "none for an array handed out; 50·N·ε for one computed again"
 SCRIBBLE = -7  # no singular value and no cosine

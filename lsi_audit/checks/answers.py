@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from lsi_audit.answer import Answer
-from lsi_audit.case import shift
 from lsi_audit.checks.declaration import Measurements, check
-from lsi_audit.errors import Broken, Malformed, Refusal
-from lsi_audit.trial import Trial
-from lsi_audit.verdict import holds
+from lsi_audit.core.case import shift
+from lsi_audit.core.errors import Broken, Malformed, Refusal
+from lsi_audit.core.measurement import holds
+from lsi_audit.trial.answer import Answer
+from lsi_audit.trial.trial import Trial
 
 
 @check("answer.survives")

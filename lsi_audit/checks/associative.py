@@ -4,14 +4,14 @@ from math import inf
 
 import numpy as np
 
-from lsi_audit import watchdog
-from lsi_audit.answer import numbers, subject_code
-from lsi_audit.case import Array
 from lsi_audit.checks.declaration import Measurements, check
-from lsi_audit.errors import Malformed, Refusal
-from lsi_audit.rounding import SMALL
-from lsi_audit.trial import Trial, everyday, offered
-from lsi_audit.verdict import Measurement, holds, worst
+from lsi_audit.core.case import Array
+from lsi_audit.core.errors import Malformed, Refusal
+from lsi_audit.core.measurement import Measurement, holds, worst
+from lsi_audit.core.rounding import SMALL
+from lsi_audit.trial import watchdog
+from lsi_audit.trial.answer import numbers, subject_code
+from lsi_audit.trial.trial import Trial, everyday, offered
 from oracles import associate, associative_limit
 
 FAMILIES = ("counts", "weights", "signed", "blocks", "ties", "deficient", "rescaled", "queries")

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit import watchdog
-from lsi_audit.answer import subject_code
-from lsi_audit.case import Array, within
 from lsi_audit.checks.declaration import check
-from lsi_audit.errors import Refusal, Unsupported, printable
-from lsi_audit.subject import Subject
-from lsi_audit.trial import MAX_VALUE, Trial
-from lsi_audit.verdict import Measurement, holds
+from lsi_audit.core.case import Array, within
+from lsi_audit.core.errors import Refusal, Unsupported, printable
+from lsi_audit.core.measurement import Measurement, holds
+from lsi_audit.core.subject import Subject
+from lsi_audit.trial import watchdog
+from lsi_audit.trial.answer import subject_code
+from lsi_audit.trial.trial import MAX_VALUE, Trial
 
 clause = partial(check, role="separate")
 

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit import watchdog
-from lsi_audit.answer import numbers, subject_code
-from lsi_audit.case import Array, shift, within
 from lsi_audit.checks.answers import overflowing, overflowing_value
 from lsi_audit.checks.bad_input import answers, clause, overflows, rejects, spoiled, strict
 from lsi_audit.checks.declaration import Measurements
 from lsi_audit.checks.properties import agree
-from lsi_audit.errors import Malformed, Refusal, Unsupported, printable
-from lsi_audit.rounding import RESOLUTION
-from lsi_audit.trial import MAX_ENTRIES, MAX_VALUE, Trial, offered
-from lsi_audit.verdict import holds, worst
+from lsi_audit.core.case import Array, shift, within
+from lsi_audit.core.errors import Malformed, Refusal, Unsupported, printable
+from lsi_audit.core.measurement import holds, worst
+from lsi_audit.core.rounding import RESOLUTION
+from lsi_audit.trial import watchdog
+from lsi_audit.trial.answer import numbers, subject_code
+from lsi_audit.trial.trial import MAX_ENTRIES, MAX_VALUE, Trial, offered
 
 NEAR = "2δ around the threshold"
 

@@ -8,9 +8,9 @@ import numpy as np
 from lsi_audit.checks.associative import PROMISED, distance, search
 from lsi_audit.checks.bad_input import answers, clause, rejects, spoiled, strict
 from lsi_audit.checks.declaration import Measurements
-from lsi_audit.errors import Malformed, Refusal, Unsupported
-from lsi_audit.trial import Trial, offered
-from lsi_audit.verdict import holds
+from lsi_audit.core.errors import Malformed, Refusal, Unsupported
+from lsi_audit.core.measurement import holds
+from lsi_audit.trial.trial import Trial, offered
 from oracles import associate
 
 Search = tuple[Any, Any, int]  # a matrix, a query and the steps

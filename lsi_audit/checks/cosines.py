@@ -4,14 +4,14 @@ from math import inf
 
 import numpy as np
 
-from lsi_audit.answer import Replies
-from lsi_audit.case import Array, Mask, cosines, lengths
+from lsi_audit.cases.truth import trivially_zero
 from lsi_audit.checks.declaration import Measurements, check
 from lsi_audit.checks.queries import own
-from lsi_audit.rounding import SMALL
-from lsi_audit.trial import Trial, offered
-from lsi_audit.truth import trivially_zero
-from lsi_audit.verdict import holds, worst
+from lsi_audit.core.case import Array, Mask, cosines, lengths
+from lsi_audit.core.measurement import holds, worst
+from lsi_audit.core.rounding import SMALL
+from lsi_audit.trial.answer import Replies
+from lsi_audit.trial.trial import Trial, offered
 
 RELATIVE = "the sum of the relative errors allowed in the query and in the document"
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from lsi_audit.trial import Trial
-from lsi_audit.verdict import Measurement, Verdict, judge
+from lsi_audit.core.measurement import Measurement, Verdict, judge
+from lsi_audit.trial.trial import Trial
 
 Measurements = Iterator[Measurement]
 Measure = Callable[[Trial], Measurements]

@@ -4,11 +4,11 @@ from math import inf
 
 import numpy as np
 
-from lsi_audit.case import Array, lengths
 from lsi_audit.checks.declaration import Measurements, check
-from lsi_audit.factors import Factors
-from lsi_audit.trial import Trial, offered
-from lsi_audit.verdict import Measurement, worst
+from lsi_audit.core.case import Array, lengths
+from lsi_audit.core.factors import Factors
+from lsi_audit.core.measurement import Measurement, worst
+from lsi_audit.trial.trial import Trial, offered
 
 
 @check("spectrum.values", "δ (Weyl), plus accuracy · σᵢ for an approximate solver", oracle=True)

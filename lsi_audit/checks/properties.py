@@ -11,15 +11,15 @@ from math import inf
 
 import numpy as np
 
-from lsi_audit import watchdog
-from lsi_audit.answer import Answer, Replies, subject_code
-from lsi_audit.case import Array, lengths
 from lsi_audit.checks.cosines import by_query
 from lsi_audit.checks.declaration import Measurements, check
 from lsi_audit.checks.queries import compare
-from lsi_audit.errors import Malformed
-from lsi_audit.trial import Trial, offered
-from lsi_audit.verdict import holds, worst
+from lsi_audit.core.case import Array, lengths
+from lsi_audit.core.errors import Malformed
+from lsi_audit.core.measurement import holds, worst
+from lsi_audit.trial import watchdog
+from lsi_audit.trial.answer import Answer, Replies, subject_code
+from lsi_audit.trial.trial import Trial, offered
 
 BOTH = "the sum of the two answers' tolerances"
 

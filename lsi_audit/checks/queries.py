@@ -4,12 +4,12 @@ from math import inf
 
 import numpy as np
 
-from lsi_audit.answer import Replies
-from lsi_audit.case import Array, lengths
 from lsi_audit.checks.declaration import Measurements, check
-from lsi_audit.rounding import SMALL
-from lsi_audit.trial import Trial, offered
-from lsi_audit.verdict import worst
+from lsi_audit.core.case import Array, lengths
+from lsi_audit.core.measurement import worst
+from lsi_audit.core.rounding import SMALL
+from lsi_audit.trial.answer import Replies
+from lsi_audit.trial.trial import Trial, offered
 
 PROJECTION = "(2 + |p − 1|) · ‖Σₖᵖ⁻¹‖ · θ‖q‖, plus underflow"
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lsi_audit.checks.declaration import Check, Measurements
-from lsi_audit.errors import Refusal
-from lsi_audit.trial import Trial
+from lsi_audit.core.errors import Refusal
+from lsi_audit.trial.trial import Trial
 
 
 def by_route(name: str, checks: Sequence[Check], trial: Trial) -> Measurements:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.case import Array
+from lsi_audit.core.case import Array
 from lsi_audit.files.limits import check_table
 from lsi_audit.files.text import blocks
 

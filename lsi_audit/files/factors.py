@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lsi_audit.errors import UsageError
+from lsi_audit.core.errors import UsageError
 from lsi_audit.files.labels import Labelled
 from lsi_audit.files.matrices import read_array, reading
 from lsi_audit.files.numpy_files import read_npz

@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from lsi_audit.errors import UsageError, printable
+from lsi_audit.core.errors import UsageError, printable
 
 
 @dataclass(frozen=True)

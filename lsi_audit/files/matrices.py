@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.errors import UsageError, printable
+from lsi_audit.core.errors import UsageError, printable
 from lsi_audit.files.cells import Delimited, parquet_rows, workbook_rows
 from lsi_audit.files.labels import Labelled, listing, places
 from lsi_audit.files.limits import check_shape

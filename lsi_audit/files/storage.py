@@ -7,7 +7,7 @@ from uuid import uuid4
 
 import msgspec
 
-from lsi_audit.errors import UsageError, printable
+from lsi_audit.core.errors import UsageError, printable
 
 T = TypeVar("T", bound=msgspec.Struct)
 

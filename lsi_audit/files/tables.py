@@ -6,7 +6,7 @@ from itertools import chain, islice, pairwise
 
 import numpy as np
 
-from lsi_audit.case import Array
+from lsi_audit.core.case import Array
 from lsi_audit.files.cells import NUMBER, TOTAL, Delimited, Numbers, Row, is_word
 from lsi_audit.files.labels import Axis, Labelled
 from lsi_audit.files.long_tables import DOCUMENT, TERM, WIDEST, read_long

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from lsi_audit.errors import UsageError
+from lsi_audit.core.errors import UsageError
 from lsi_audit.files import storage
-from lsi_audit.record import Report
+from lsi_audit.records.report import Report
 from lsi_audit.reporting.pages import render
 
 MARK = "lsi-audit-report"  # near the start of each file, so that we replace only our own

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from lsi_audit.record import Result, by_cause
+from lsi_audit.records.report import Result, by_cause
 from lsi_audit.reporting import plots, wording
 
 STEP_SUMMARY = 2**20  # bytes that GitHub accepts

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from lsi_audit.record import Failure
+from lsi_audit.records.report import Failure
 
 
 def spectrum(failure: Failure) -> Markup:

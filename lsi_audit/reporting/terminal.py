@@ -7,11 +7,11 @@ from threading import Lock
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 
-from lsi_audit import runner
-from lsi_audit.errors import printable
-from lsi_audit.plan import GIVEN
-from lsi_audit.record import Report, Result, by_cause
+from lsi_audit.core.errors import printable
+from lsi_audit.records.report import Report, Result, by_cause
 from lsi_audit.reporting import wording
+from lsi_audit.run import runner
+from lsi_audit.run.selection import GIVEN
 
 COLOURS = {0: "bold green", 1: "bold red", 3: "bold yellow"}
 DETAILED, LISTED = 3, 4  # causes shown in full, and then in brief

@@ -1,8 +1,8 @@
 """Phrases that the terminal, the pages and pytest share."""
 
 from lsi_audit.checks import SELF_CONTAINED
-from lsi_audit.files.cases import SavedCase
-from lsi_audit.record import STATUSES, CheckRecord, Report, Result, SubjectRecord
+from lsi_audit.records.case import SavedCase
+from lsi_audit.records.report import STATUSES, CheckRecord, Report, Result, SubjectRecord
 
 SHOWN = 12  # rows and columns of a matrix
 

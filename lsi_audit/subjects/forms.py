@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.case import Array
-from lsi_audit.errors import UsageError, printable
+from lsi_audit.core.case import Array
+from lsi_audit.core.errors import UsageError, printable
 
 
 def check_options(function: Callable[..., Any], options: Mapping[str, Any]) -> None:

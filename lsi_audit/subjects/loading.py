@@ -16,9 +16,9 @@ from uuid import uuid4
 
 import cloudpickle
 
-from lsi_audit.errors import UsageError, describe, printable
-from lsi_audit.masking import masked_words
-from lsi_audit.subject import CLAIMS, Subject
+from lsi_audit.core.errors import UsageError, describe, printable
+from lsi_audit.core.masking import masked_words
+from lsi_audit.core.subject import CLAIMS, Subject
 from lsi_audit.subjects.catalogue import BUILT_IN
 from lsi_audit.subjects.naming import command_words, location, masked_name
 from lsi_audit.subjects.program import Program

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from lsi_audit.masking import masked_value, masked_words
-from lsi_audit.subject import CLAIMS, Subject
+from lsi_audit.core.masking import masked_value, masked_words
+from lsi_audit.core.subject import CLAIMS, Subject
 
 
 def location(subject: Subject) -> tuple[str, dict[str, Any]]:

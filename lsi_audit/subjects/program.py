@@ -11,11 +11,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from lsi_audit.answer import Remote
-from lsi_audit.case import Array
-from lsi_audit.errors import Broken, UsageError, printable
-from lsi_audit.masking import mask
+from lsi_audit.core.case import Array
+from lsi_audit.core.errors import Broken, UsageError, printable
+from lsi_audit.core.masking import mask
 from lsi_audit.subjects.messages import Reply, Request
+from lsi_audit.trial.answer import Remote
 
 
 class ProgramError(Exception):

@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from lsi_audit.case import Array
-from lsi_audit.subject import Subject
+from lsi_audit.core.case import Array
+from lsi_audit.core.subject import Subject
 from lsi_audit.subjects.forms import check_options
 from lsi_ref import LSI, associative_search
 

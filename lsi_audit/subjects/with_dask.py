@@ -8,8 +8,8 @@ import dask
 import dask.array as da
 import numpy as np
 
-from lsi_audit.case import Array
-from lsi_audit.subject import Fit, Subject
+from lsi_audit.core.case import Array
+from lsi_audit.core.subject import Fit, Subject
 from lsi_audit.subjects.catalogue import ACCURACY
 from lsi_audit.subjects.forms import check_options, integers
 

@@ -10,8 +10,8 @@ from gensim.models import LsiModel
 from gensim.similarities import MatrixSimilarity
 from gensim.utils import FakeDict
 
-from lsi_audit.case import Array
-from lsi_audit.subject import Subject
+from lsi_audit.core.case import Array
+from lsi_audit.core.subject import Subject
 from lsi_audit.subjects.catalogue import ACCURACY
 from lsi_audit.subjects.forms import FORMS, check_options
 

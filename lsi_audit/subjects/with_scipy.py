@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse.linalg import svds
 
-from lsi_audit.case import Array
-from lsi_audit.subject import Subject
+from lsi_audit.core.case import Array
+from lsi_audit.core.subject import Subject
 from lsi_audit.subjects.forms import FORMS, check_options
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.decomposition import TruncatedSVD
 from sklearn.metrics.pairwise import cosine_similarity
 
-from lsi_audit.case import Array
-from lsi_audit.subject import Subject
+from lsi_audit.core.case import Array
+from lsi_audit.core.subject import Subject
 from lsi_audit.subjects.catalogue import ACCURACY
 from lsi_audit.subjects.forms import FORMS, check_options
 

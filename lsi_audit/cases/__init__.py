@@ -1,0 +1,1 @@
+"""The inputs of an audit, and their right answers."""

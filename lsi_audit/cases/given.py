@@ -1,0 +1,48 @@
+"""Cases that the user brings: their own matrix, or a saved case."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lsi_audit.core.case import Case
+from lsi_audit.core.errors import UsageError, printable
+from lsi_audit.files import storage
+from lsi_audit.files.matrices import as_matrix, as_queries, sha256
+from lsi_audit.records.case import MAX_DENSE, SavedCase
+
+
+def read_case(path: Path, matrix: Any = None, queries: Any = None) -> Case:
+    """A case whose entries were withheld is made again from the user's matrix and queries."""
+    saved = storage.load(path, SavedCase)
+    if saved.withheld:
+        wanted = " and ".join(f"--{name} FILE with SHA-256 {x}" for name, x in saved.withheld.sha256.items())
+        case = None if matrix is None else given_case(matrix, min(saved.k, *matrix.shape), queries, [])
+        if case is None or case.digest != saved.withheld.digest:
+            problem = "holds no entry of your matrix" if case is None else "is about another matrix or other queries"
+            raise UsageError(f"the case {path} {problem}: give {wanted or '--matrix FILE'}, read as in that run")
+        return case
+    if matrix is not None:
+        raise UsageError(f"the case {path} holds its own matrix: drop --matrix")
+    try:
+        return saved.case()
+    except (ValueError, IndexError, TypeError, MemoryError) as error:
+        raise UsageError(f"cannot read the case {path}: {printable(error)}") from None
+
+
+def given_case(matrix: Any, rank: int | None, queries: Any, notes: list[str]) -> Case:
+    """A user's matrix, with their queries or one of all terms, three of its documents and the zero query."""
+    table = as_matrix(matrix, "the matrix")
+    m, n = table.shape
+    if m * n > MAX_DENSE:
+        raise UsageError(
+            f"a subject gets its matrix dense, and {m:,} × {n:,} is over the limit of {MAX_DENSE:,} entries: "
+            "fit the index yourself and use `lsi-audit certify`"
+        )
+    if not isinstance(rank, int | np.integer) or not 1 <= rank <= min(m, n):
+        raise UsageError(f"the rank must be between 1 and {min(m, n)} for a {m} × {n} matrix, not {rank}")
+    dense = table.values.toarray()
+    asked = np.ones((1, m)) if queries is None else as_queries(queries, table, notes).toarray().T
+    paths = {"matrix": table.path, "queries": getattr(queries, "path", None)}
+    files = {name: sha256(path) for name, path in paths.items() if isinstance(path, Path)}
+    return Case(dense, int(rank), np.vstack([asked, dense.T[sorted({0, n // 2, n - 1})], np.zeros(m)]), files=files)

@@ -1,0 +1,71 @@
+"""The right answer to a case, rounded to float64, in the units of `Case.scaled`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from mpmath import mp
+
+from lsi_audit.core.case import Array, Case, Mask
+from oracles import Comparison, Svd, Unproved, closed_form, cross_check, mpmath_svd
+from oracles.verified import verified_svd
+
+MPMATH_WORK = 30_000  # m · n · min(m, n): about a second
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    source: str
+    s: Array  # every singular value
+    gap: float  # σₖ − σₖ₊₁, and exactly 0 at a tie or past the rank
+    u: Array
+    vt: Array
+    parts: Array  # Uₖᵀq, one query a row
+    zero: Mask  # queries × documents: the cosine is known to be undefined
+    error: float = 0.0  # this is the exact answer for a matrix within that distance
+
+    def projections(self, scaling: float) -> Array:
+        return self.parts * self.s[: len(self.vt)] ** (scaling - 1)
+
+    def documents(self, scaling: float) -> Array:
+        return self.vt * self.s[: len(self.vt), None] ** scaling
+
+    def reconstruction(self) -> Array:
+        return self.u @ self.documents(1)
+
+
+def solve(case: Case, *, compare: bool = True) -> tuple[Truth, list[Comparison]]:
+    """Ask the best oracle that reaches the case, and let the others check it."""
+    m, n = case.matrix.shape
+    if case.form is None and m * n * min(m, n) > MPMATH_WORK:
+        return _verified(case), []
+    svd = mpmath_svd(case.matrix) if case.form is None else closed_form(case.form)
+    if not np.array_equal(svd.matrix, case.matrix):
+        raise Unproved("the closed form describes another matrix")
+    comparisons = cross_check(svd, case.k, case.scaled_queries[0]) if compare else []
+    return _rounded(svd, case), comparisons
+
+
+def trivially_zero(case: Case) -> Mask:
+    """The cosines of zero queries and of empty documents."""
+    return ~np.logical_and.outer(case.queries.any(axis=1), case.matrix.any(axis=0))
+
+
+def _rounded(svd: Svd, case: Case) -> Truth:
+    k, zero = case.k, trivially_zero(case)
+    u, _, vt = svd.factors(k)
+    if svd.determined(k):
+        documents, queries = svd.vanishing(k, case.queries)
+        zero = np.logical_or.outer(queries, documents)
+    with mp.workdps(svd.digits):
+        values = [mp.ldexp(value, -case.exponent) for value in (*svd.values, 0)]
+        gap = float(values[k - 1] - values[k])
+    parts = np.array([svd.part(k, q) for q in case.scaled_queries], dtype=np.float64)
+    return Truth(svd.source, np.array(values[:-1], float), gap, u.astype(float), vt.astype(float), parts, zero)
+
+
+def _verified(case: Case) -> Truth:
+    u, s, vt, error = verified_svd(case.scaled)
+    k = case.k
+    gap = max(0.0, s[k - 1] - np.append(s, 0)[k] - 2 * error)
+    u, vt = u[:, :k].copy(), vt[:k].copy()
+    return Truth("verified float64", s, gap, u, vt, case.scaled_queries @ u, trivially_zero(case), error)

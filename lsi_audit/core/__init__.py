@@ -1,0 +1,1 @@
+"""The vocabulary, and the one judge that `run` and `certify` share."""

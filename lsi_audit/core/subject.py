@@ -1,0 +1,68 @@
+"""The implementation under audit, and what it claims about itself."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Literal
+
+from lsi_audit.core.errors import UsageError
+
+Fit = Callable[..., Any]
+Precision = Literal["float64", "float32"]
+
+CLAIMS = ("scaling", "precision", "similarity_precision", "accuracy", "strict", "seeded")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`fit(matrix, k)` returns `(u, s, vt)`, or an object with any of `u`, `s`, `documents`,
+    `reconstruct()`, `project(query)` and `similarities(query)`.
+
+    scaling: p in documents = ΣᵖVᵀ and query = Σᵖ⁻¹Uᵀq. By default it is read from a probe.
+    precision, similarity_precision: the format it computes in, and that of its cosines if it is another.
+    accuracy: for approximate solvers, the relative error allowed in each singular value.
+    strict: it keeps the reference's contract on types, shapes, signs, k, ties and overflow.
+    seeded: it is deterministic, so it must make the same choice at a tie every time.
+    associate: associative search, `f(matrix, query, steps)`.
+    flip: `f(model, signs)`, the model with each axis of both U and Vᵀ multiplied by its sign.
+    limited: for a strict subject whose `fit` lifts the contract's size limits, the fit that keeps them.
+    routes: other ways to the same answer, by name. Each is a fit, or a Subject if its claims differ.
+    """
+
+    name: str
+    fit: Fit
+    _: KW_ONLY
+    scaling: float | None = None
+    precision: Precision = "float64"
+    similarity_precision: Precision | None = None
+    accuracy: float | None = None
+    strict: bool = False
+    seeded: bool = False
+    associate: Callable[..., Any] | None = None
+    flip: Callable[..., Any] | None = None
+    limited: Fit | None = None
+    routes: Mapping[str, "Fit | Subject"] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name:
+            raise UsageError("a subject's name must be a string that is not empty")
+        if not callable(self.fit):
+            raise UsageError(f"fit must be callable as fit(matrix, k), but it is a {type(self.fit).__name__}")
+        check_claims(self.scaling, self.accuracy, self.precision, self.similarity_precision)
+        for name, route in self.routes.items():
+            if not name.replace("-", "_").isidentifier() or not (callable(route) or isinstance(route, Subject)):
+                raise UsageError(f"route {name!r} must be a fit or a Subject, named with letters and hyphens")
+
+    def route(self, name: str) -> "Subject":
+        route = self.routes[name]
+        if isinstance(route, Subject):
+            return route if route.scaling is not None else replace(route, scaling=self.scaling)
+        return replace(self, fit=route, routes={})
+
+
+def check_claims(scaling: float | None, accuracy: float | None, *precisions: str | None) -> None:
+    if not set(precisions) <= {"float64", "float32", None}:
+        raise UsageError("a precision must be 'float64' or 'float32'")
+    if scaling is not None and not -1 <= scaling <= 2:
+        raise UsageError(f"scaling must lie between -1 and 2, not {scaling}")
+    if accuracy is not None and not 0 < accuracy < 1:
+        raise UsageError(f"accuracy is a relative error between 0 and 1, not {accuracy}")

@@ -1,0 +1,223 @@
+"""Known mistakes. Each is a hypothesis about the answer given, and is named only if the numbers bear it out."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from lsi_audit.checks import CORE, Check
+from lsi_audit.checks.cosines import true_cosines
+from lsi_audit.checks.factors import converged
+from lsi_audit.core.case import Array, cosines, lengths, shift
+from lsi_audit.core.errors import Broken, Malformed, Refusal, Unsupported
+from lsi_audit.trial.trial import Trial, offered
+
+Diagnosis = tuple[str, str]  # the mistake, and what to do
+Hypothesis = Callable[[Trial, Check], Diagnosis | None]
+
+
+def diagnose(trial: Trial, failed: Check) -> Diagnosis | None:
+    """The first known mistake that explains the failure of that check."""
+    for prefixes, hypothesis in HYPOTHESES:
+        if failed.name.startswith(prefixes):
+            with suppress(Unsupported, Refusal, Malformed, Broken):
+                if found := hypothesis(trial, failed):
+                    return found
+    return None
+
+
+def _ascending(trial: Trial, _: Check) -> Diagnosis | None:
+    if _match(offered(trial.answer.s, "s")[::-1], trial.truth.s[: trial.case.k], trial.tolerance.values):
+        return "ascending order", "The values are right but the smallest comes first. Reverse u, s and vt."
+    return None
+
+
+def _other_values(trial: Trial, _: Check) -> Diagnosis | None:
+    s, true, k, t = np.sort(offered(trial.answer.s, "s"))[::-1], trial.truth.s, trial.case.k, trial.tolerance
+    a = trial.case.scaled
+    if _match(s, true[:k], t.delta):
+        return None
+    if converged(trial):
+        missing = int(np.argmax(true[:k] - s > t.delta)) + 1
+        if 1 < k < len(true) - 1 and _match(s, true[-k:], t.delta):
+            return "the smallest triplets", "These are the k smallest. Sort by value before you truncate."
+        return "a skipped component", (
+            f"Every triplet is a true one, but component {missing} is missing. Check the sort and the slice; "
+            "a single-vector Lanczos method can miss a repeated value, where a block method does not."
+        )
+    if _match(shift(s, -trial.case.exponent), true[:k] ** 2, 2 * t.delta * t.top):
+        return "eigenvalues for singular values", "These are σ², the eigenvalues of AᵀA. Take square roots."
+    for axis in (0, 1):
+        if s[0] and _match(s, np.linalg.svd(a - a.mean(axis, keepdims=True), compute_uv=False)[:k], t.delta):
+            return ("centred data", "These are the values after subtracting means, as PCA does. LSI does not centre.")
+    if s.all() and _match(s**2, true[:k] ** 2, 2 * t.delta * t.top) and t.last < 1e-3 * t.top:
+        return "a squared condition number", (
+            "σ² is right to rounding but small σ are not, as when AᵀA or AAᵀ is formed. Factor A itself."
+        )
+    return None
+
+
+def _unpaired_signs(trial: Trial, _: Check) -> Diagnosis | None:
+    image, scaled = trial.factors.atu, offered(trial.factors.v, "u or documents").vectors * trial.values
+    signs = np.sign((image * scaled).sum(axis=0))
+    if (signs < 0).any() and _match(image, scaled * signs, 2 * trial.tolerance.delta):
+        return "unpaired signs", "A column of U was flipped without its row of Vᵀ, or the reverse. Flip both."
+    return None
+
+
+def _other_scaling(trial: Trial, failed: Check) -> Diagnosis | None:
+    truth, t, answer = trial.truth, trial.tolerance, trial.answer
+    if failed.name.startswith("cosine"):
+        # With one axis, or equal values, every scaling gives the same cosines.
+        pairs = [
+            (a, b)
+            for a, b in product((-1, 0, 1, -0.5), (0, 1, 0.5))
+            if _cosines_match(trial, cosines(truth.projections(a + 1), truth.documents(b)))
+        ]
+    else:
+        given = lengths(offered(answer.projections, "project()").rows, 1)[0]
+        # Its own U, if it has one, also serves at a tie.
+        part = truth.parts[0] if answer.u is None else trial.case.scaled_queries[0] @ answer.u
+        pairs = [
+            (a, t.p)
+            for a in (-1, 0, 1, -0.5)
+            if (t.theta if answer.u is None else t.own_theta) < 1e-3
+            and (right := lengths(part * truth.s[: len(part)] ** a)) > 0
+            and abs(shift(given, (t.p - 1 - a) * trial.case.exponent) / right - 1) < 1e-6
+        ]
+    if not pairs or (t.p - 1, t.p) in pairs:
+        return None
+    a, b = next((pair for pair in pairs if pair[1] == t.p), pairs[0])
+    found = f"Queries are scaled as Σ^{a:g}·Uᵀq and documents as Σ^{b:g}·Vᵀ."
+    if b - a == 1:
+        return "another scaling", f"{found} That is scaling {b:g}, not {t.p:g}: use one scaling throughout."
+    return "mixed scalings", f"{found} Documents Σ^{b:g}·Vᵀ need queries Σ^{b - 1:g}·Uᵀq."
+
+
+def _other_documents(trial: Trial, _: Check) -> Diagnosis | None:
+    """Only for exact answers to this case, where row i of ΣᵇVᵀ has length σᵢᵇ."""
+    exponent, p = trial.case.exponent, trial.tolerance.p
+    rows = shift(lengths(offered(trial.answer.documents, "documents"), 1), p * exponent)
+    fitting = [b for b in (p, 0, 1, 0.5) if _match(rows / shift(trial.values, exponent) ** b, np.ones(1), 1e-6)]
+    if fitting and fitting[0] != p:
+        return "documents of another scaling", f"They are Σ^{fitting[0]:g}·Vᵀ, where the scaling is {p:g}."
+    return None
+
+
+def _dropped(trial: Trial, _: Check) -> Diagnosis | None:
+    answer, t = trial.answer, trial.tolerance
+    weighted = offered(answer.u, "u") * trial.values ** (t.p - 1)
+    given = np.vstack([offered(answer.documents, "documents").T, offered(answer.projections, "project()").rows])
+    own = np.vstack([trial.case.scaled.T, trial.case.scaled_queries]) @ weighted
+    off = np.abs(given - own) > t.documents(t.own_theta) + 4 * t.own_theta * t.weight
+    powers = np.append(np.full(trial.case.matrix.shape[1], t.p * trial.case.exponent), t.projection_exponents)
+    if off.any() and not given[off].any() and (largest := np.abs(shift(own, powers[:, None]))[off].max()) < 1e-6:
+        return "small coordinates dropped", (
+            f"Coordinates up to {largest:.1e} are given as 0 and the others are right: an absolute cut-off."
+        )
+    return None
+
+
+def _other_score(trial: Trial, _: Check) -> Diagnosis | None:
+    true, x = true_cosines(trial), trial.truth.projections(trial.tolerance.p)
+    documents = shift(trial.truth.documents(trial.tolerance.p), trial.tolerance.p * trial.case.exponent)
+    candidates = {
+        ("absolute cosines", "The sign of each cosine is lost. Do not take its absolute value."): np.abs(true),
+        ("clipped cosines", "Negative cosines are given as 0. Keep their sign."): true.clip(min=0),
+        ("cosine distances", "These are 1 − cosine. Return the cosine."): 1 - true,
+        ("unnormalised documents", "Divide by each document's length too."): x / lengths(x, 1)[:, None] @ documents,
+    }
+    if _cosines_match(trial, true):
+        return None
+    return next((found for found, scores in candidates.items() if _cosines_match(trial, scores)), None)
+
+
+def _noise(trial: Trial, _: Check) -> Diagnosis | None:
+    given = offered(trial.answer.similarities, "similarities()").rows
+    if (np.abs(given) > trial.tolerance.cosine_rounding)[trial.truth.zero].any():
+        return "a score where there is no cosine", (
+            "The query or the document has exactly no part in the kept space, so what was scored is rounding "
+            "noise. Return None or 0 when that part is below about 25·max(m, n)·ε·σ₁/gap of the vector's length."
+        )
+    return None
+
+
+def _single_precision(trial: Trial, failed: Check) -> Diagnosis | None:
+    """Some result is made of float32 numbers, or of the rounded matrix, and float32's tolerances are met."""
+    answer, rounded = trial.answer, trial.case.scaled.astype(np.float32).astype(np.float64)
+    single = any(
+        np.array_equal(x, x.astype(np.float32), equal_nan=True) and (np.frexp(x)[0] * 2**16 % 1 > 0).any()
+        for name, _, x in answer.handed
+        if name != "similarities" or trial.subject.similarity_precision is None
+    )
+    if answer.s is not None and (rounded != trial.case.scaled).any():
+        single |= _match(
+            answer.s, np.linalg.svd(rounded, compute_uv=False)[: trial.case.k].astype(float), trial.tolerance.delta
+        )
+    if single and _passes_as(trial, failed, precision="float32"):
+        return ("single precision", "The answer is right to float32 only. Compute in float64, or claim float32.")
+    return None
+
+
+def _scale_dependent(trial: Trial, failed: Check) -> Diagnosis | None:
+    case = trial.case
+    tamed = trial.varied(case.scaled, case.scaled_queries)
+    if max(abs(case.exponent), *np.abs(case.query_exponents)) < 8 or failed(tamed).status != "pass":
+        return None
+    if failed(trial.varied(case.matrix, case.queries)).status != "fail":
+        return None
+    return "it depends on scale", (
+        "It is right once the matrix and the query are scaled to about 1. "
+        "Look for an absolute threshold, or for squares that overflow or underflow."
+    )
+
+
+def _approximate(trial: Trial, failed: Check) -> Diagnosis | None:
+    s, true = offered(trial.answer.s, "s"), trial.truth.s[: trial.case.k]
+    if trial.subject.accuracy is None and not _match(s, true, trial.tolerance.delta):
+        owed = next(check for check in CORE if check.name == "factors.residuals")
+        if _passes_as(trial, owed, accuracy=0.25):
+            return "an approximate solver", (
+                f"One residual is at rounding level and the values are off by {np.abs(s / true - 1).max():.1e}, "
+                "relatively. Iterate longer, or claim an accuracy if it is meant to be approximate."
+            )
+    return None
+
+
+def _passes_as(trial: Trial, check: Check, **claims: Any) -> bool:
+    """Whether the same answer, under other claims, passes that check and fails none about itself."""
+    other = Trial(replace(trial.subject, **claims), trial.case, trial.truth)
+    other.outcome = trial.outcome
+    about = (c for c in CORE if c.name != "cosine.undefined")
+    return check(other).status == "pass" and all(c(other).status != "fail" for c in about)
+
+
+def _cosines_match(trial: Trial, scores: Array) -> bool:
+    """On the queries of everyday size, wherever the true cosine is well determined."""
+    given = offered(trial.answer.similarities, "similarities()").rows
+    usable = (trial.tolerance.true_cosines < 1e-3) & ~np.isnan(given)
+    usable &= np.abs(trial.case.query_exponents)[:, None] < 20
+    return bool(usable.any()) and _match(given[usable], scores[usable], 100 * trial.tolerance.true_cosines[usable])
+
+
+def _match(given: Array, right: Array, allowed: Array | float) -> bool:
+    return bool((np.abs(given - right) <= allowed).all())
+
+
+NUMERICAL = ("spectrum", "factors", "reconstruction", "query", "cosine")
+HYPOTHESES: list[tuple[tuple[str, ...], Hypothesis]] = [
+    (("spectrum.order",), _ascending),
+    (("cosine.undefined",), _noise),
+    (NUMERICAL, _single_precision),
+    (("spectrum", "factors"), _other_values),
+    (("factors.residuals",), _unpaired_signs),
+    (("factors",), _other_documents),
+    (("factors.residuals", "query"), _dropped),
+    (("query", "cosine.values", "cosine.consistent"), _other_scaling),
+    (("cosine",), _other_score),
+    (("answer.finite", *NUMERICAL), _scale_dependent),
+    (("spectrum.values",), _approximate),
+]

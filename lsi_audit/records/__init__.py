@@ -1,0 +1,1 @@
+"""What is stored. Each format has its own version."""

@@ -1,0 +1,71 @@
+"""A saved case: the exact input, and nothing that could choose what code runs."""
+
+import json
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from lsi_audit.core.case import Case
+from oracles import closed_form
+
+MAX_DENSE = 50_000_000  # entries: a subject gets its matrix as a dense array
+LISTED = 400  # entries: a larger matrix is saved as its nonzeros
+
+Count = Annotated[int, Meta(ge=1)]
+Index = Annotated[int, Meta(ge=0)]
+
+
+class Nonzeros(Struct, frozen=True):
+    rows: list[Index]
+    columns: list[Index]
+    values: list[float]
+
+
+class Withheld(Struct, frozen=True):
+    """A user's own matrix and queries, of which no entry is ever written."""
+
+    digest: str  # of the case
+    sha256: dict[str, str]  # of the files that it was read from, if it was: "matrix" and "queries"
+
+
+class SavedCase(Struct, frozen=True, kw_only=True):
+    format: Literal["lsi-audit-case"] = "lsi-audit-case"
+    version: Literal[1, 2] = 2
+    shape: tuple[Count, Count]
+    k: Count
+    matrix: list[list[float]] | Nonzeros | None
+    queries: list[list[float]]
+    form: str | None = None  # JSON for `oracles.closed_form`
+    withheld: Withheld | UnsetType = UNSET
+
+    @classmethod
+    def of(cls, case: Case) -> Self:
+        if case.files is not None:
+            m, n = case.matrix.shape
+            return cls(shape=(m, n), k=case.k, matrix=None, queries=[], withheld=Withheld(case.digest, case.files))
+        rows, columns = np.nonzero(case.matrix)
+        nonzeros = Nonzeros(rows.tolist(), columns.tolist(), case.matrix[rows, columns].tolist())
+        return cls(
+            shape=(case.matrix.shape[0], case.matrix.shape[1]),
+            k=case.k,
+            matrix=case.matrix.tolist() if case.matrix.size <= LISTED else nonzeros,
+            queries=case.queries.tolist(),
+            form=json.dumps(case.form, separators=(",", ":")) if case.form else None,
+        )
+
+    def case(self) -> Case:
+        (m, n), queries = self.shape, np.array(self.queries)
+        if m * n > MAX_DENSE:
+            raise ValueError(f"its matrix has more than {MAX_DENSE:,} entries")
+        if isinstance(self.matrix, Nonzeros):
+            matrix = np.zeros(self.shape)
+            matrix[self.matrix.rows, self.matrix.columns] = self.matrix.values
+        else:
+            matrix = np.array(self.matrix)
+        if matrix.shape != self.shape or queries.shape[1:] != (m,) or self.k > min(m, n):
+            raise ValueError("its shape, matrix, k and queries do not fit together")
+        form: Any = self.form and json.loads(self.form)
+        if form and not np.array_equal(closed_form(form).matrix, matrix):
+            form = None  # the matrix was edited, so the formula is no longer its answer
+        return Case(matrix, self.k, queries, form)

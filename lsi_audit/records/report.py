@@ -1,0 +1,143 @@
+"""report.json: one versioned record, from which every other format is drawn."""
+
+from collections import Counter
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from lsi_audit.records.case import SavedCase
+
+Status = Literal["pass", "fail", "known", "undecided", "unsupported"]
+STATUSES: tuple[Status, ...] = ("pass", "fail", "known", "undecided", "unsupported")
+
+
+class Failure(Struct, frozen=True):
+    """One failing case. `observed` and `allowed` are null where they are not finite numbers."""
+
+    cause: str
+    advice: str
+    what: str
+    observed: float | None
+    allowed: float | None
+    margin: float
+    right: str
+    given: str
+    query: str
+    warning: str
+    true_values: list[float | None]
+    given_values: list[float | None]
+    case: str  # a key of Report.cases
+    shrunk: bool = False
+    replay: str = ""
+
+    @property
+    def against(self) -> str:
+        if self.allowed == 0 and self.margin >= 1e16:
+            return "it must hold exactly"
+        if not self.allowed:  # the bound is beyond the range of float64
+            return f"{self.margin:.3g} times what is allowed"
+        observed = "not finite" if self.observed is None else f"{self.observed:.3g}"
+        return f"observed {observed}, allowed {self.allowed:.3g}"
+
+
+class Result(Struct, frozen=True):
+    """One check on one family. `margin` is the worst observed / allowed, capped at 1e16."""
+
+    subject: str
+    name: str
+    check: str
+    family: str
+    status: Status
+    decided: int = 0
+    failed: int = 0
+    undecided: int = 0
+    refused: int = 0
+    margin: float | None = None
+    note: str = ""
+    failure: Failure | None = None
+    regressed: bool = False  # against the baseline, it is no longer decided or refuses more
+
+    @property
+    def red(self) -> bool:
+        return self.status == "fail" or self.regressed
+
+
+class SubjectRecord(Struct, frozen=True):
+    name: str
+    claims: dict[str, Any]
+    scaling_source: str
+    routes: list[str]
+    options: dict[str, str]
+    versions: dict[str, str]
+    arguments: str  # what follows the case file in a replay command
+    note: str = ""
+    value_error: float | None = None  # for approximate solvers: the worst relative error reached
+
+
+class FamilyRecord(Struct, frozen=True):
+    name: str
+    description: str
+    cases: int
+    oracles: list[str]
+    digest: str  # of all its inputs
+
+
+class CheckRecord(Struct, frozen=True):
+    name: str
+    statement: str
+    tolerance: str
+    oracle: bool
+
+
+class Agreement(Struct, frozen=True):
+    """One comparison between oracles, over all the cases that both reach."""
+
+    name: str
+    cases: int
+    worst: float
+    allowed: float
+    disagreements: int
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    format: Literal["lsi-audit-report"] = "lsi-audit-report"
+    version: Literal[1, 2] = 2
+    exit_code: int
+    verdict: str
+    created: str
+    seed: int
+    profile: str
+    only: list[str]
+    skip: list[str]
+    environment: dict[str, str]
+    notes: list[str]
+    subjects: list[SubjectRecord]
+    families: list[FamilyRecord]
+    checks: list[CheckRecord]
+    agreement: list[Agreement]
+    results: list[Result]
+    cases: dict[str, SavedCase]
+
+    def of(self, subject: str) -> list[Result]:
+        return [result for result in self.results if result.subject == subject]
+
+    def tally(self, subject: str) -> Counter[str]:
+        return Counter(result.status for result in self.of(subject))
+
+
+def by_cause(results: list[Result]) -> list[list[Result]]:
+    """Failing results in groups, each led by the one with the example to show.
+
+    Gross errors at everyday scales come first, and then the largest groups.
+    """
+    groups: dict[str, list[Result]] = {}
+    for result in results:
+        if result.failure:
+            groups.setdefault(result.failure.cause, []).append(result)
+    for group in groups.values():
+        group.sort(key=lambda result: not (result.failure and result.failure.shrunk))
+
+    def weight(group: list[Result]) -> tuple[bool, int]:
+        return any((r.margin or 0) > 1e9 and r.family not in ("rescaled", "queries") for r in group), len(group)
+
+    return sorted(groups.values(), key=weight, reverse=True)

@@ -1,0 +1,216 @@
+"""One audit, from subjects to report. The command line and pytest both call `audit`."""
+
+import dataclasses
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import chdir
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from loky import cpu_count
+from msgspec.structs import replace
+
+from lsi_audit import reporting
+from lsi_audit.cases.families import FAMILIES
+from lsi_audit.cases.given import given_case
+from lsi_audit.cases.recipes import PROFILES
+from lsi_audit.checks import checks_for
+from lsi_audit.core.case import Case
+from lsi_audit.core.errors import UsageError
+from lsi_audit.core.subject import Subject
+from lsi_audit.files.labels import Labelled
+from lsi_audit.records.case import SavedCase
+from lsi_audit.records.environment import environment
+from lsi_audit.records.report import CheckRecord, Report, Result, SubjectRecord
+from lsi_audit.run import tasks
+from lsi_audit.run.ledger import Ledger
+from lsi_audit.run.processes import Died, Lane, Workers
+from lsi_audit.run.results import conclusion
+from lsi_audit.run.runner import Progress, Runner, default_timeout
+from lsi_audit.run.selection import GIVEN, Cases, Selection, agreement, family_records
+from lsi_audit.subjects.loading import Target
+
+
+def audit(
+    *subjects: Subject | str,
+    profile: str = "standard",
+    seed: int = 0,
+    name: str | None = None,
+    only: Sequence[str] = (),
+    skip: Sequence[str] = (),
+    claims: Mapping[str, Any] | None = None,
+    options: Mapping[str, Any] | None = None,
+    matrix: Any = None,
+    rank: int | None = None,
+    queries: Any = None,
+    repeat: int = 1,
+    baseline: str | Path | None = None,
+    update_baseline: bool = False,
+    out: str | Path | None = None,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    progress: Progress = lambda stage, total: None,
+) -> Report:
+    """Audit each subject: a `Subject`, or a name as on the command line. The default is the reference.
+
+    The arguments are the options of `lsi-audit run`, except that `matrix` and `queries` (terms × queries) are
+    arrays, and that nothing is written unless `out` is given. `matrix` may also be a `Case`.
+    The cases are tried up to `repeat` times, until something fails.
+    Wrong usage raises `UsageError`.
+    """
+    jobs = min(cpu_count(), 8) if jobs is None else jobs
+    selection = Selection.of(only, skip)
+    if profile not in PROFILES:
+        raise UsageError(f"no profile is named {profile!r}; there are {', '.join(PROFILES)}")
+    if update_baseline and baseline is None:
+        raise UsageError("--update-baseline needs --baseline FILE")
+    if matrix is None and (rank is not None or queries is not None):
+        raise UsageError("--rank and --queries need --matrix")
+    if jobs < 0 or not (timeout is None or 0 < timeout < 1e6):
+        raise UsageError("jobs must not be negative, and timeout must be a positive number of seconds")
+    if name is not None and (len(subjects) > 1 or not name.strip()):
+        raise UsageError("--name takes a name that is not empty, for one subject")
+    targets = [Target.of(s, claims or {}, options or {}, isolated=jobs > 0) for s in subjects or ["reference"]]
+    targets = [dataclasses.replace(target, name=name) for target in targets]
+    notes: list[str] = []
+    given = matrix if matrix is None or isinstance(matrix, Case) else given_case(matrix, rank, queries, notes)
+    ledger = None if baseline is None else Ledger(Path(baseline), update_baseline, seed, profile, notes)
+    if out is not None:
+        reporting.check_directory(Path(out), baseline)
+    if given and given.files is None and (out or baseline):
+        given = dataclasses.replace(given, files={})
+
+    results: list[Result] = []
+    saved: dict[str, SavedCase] = {}
+    threaded = bool(given and given.matrix.size > 10**6)
+    with chdir("."):  # without isolation a subject may change the directory, which must not move the reports
+        introduced = introduce(targets, jobs, timeout)
+    records = [ledger.entered(record) if ledger else record for record, _ in introduced]
+    if twice := [r.name for r in records if sum(r.name == other.name for other in records) > 1]:
+        raise UsageError(f"two subjects are named {twice[0]!r}")
+    with chdir("."), Workers(min(jobs, 1) if given else jobs, threaded) as workers:
+        cases = _solved(workers, records, selection, given, profile, seed, progress)
+        agreed = agreement(cases)
+        for i, target in enumerate(targets if not any(a.disagreements for a in agreed) else []):
+            runner = Runner(target, records[i], workers, cases, selection, timeout, progress, 2 * introduced[i][1])
+            found = _judged(runner, repeat, ledger)
+            results += found
+            saved |= {r.failure.case: SavedCase.of(runner.known_cases[r.failure.case].case) for r in found if r.failure}
+            records[i] = replace(records[i], value_error=max(runner.value_errors, default=None))
+            workers.refresh()
+
+    checks = checks_for(dict.fromkeys(route for record in records for route in record.routes))
+    # A replay asks about one check, which need not be one against an oracle.
+    deciding = {check.name for check in checks if check.oracle or isinstance(matrix, Case)}
+    exit_code, verdict = conclusion([record.name for record in records], results, agreed, deciding)
+    if ledger and update_baseline and exit_code != 3:
+        ledger.write(saved)
+    if out is not None:
+        results = [_with_replay(result, records, Path(out), _reading(given, matrix, queries)) for result in results]
+    report = Report(
+        exit_code=exit_code,
+        verdict=verdict,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        seed=seed,
+        profile=profile,
+        only=list(selection.only),
+        skip=list(selection.skip),
+        environment=environment(),
+        notes=notes,
+        subjects=records,
+        families=family_records(cases),
+        checks=[CheckRecord(c.name, c.statement, c.tolerance, c.oracle) for c in checks],
+        agreement=agreed,
+        results=results,
+        cases=saved,
+    )
+    if out is not None:
+        reporting.write(report, Path(out))
+    return report
+
+
+def introduce(targets: list[Target], jobs: int, timeout: float | None) -> list[tuple[SubjectRecord, float]]:
+    """Load each subject in a process of its own, before any other work. Read its claims, and time its first calls."""
+
+    def one(lane: Lane, target: Target) -> tuple[SubjectRecord, float]:
+        try:
+            record = lane.call(tasks.introduce, target)
+        except Died as died:
+            raise UsageError(f"cannot load {target.label}: {died}") from None
+        try:
+            scaling, source, seconds = lane.call(tasks.probe, target, timeout or default_timeout(0))
+        except Died:  # the checks will meet the same end, and record it
+            scaling, source, seconds = record.claims["scaling"] or 0, record.scaling_source, 0
+        lane.stop()
+        claims = record.claims | {"scaling": float(scaling)}
+        return replace(record, claims=claims, scaling_source=source, arguments=target.arguments), seconds
+
+    with Workers(min(jobs, len(targets))) as workers:
+        return workers.map(one, targets)
+
+
+def _solved(
+    workers: Workers,
+    records: list[SubjectRecord],
+    selection: Selection,
+    given: Case | None,
+    profile: str,
+    seed: int,
+    progress: Progress,
+) -> Cases:
+    """The cases and their right answers, once for all subjects and in processes that hold none of them."""
+    routes = {route for record in records for route in record.routes}
+    everything = [GIVEN] if given else list(FAMILIES)
+    families = [family for family in everything if selection.checks(routes, family)]
+    idle = [glob for glob in selection.only if not any(Selection([glob]).checks(routes, f) for f in everything)]
+    if idle or not families:
+        what = f"--only {idle[0]!r} gives" if idle else "--only and --skip leave"
+        raise UsageError(f"{what} nothing to run; `lsi-audit list` shows the names")
+    if given:
+        return {GIVEN: workers.map(lambda lane, case: lane.call(tasks.solve_case, case), [given])}
+    todo = [(family, index) for family in families for index in range(FAMILIES[family].size(profile))]
+
+    def solve(lane: Lane, item: tuple[str, int]) -> tasks.Solved:
+        solved = lane.call(tasks.solve_sample, item[0], seed, item[1])
+        progress("oracles", len(todo))
+        return solved
+
+    cases: Cases = {family: [] for family in families}
+    for (family, _), solved in zip(todo, workers.map(solve, todo), strict=True):
+        cases[family].append(solved)
+    return cases
+
+
+def _judged(runner: Runner, repeat: int, ledger: Ledger | None) -> list[Result]:
+    first = runner.run()
+    for attempt in range(1, repeat):
+        first = first if any(result.red for result in first.results) else runner.run(attempt)
+    if ledger is None:
+        return runner.shrink(first.results)
+
+    def selected(check: str, family: str) -> bool:
+        return family in runner.cases and runner.selection.includes(check, family)
+
+    return ledger.judged(runner.record, first, runner.run, runner.shrink, selected)
+
+
+def _reading(given: Case | None, matrix: Any, queries: Any) -> str:
+    """The options that let a replay read a user's own matrix again."""
+    if given is None or given.files is None:
+        return ""
+    words: list[str] = []
+    for option, table in (("--matrix", matrix), ("--queries", queries)):
+        if table is not None:
+            read = isinstance(table, Labelled) and table.path
+            words += [option, str(table.path), *table.options] if read else [option, "FILE"]
+    return " " + shlex.join(words)
+
+
+def _with_replay(result: Result, records: list[SubjectRecord], out: Path, reading: str) -> Result:
+    if result.failure is None:
+        return result
+    arguments = next(record.arguments for record in records if record.name == result.subject)
+    path = shlex.quote(str(reporting.case_path(out, result.failure.case)))
+    command = f"lsi-audit replay {path} {arguments}{reading} --only {result.check}"
+    return replace(result, failure=replace(result.failure, replay=command))

@@ -1,0 +1,117 @@
+"""Run checks on one case, and say why they failed."""
+
+import random
+import warnings
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from lsi_audit.cases.truth import Truth
+from lsi_audit.checks import CORE, Check, checks_for
+from lsi_audit.checks.answers import survives
+from lsi_audit.core.case import Case
+from lsi_audit.core.errors import Broken, Refusal, printable
+from lsi_audit.core.measurement import Verdict, holds
+from lsi_audit.core.subject import Subject
+from lsi_audit.diagnosis.evidence import failure, without_numbers
+from lsi_audit.diagnosis.mistakes import Diagnosis, diagnose
+from lsi_audit.records.report import Failure
+from lsi_audit.trial import watchdog
+from lsi_audit.trial.answer import Answer
+from lsi_audit.trial.trial import Trial, trial_within_range
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A verdict without its arrays: what leaves the worker."""
+
+    status: str
+    margin: float | None = None
+    note: str = ""
+    failure: Failure | None = None
+
+
+@dataclass(frozen=True)
+class Examination:
+    outcomes: dict[str, Outcome] = field(default_factory=dict)  # by check
+    unsteady: bool = False
+    value_error: float | None = None
+    refused: list[str] = field(default_factory=list)  # "" for the fit, and ".2" for the third query
+
+
+def examine(
+    subject: Subject, case: Case, truth: Truth, names: Collection[str], timeout: float = 0, attempt: int = 0
+) -> Examination:
+    """Run the named checks. A subject that calls exit fails `answer.survives`, whichever check saw it."""
+    trial = trial_within_range(subject, replace(case, nudge=attempt), truth)
+    if trial is None:
+        return Examination({name: Outcome("undecided", note=f"beyond {subject.precision}") for name in names})
+    # A subject that draws from the global generators then repeats itself from run to run.
+    random.seed(f"{case.digest} {attempt}")
+    np.random.seed(random.getrandbits(32))  # noqa: NPY002
+
+    verdicts: dict[Check, Verdict] = {}
+    fatal: dict[str, Outcome] = {}
+    with np.errstate(all="ignore"), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        watchdog.begin(survives.name, timeout)
+        answer = trial.outcome
+        warning = printable(caught[0].message, 200) if caught else ""
+        for check in checks_for(subject.routes):
+            if check.name in names:
+                watchdog.begin(check.name, timeout)
+                try:
+                    verdicts[check] = check(trial)
+                except Broken as error:
+                    verdicts[check] = Verdict("undecided", note="the subject did not survive")
+                    during = survives.name if error is answer else check.name
+                    fatal[survives.name] = death(case, truth, during, str(error))
+        outcomes = _explained(trial, verdicts, case, warning, timeout) | fatal
+        refused = [f".{i}" for i, _ in answer.refusals] if isinstance(answer, Answer) else []
+        return Examination(outcomes, trial.unsteady, _value_error(trial), refused + [""] * isinstance(answer, Refusal))
+
+
+def death(case: Case, truth: Truth, during: str, how: str) -> Outcome:
+    what = "the subject survives" + ("" if during == survives.name else f" the calls of {during}")
+    measurement = holds(what, False, right="an answer or an exception", given=how)
+    return Outcome("fail", measurement.margin, failure=failure(case, truth, None, measurement, survives.name))
+
+
+def _explained(
+    trial: Trial, verdicts: dict[Check, Verdict], case: Case, warning: str, timeout: float
+) -> dict[str, Outcome]:
+    """Give each failure its cause and its evidence."""
+    outcomes, s = {}, trial.outcome.s if isinstance(trial.outcome, Answer) else None
+    root: Diagnosis | None = None
+    for check, verdict in verdicts.items():
+        found = None
+        if verdict.status == "fail" and verdict.worst:
+            watchdog.begin(check.name, timeout)
+            cause = (root if check.role != "separate" else None) or _diagnosis(trial, check) or (check.name, "")
+            if check.role == "root":
+                root = root or cause
+            found = failure(case, trial.truth, s, verdict.worst, *cause, warning)
+        note = verdict.note if case.files is None else without_numbers(verdict.note)
+        outcomes[check.name] = Outcome(verdict.status, verdict.worst.margin if verdict.worst else None, note, found)
+    return outcomes
+
+
+def _diagnosis(trial: Trial, check: Check) -> Diagnosis | None:
+    if not check.name.startswith("route."):
+        return diagnose(trial, check)
+    other = Trial(trial.subject.route(check.name.removeprefix("route.")), trial.case, trial.truth)
+    if isinstance(other.outcome, Exception) or isinstance(trial.outcome, Exception):
+        return None
+    failed = next((c for c in CORE if c(other).status == "fail" and c(trial).status != "fail"), None)
+    found = diagnose(other, failed) if failed else None
+    return (f"{check.name}: {found[0]}", found[1]) if found else None
+
+
+def _value_error(trial: Trial) -> float | None:
+    """The relative error in the values that stand clear of rounding."""
+    answer, true = trial.outcome, trial.truth.s[: trial.case.k]
+    if trial.subject.accuracy is None or not isinstance(answer, Answer) or answer.s is None:
+        return None
+    errors = np.abs(np.sort(answer.s)[::-1] / true - 1)[true > 1e3 * trial.tolerance.delta]
+    return float(errors.max()) if errors.size and np.isfinite(errors).all() else None

@@ -1,0 +1,94 @@
+"""An audit's baseline: which entry each subject has, and what an update will write."""
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from lsi_audit.core.errors import UsageError, printable
+from lsi_audit.records.baseline import Standing, changing, read_baseline
+from lsi_audit.records.case import SavedCase
+from lsi_audit.records.report import Result, SubjectRecord
+from lsi_audit.run.gate import Gate
+from lsi_audit.run.passes import Pass, Rerun, split
+from lsi_audit.run.survey import Survey, changes, passes_of, survey, updated
+from lsi_audit.subjects.naming import masked_name, recorded_name
+from lsi_audit.trial.probe import PROBED
+
+
+@dataclass
+class Ledger:
+    path: Path
+    update: bool
+    seed: int
+    profile: str
+    notes: list[str]
+    entries: dict[str, str] = field(default_factory=dict)  # the baseline's name for each subject
+    pending: dict[str, tuple[Standing, Survey, list[Result]]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.path = self.path.absolute()
+        self.standings = read_baseline(self.path, may_be_new=self.update).subjects
+
+    def entered(self, record: SubjectRecord) -> SubjectRecord:
+        """Under its name in the baseline. A probe would accept any change of scaling, so the baseline's stands."""
+        entry = recorded_name(record.name, self.standings, self.path)
+        if entry is None and not self.update:
+            names = ", ".join(printable(masked_name(name), 200) for name in self.standings) or "no subject"
+            raise UsageError(
+                f"{record.name} is not in the baseline, which holds: {names}. "
+                "Pass --name with one of those, or add it with --update-baseline"
+            )
+        if entry is None:
+            return record
+        record = replace(record, name=printable(masked_name(entry), 200))
+        self.entries[record.name] = entry
+        before, now = self.standings[entry].claims.get("scaling"), record.claims["scaling"]
+        if self.update or record.scaling_source != PROBED or not isinstance(before, float | int) or before == now:
+            return record
+        source = f"from the baseline, though a probe reads {now:g}"
+        return replace(record, claims=record.claims | {"scaling": before}, scaling_source=source)
+
+    def judged(
+        self,
+        record: SubjectRecord,
+        first: Pass,
+        rerun: Rerun,
+        shrink: Callable[[list[Result]], list[Result]],
+        selected: Callable[[str, str], bool],
+    ) -> list[Result]:
+        """One subject's results, with those that the baseline knows marked."""
+        old = self.standings.get(self.entries.get(record.name, ""))
+        gone = list(_vanished(record.name, old, first, selected)) if old else []
+        if old and not self.update:
+            gate = Gate(old, self.seed, self.profile, dataclasses.replace(first, results=first.results + gone), rerun)
+            results = gate.results()
+            self.notes += [f"{record.name}: {note}." for note in gate.notes(results, record.claims)]
+            return shrink(results)
+        found = survey(first, rerun)
+        results = shrink([found.worst(result) for result in first.results])
+        claims = dict(record.claims)
+        if record.scaling_source not in ("claimed", PROBED):
+            del claims["scaling"]
+        self.pending[record.name] = Standing(self.seed, self.profile, claims), found, results + gone
+        known = updated(old, *self.pending[record.name]).known
+        return [replace(r, status="known", note=printable(known[r.name].reason)) if r.failure else r for r in results]
+
+    def write(self, cases: dict[str, SavedCase]) -> None:
+        """Into the file as it is now, which another update may have changed."""
+        with changing(self.path) as baseline:
+            baseline.cases.update(cases)
+            for name, parts in self.pending.items():
+                old = baseline.subjects.pop(self.entries.get(name, name), None)
+                baseline.subjects[name] = updated(old, *parts)
+                said = list(changes(old, baseline.subjects[name])) or ["is unchanged in the baseline"]
+                self.notes += [f"{name} {change}." for change in said]
+
+
+def _vanished(subject: str, standing: Standing, first: Pass, selected: Callable[[str, str], bool]) -> Iterator[Result]:
+    """Results in the baseline that should have been run, but belong to a route that is gone."""
+    for name in sorted({*passes_of(standing), *standing.known} - {result.name for result in first.results}):
+        if name.startswith("route.") and selected(*split(name)):
+            yield Result(subject, name, *split(name), "unsupported", note="the route is gone")

@@ -1,0 +1,36 @@
+"""One pass of a subject over its cases, in the detail that a gate needs."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+from lsi_audit.records.report import Result
+
+
+@dataclass(frozen=True)
+class Pass:
+    results: list[Result] = field(default_factory=list)
+    margins: dict[str, dict[int, float]] = field(default_factory=dict)  # by result: for each case due, 0 if undecided
+    refused: dict[str, set[str]] = field(default_factory=dict)  # as in `Standing.refused`
+    unsteady: set[str] = field(default_factory=set)  # the families in which two calls differed
+
+    def failing(self, name: str, size: float = 1) -> set[int]:
+        return {case for case, margin in self.margins.get(name, {}).items() if margin > size}
+
+    def result(self, name: str) -> Result | None:
+        return next((result for result in self.results if result.name == name), None)
+
+
+# Pass number n over the named results. From 1 on, each entry of each matrix may be nudged by one unit in its last
+# place. Another BLAS kernel rounds as differently as that, so these passes sample what other machines would see.
+Rerun = Callable[[int, Collection[str]], Pass]
+
+
+def split(name: str) -> tuple[str, str]:
+    """A result's check and family."""
+    check, _, family = name.rstrip("]").partition("[")
+    return check, family
+
+
+def refuser(result: Result) -> str:
+    """The key of the refusals behind a result."""
+    return result.name if result.check.startswith("route.") else result.family

@@ -1,0 +1,136 @@
+"""Worker processes that a subject may kill, hang or flood without harm to the audit.
+
+Each lane is a pool of one process, so a death is pinned on the task that caused it and costs no other.
+"""
+
+import os
+import re
+import signal
+import tempfile
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import Any, Self, TypeVar
+
+import psutil
+from loky import BrokenProcessPool, ProcessPoolExecutor
+
+from lsi_audit.trial import watchdog
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Died(Exception):
+    def __init__(self, during: str, how: str, hung: bool) -> None:
+        super().__init__(how)
+        self.during, self.hung = during, hung
+
+
+class Lane:
+    """Runs tasks in this process: for a debugger, with no protection."""
+
+    def call(self, task: Callable[..., R], *arguments: Any) -> R:
+        return task(*arguments)
+
+    def stop(self, for_good: bool = False) -> None:
+        pass
+
+
+class IsolatedLane(Lane):
+    def __init__(self, environment: dict[str, str]) -> None:
+        self.environment = environment
+        self.journal = tempfile.NamedTemporaryFile("w+", prefix="lsi-audit-")  # noqa: SIM115
+        self.lock = threading.Lock()
+        self.executor: Any = None
+        self.pid: int | None = None
+        self.closed = False
+
+    def call(self, task: Callable[..., R], *arguments: Any) -> R:
+        with self.lock:
+            if self.closed:
+                raise CancelledError
+            if self.executor is None:
+                start = {"initializer": watchdog.install, "initargs": (self.journal.name, os.getpid())}
+                self.executor = ProcessPoolExecutor(1, env=self.environment, **start)
+                self.pid = self.executor.submit(os.getpid).result()
+            executor = self.executor
+        try:
+            future = executor.submit(task, *arguments)
+            while not wait([future], timeout=0.2).done:
+                self._bury()
+            return future.result()
+        except BrokenProcessPool as error:
+            self.stop()
+            raise self._death(str(error)) from None
+
+    def stop(self, for_good: bool = False) -> None:
+        """End the worker and all that it started. The next call starts a fresh one."""
+        with self.lock:
+            self.closed |= for_good
+            self._kill_group()
+            if self.executor is not None:
+                self.executor.shutdown()
+            self.executor = self.pid = None
+
+    def _bury(self) -> None:
+        """The pool learns of a death from a pipe, which the dead worker's own children may still hold open."""
+        with self.lock, suppress(psutil.NoSuchProcess):
+            if self.pid is not None and psutil.Process(self.pid).status() == psutil.STATUS_ZOMBIE:
+                self._kill_group()
+
+    def _kill_group(self) -> None:
+        if self.pid is not None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.pid, signal.SIGKILL)
+
+    def _death(self, message: str) -> Died:
+        self.journal.seek(0)
+        during, _, trace = self.journal.read().partition("\n")
+        if limit := re.match(r"Timeout \((.*?)\)", trace):
+            return Died(during, f"it hung: no answer within {limit[1]} (h:mm:ss); --timeout sets that limit", True)
+        code = re.search(r"\{(.*?)\}", message)
+        return Died(during, f"its process ended: {code[1] if code else message}", False)
+
+
+class Workers:
+    """`jobs` lanes; 0 means one lane without isolation.
+
+    BLAS gets one thread unless `threaded`, so that its rounding does not depend on the number of cores.
+    """
+
+    def __init__(self, jobs: int, threaded: bool = False) -> None:
+        environment = {} if threaded else ONE_THREAD
+        self.lanes: list[Lane] = [IsolatedLane(environment) for _ in range(jobs)] or [Lane()]
+        self.threads = ThreadPoolExecutor(jobs) if jobs else None
+        self.idle: SimpleQueue[Lane] = SimpleQueue()
+        for lane in self.lanes:
+            self.idle.put(lane)
+
+    def map(self, work: Callable[[Lane, T], R], items: Iterable[T]) -> list[R]:
+        def in_a_lane(item: T) -> R:
+            lane = self.idle.get()
+            try:
+                return work(lane, item)
+            finally:
+                self.idle.put(lane)
+
+        return list(self.threads.map(in_a_lane, items) if self.threads else map(in_a_lane, items))
+
+    def refresh(self) -> None:
+        """Forget the last subject, and whatever it did to the processes."""
+        for lane in self.lanes:
+            lane.stop()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for lane in self.lanes:
+            lane.stop(for_good=True)
+        if self.threads:
+            self.threads.shutdown(cancel_futures=True)

@@ -1,0 +1,55 @@
+"""From the verdicts on single cases to results, and from results to the verdict on a run."""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+
+from lsi_audit.records.report import Agreement, Failure, Result, Status
+from lsi_audit.run.examine import Outcome
+
+PLAIN = 1000  # a margin that needs no second look: an example keeps it if it can
+
+
+def summed(subject: str, check: str, family: str, outcomes: list[Outcome], size: Callable[[Failure], int]) -> Result:
+    """One check on one family. Its example is a plain failure, of the commonest cause, on the smallest case."""
+    count = Counter(outcome.status for outcome in outcomes)
+    precedence: list[Status] = ["fail", "pass", "unsupported"]
+    status: Status = next((status for status in precedence if count[status]), "undecided")
+    explaining = "unsupported" if status == "unsupported" else "refused" if count["refused"] else "undecided"
+    notes = Counter(outcome.note for outcome in outcomes if outcome.status == explaining and outcome.note)
+    note = max(notes, key=notes.__getitem__, default="")
+    failures = [outcome.failure for outcome in outcomes if outcome.failure]
+    causes = Counter(failure.cause for failure in failures)
+    return Result(
+        subject=subject,
+        name=f"{check}[{family}]",
+        check=check,
+        family=family,
+        status=status,
+        decided=count["pass"] + count["fail"],
+        failed=count["fail"],
+        undecided=count["undecided"],
+        refused=count["refused"],
+        margin=max((outcome.margin for outcome in outcomes if outcome.margin is not None), default=None),
+        note=f"refused: {note}" if explaining == "refused" else note,
+        failure=min(failures, key=lambda f: (f.margin < PLAIN, -causes[f.cause], size(f)), default=None),
+    )
+
+
+def conclusion(
+    subjects: list[str], results: list[Result], agreed: list[Agreement], deciding: Collection[str]
+) -> tuple[int, str]:
+    """The exit code and its sentence. Each subject must have been decided by one of the `deciding` checks."""
+    if split := [a.name for a in agreed if a.disagreements]:
+        return 3, f"The oracles disagree ({split[0]}). That is a fault in lsi-audit, so no subject was judged."
+    if red := [result for result in results if result.red]:
+        names = ", ".join(dict.fromkeys(result.subject for result in red))
+        return 1, f"Failed: {len(red)} of {len(results)} results, for {names}."
+    decided = {r.subject for r in results if r.status in ("pass", "known") and r.check in deciding}
+    if blank := [subject for subject in subjects if subject not in decided]:
+        return (
+            3,
+            f"Undecided: nothing fails, but no check against an oracle was run and decided for {', '.join(blank)}.",
+        )
+    count = Counter(result.status for result in results)
+    known = f" {count['known']} known," if count["known"] else ""
+    return 0, f"Passed: {count['pass']} pass,{known} none fails."

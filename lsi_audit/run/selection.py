@@ -1,0 +1,75 @@
+"""What a run covers: which results, on which cases, and whether the oracles agree about them."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from lsi_audit.cases.families import FAMILIES
+from lsi_audit.checks import checks_for
+from lsi_audit.core.case import Case
+from lsi_audit.records.report import Agreement, FamilyRecord
+from lsi_audit.run.tasks import Solved
+from oracles import Comparison
+
+GIVEN = "matrix"  # the family of a user's own matrix, and of a replayed case
+Cases = dict[str, list[Solved]]  # by family
+
+
+@dataclass(frozen=True)
+class Selection:
+    only: Sequence[str] = ()
+    skip: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, *both: Sequence[str]) -> "Selection":
+        return cls(*([patterns] if isinstance(patterns, str) else list(patterns) for patterns in both))
+
+    def includes(self, check: str, family: str) -> bool:
+        return (not self.only or _matches(self.only, check, family)) and not self.skips(check, family)
+
+    def skips(self, check: str, family: str) -> bool:
+        return _matches(self.skip, check, family)
+
+    def checks(self, routes: Iterable[str], family: str) -> list[str]:
+        """The selected checks that apply to a family. A given matrix may be of any kind."""
+        applying = (c for c in checks_for(routes) if c.families is None or family in (*c.families, GIVEN))
+        return [check.name for check in applying if self.includes(check.name, family)]
+
+
+def _matches(patterns: Sequence[str], check: str, family: str) -> bool:
+    """Globs in which brackets stand for themselves, as they do in a result's name."""
+    names = (check, f"{check}[{family}]")
+    return any(fnmatchcase(name, pattern.replace("[", "[[]")) for pattern in patterns for name in names)
+
+
+def family_records(cases: Cases) -> list[FamilyRecord]:
+    return [
+        FamilyRecord(
+            name,
+            FAMILIES[name].description if name in FAMILIES else _given(solved[0].case),
+            len(solved),
+            sorted({item.truth.source for item in solved}),
+            hashlib.sha256(" ".join(item.case.digest for item in solved).encode()).hexdigest()[:16],
+        )
+        for name, solved in cases.items()
+    ]
+
+
+def agreement(cases: Cases) -> list[Agreement]:
+    groups: dict[str, list[Comparison]] = {}
+    for solved in cases.values():
+        for item in solved:
+            for comparison in item.comparisons:
+                groups.setdefault(comparison.name, []).append(comparison)
+    return [
+        Agreement(
+            name, len(group), max(c.difference for c in group), group[0].allowed, sum(not c.agrees for c in group)
+        )
+        for name, group in sorted(groups.items())
+    ]
+
+
+def _given(case: Case) -> str:
+    files = "".join(f" SHA-256 of the {name} file: {digest}." for name, digest in (case.files or {}).items())
+    return "The matrix given: {:,} terms × {:,} documents, k = {}.".format(*case.matrix.shape, case.k) + files

@@ -1,0 +1,187 @@
+"""Each rule of docs/gate.md at its edge, with scripted passes in place of a subject."""
+
+import random
+from math import comb
+
+import pytest
+
+from lsi_audit import UsageError
+from lsi_audit.records.baseline import Known, Standing
+from lsi_audit.records.report import Result
+from lsi_audit.run.gate import Gate, higher
+from lsi_audit.run.passes import Pass
+from lsi_audit.run.survey import changes, survey, updated
+from tests.run.test_results import failed
+
+CASES = 32
+
+
+def one(failing=None, status="pass", refused=(), unsteady=False, cases=CASES):
+    """A pass over the one result c[f]. `failing` has the margin of each case that fails."""
+    failing = failing or {}
+    margin = max(failing.values(), default=0)
+    failure = failed(margin).failure if failing else None
+    result = Result("mine", "c[f]", "c", "f", "fail" if failing else status, 0, len(failing), 0, 0, margin, "", failure)
+    return Pass([result], {"c[f]": dict.fromkeys(range(cases), 0) | failing}, {"f": set(refused)}, set("f" * unsteady))
+
+
+def first(count, margin=10):
+    return dict.fromkeys(range(count), margin)
+
+
+def known(size=10, count=1, **more):
+    return Known("cause", size, count, "x", **more)
+
+
+def standing(profile="standard", seed=0, **parts):
+    return Standing(seed, profile, {"scaling": 1}, **parts)
+
+
+def judged(before, now, later=lambda attempt: one(), profile="standard", seed=0):
+    return Gate(before, seed, profile, now, lambda attempt, names: later(attempt)).results()[0]
+
+
+def recorded(script, old=None):
+    found = survey(script(0), lambda attempt, names: script(attempt))
+    return updated(old, standing(), found, [found.worst(result) for result in found.first.results])
+
+
+def erratic(family="f", size=10):
+    return standing(erratic=[family], known={f"d[{family}]": known(size, intermittent=True)}, passes={family: 12})
+
+
+@pytest.mark.parametrize(
+    ("margin", "count", "then", "now", "red"),
+    [
+        (40, 8, "standard", "standard", False),
+        (41, 3, "standard", "standard", True),
+        (10, 9, "standard", "standard", True),
+        (10, 8, "standard", "quick", False),
+        (10, 9, "standard", "quick", True),
+        (10, 26, "quick", "standard", False),
+        (10, 27, "quick", "standard", True),
+    ],
+)
+def test_worse_is_four_times_the_size_or_more_than_twice_the_cases_and_two(margin, count, then, now, red):
+    found = judged(standing(then, known={"c[f]": known(10, 3)}), one(first(count, margin)), profile=now)
+    assert (found.status, found.note.startswith("worse")) == ("fail" if red else "known", red)
+
+
+def test_only_a_recorded_pass_can_be_lost():
+    lost = [judged(standing(passed={"c": [family]}), one(status="undecided")).red for family in "fg"]
+    assert lost == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("now", "settings", "red"),
+    [
+        (["3", "5.1"], {}, False),
+        (["3.2"], {}, False),
+        (["5.2"], {}, True),
+        (["5"], {}, True),
+        (["5"], {"seed": 1}, False),
+        (["2"], {"profile": "deep"}, True),
+        (["4"], {"profile": "deep"}, False),
+    ],
+)
+def test_a_refusal_is_new_if_the_baseline_answered_that_case(now, settings, red):
+    assert judged(standing(refused={"f": ["3", "5.1"]}), one(refused=now), **settings).red == red
+
+
+@pytest.mark.parametrize(("absent", "red"), [(12, False), (13, True)])
+def test_where_things_come_and_go_a_lost_pass_or_a_refusal_must_last(absent, red):
+    before = standing(erratic=["g"], passed={"c": ["f"]}, refused={"f": []}, fickle=True)
+    for now in (one(status="undecided"), one(refused=["1"])):
+        assert judged(before, now, lambda attempt, now=now: one() if attempt == absent else now).red == red
+
+
+@pytest.mark.parametrize(
+    ("size", "margin", "absent", "red"),
+    [(10, 1000, 1, False), (10, 1000, 99, True), (10, 1001, 1, True), (1e10, 1e16, 1, False), (0.99e10, 1e16, 1, True)],
+)
+def test_in_an_erratic_family_a_new_failure_must_last_or_be_far_larger(size, margin, absent, red):
+    now = one({7: margin})
+    assert judged(erratic(size=size), now, lambda attempt: now if attempt < absent else one()).red == red
+
+
+@pytest.mark.parametrize(("times", "unsteady", "red"), [(8, False, False), (9, False, True), (0, True, True)])
+def test_in_a_calm_family_of_an_erratic_subject_it_must_come_back_in_most_passes(times, unsteady, red):
+    found = judged(erratic("g"), one({0: 5}, unsteady=unsteady), lambda n: one({n: 5} if n <= times else {}))
+    assert (found.status, found.red) == ("fail" if red else "known", red)
+
+
+def test_a_failure_on_many_more_cases_is_red_at_once():
+    assert [judged(erratic(), one(first(count))).red for count in (11, 12)] == [False, True]
+
+
+def test_fishers_test():
+    assert higher(3, 10, 0, 20) == pytest.approx(comb(10, 3) / comb(30, 3))
+    assert higher(0, 10, 5, 20) == 1
+
+
+@pytest.mark.parametrize(("before", "added", "low", "high"), [(0.05, 0, 0, 0), (0.2, 0, 0, 0), (0.02, 0.1, 37, 40)])
+def test_the_chance_of_each_kind_of_error(before, added, low, high):
+    dice = random.Random(0)
+
+    def at(rate):
+        return lambda attempt: one({i: 10 for i in range(CASES) if dice.random() < rate}, unsteady=True)
+
+    now = at(before + added * (1 - before))
+    assert low <= sum(judged(recorded(at(before)), now(0), now).red for _ in range(40)) <= high
+
+
+def test_the_notes_say_what_differs():
+    def notes(entry):
+        gate = Gate(standing(seed=3, known={"c[f]": entry}), 0, "standard", one(refused=["1"]), None)
+        return list(gate.notes(gate.results(), {"scaling": 0}))
+
+    seed, claims, gone, refusals = notes(known())
+    assert ("seed 3" in seed, claims[-7:], gone[-4:], "refus" in refusals) == (True, "scaling", "c[f]", True)
+    assert "1 known" in notes(known(intermittent=True))[2]
+
+
+@pytest.mark.parametrize(
+    ("script", "passes", "varies"),
+    [
+        (lambda n: one(), 0, False),
+        (lambda n: one({1: 10}), 4, False),
+        (lambda n: one({} if n else {1: 10}), 4, False),
+        (lambda n: one({} if n else {1: 10}, unsteady=True), 12, True),
+        (lambda n: one({1: 10, 2: 10} if n == 4 else {1: 10}), 12, True),
+        (lambda n: one({1: 16 if n == 2 else 10}), 12, True),
+        (lambda n: one({n % 4: 10}, cases=4), 24, True),
+    ],
+)
+def test_a_survey_goes_on_only_where_failures_vary(script, passes, varies):
+    found = survey(script(0), lambda attempt, names: script(attempt))
+    assert (len(found.later.get("f", [])), found.erratic) == (passes, set("f" * varies))
+
+
+def test_a_survey_records_the_worst_pass_and_the_total():
+    after = recorded(
+        lambda n: one([{}, first(3, 5), {9: 123}][n] if n < 3 else {}, refused=["1"] * (n == 2), unsteady=True)
+    )
+    assert after.known == {"c[f]": known(120, 3, intermittent=True, cases=[0, 1, 2, 9], failures=4)}
+    assert (after.erratic, after.passes, after.refused, after.fickle) == (["f"], {"f": 12}, {"f": ["1"]}, True)
+
+
+def test_an_update_replaces_what_ran_and_keeps_the_rest():
+    before = standing(known={"c[f]": known(reason="why"), "c[g]": known()}, passed={"d": ["f", "g"]}, erratic=["g"])
+    after = recorded(lambda n: one(first(4, 123)), before)
+    assert after.known == {"c[f]": known(120, 4, reason="why"), "c[g]": known()}
+    assert (after.passed, after.erratic) == ({"d": ["f", "g"]}, ["g"])
+    assert list(changes(before, after)) == ["has 1 results that are worse: c[f]"]
+
+
+@pytest.mark.parametrize("unsteady", [True, False])
+def test_an_intermittent_failure_is_dropped_only_once_its_family_is_steady(unsteady):
+    after = recorded(
+        lambda n: one(unsteady=unsteady), standing(erratic=["f"], known={"c[f]": known(intermittent=True)})
+    )
+    assert (list(after.known), after.erratic) == ((["c[f]"], ["f"]) if unsteady else ([], []))
+
+
+def test_only_a_full_update_may_change_the_seed():
+    assert recorded(lambda n: one(), standing(seed=1, passed={"c": ["f"]})).seed == 0
+    with pytest.raises(UsageError, match="seed 1"):
+        recorded(lambda n: one(), standing(seed=1, passed={"d": ["f"]}))
