@@ -35,10 +35,11 @@ REFERENCE = {  # the checks that run each file's code
     "lsi_ref/lsi.py": lambda check: not check.startswith(("associate", "contract.search")),
 }
 TESTED = {
-    "lsi_audit/gate.py": "gate_rules",
-    "lsi_audit/summary.py": "summary",
-    "lsi_audit/tolerance.py": "tolerance",
-    "lsi_audit/verdict.py": "verdict",
+    "lsi_audit/core/measurement.py": "measurement",
+    "lsi_audit/run/gate.py": "gate_rules",
+    "lsi_audit/run/results.py": "results",
+    "lsi_audit/run/survey.py": "gate_rules",
+    "lsi_audit/trial/tolerance.py": "tolerance",
     "oracles/agreement.py": "agreement",
     "oracles/associative.py": "associative",
     "oracles/closed_forms.py": "closed_forms",
@@ -115,7 +116,7 @@ class KillerFirst:
 def tested(path):
     for name in [name for name in sys.modules if name.startswith(("lsi_", "oracles", "tests"))]:
         del sys.modules[name]
-    files = [f"tests/test_{name}.py" for name in TESTED[path].split()]
+    files = [str(file) for name in TESTED[path].split() for file in Path("tests").rglob(f"test_{name}.py")]
     return pytest.main(["-x", "--tb=no", "--assert=plain", "-k", "not command", *files], [KillerFirst()])
 
 

@@ -10,6 +10,7 @@ from lsi_audit.files.labels import Axis, Labelled
 from lsi_audit.files.matrices import as_queries
 from oracles import enclose_svd
 
+VERSION = 1  # of the JSON
 MAX_PROJECTOR = 200  # terms
 
 
@@ -27,7 +28,7 @@ def answers(
         raise UsageError("--queries needs --rank K")
     asked = [] if queries is None else as_queries(queries, matrix, notes).T.tocsr()
     enclosure = enclose_svd(matrix.values, digits + 2)
-    found = {"format": "lsi-audit-exact", "version": 1, "shape": matrix.shape, "digits": digits}
+    found = {"format": "lsi-audit-exact", "version": VERSION, "shape": matrix.shape, "digits": digits}
     found |= {"rank": enclosure.rank, "values": enclosure.values}
     if rank is None:
         return found

@@ -9,10 +9,10 @@ import pytest
 
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.core.subject import Subject
-from lsi_audit.records.report import Report
+from lsi_audit.records.report import GIVEN, Report
 from lsi_audit.reporting.wording import explanation
 from lsi_audit.run.audit import audit, introduce
-from lsi_audit.run.selection import GIVEN, Selection
+from lsi_audit.run.selection import Selection
 from lsi_audit.subjects.loading import Target
 
 VERDICT = "verdict"

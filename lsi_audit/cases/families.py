@@ -2,22 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from itertools import product
 from math import isqrt
 from typing import Any
 
 import numpy as np
 
 from lsi_audit.cases.recipes import Family, Pick, Recipe, block, closed, grid, one_of, rank, small, with_queries
-from lsi_audit.core.case import Case
+from lsi_audit.core.case import Array, Case
 from lsi_audit.core.rounding import RESOLUTION
 from oracles import closed_form
 
 FAMILIES: dict[str, Family] = {}
 
 
-def family(standard: int) -> Callable[[Recipe], Recipe]:
+def family(standard: int, **traits: Any) -> Callable[[Recipe], Recipe]:
     def declare(recipe: Recipe) -> Recipe:
-        FAMILIES[recipe.__name__] = Family(recipe.__name__, recipe.__doc__ or "", recipe, standard)
+        FAMILIES[recipe.__name__] = Family(recipe.__name__, recipe.__doc__ or "", recipe, standard, **traits)
         return recipe
 
     return declare
@@ -43,13 +45,19 @@ def short(pick: Pick) -> Case:
 @family(8)
 def oblong(pick: Pick) -> Case:
     """Dense, and ten or more times as tall as wide or the reverse, where codes take shortcuts."""
-    kind, few = pick(0, 7), pick(3, 4)
-    matrix = grid(pick, few * min(pick(1, 400), 12), few, 0, 9)
-    if kind // 2 == 1:
-        matrix += 10**6 - 9  # a common background
-    elif kind // 2 == 2:
-        matrix[:, -1] = matrix[:, 0]
-    return with_queries(pick, matrix.T.copy() if kind % 2 else matrix, few - (kind < 4))
+    kinds: list[tuple[Any, int]] = [(np.array, 1), (_background, 1), (_twins, 0), (np.array, 0)]
+    (change, spare), wide = one_of(pick, list(product(kinds, [False, True])))
+    few = pick(3, 4)
+    matrix = change(grid(pick, few * min(pick(1, 400), 12), few, 0, 9))
+    return with_queries(pick, matrix.T.copy() if wide else matrix, few - spare)
+
+
+def _background(matrix: Array) -> Array:
+    return matrix + (10**6 - 9)
+
+
+def _twins(matrix: Array) -> Array:
+    return np.column_stack([matrix[:, :-1], matrix[:, 0]])
 
 
 @family(16)
@@ -78,84 +86,122 @@ def blocks(pick: Pick) -> Case:
 @family(18)
 def structured(pick: Pick) -> Case:
     """Bidiagonal, circulant and Kronecker matrices with up to 60 documents, none of them on an axis."""
-    kind, n = pick(0, 2), pick(3, 60)
-    form: list[Any] = ["bidiagonal", n] if kind == 0 else ["circulant", n, pick(1, 2), 1]
-    if kind == 2:
-        form = ["kronecker", ["blocks", block(pick), block(pick)], ["bidiagonal", 1 + n // 8]]
-    return closed(pick, form, pick(1, min(8, 2 + n // 8)))
+    form = one_of(pick, [_bidiagonal, _circulant, _kronecker])
+    n = pick(3, 60)
+    return closed(pick, form(pick, n), pick(1, min(8, 2 + n // 8)))
+
+
+def _bidiagonal(pick: Pick, n: int) -> list[Any]:
+    return ["bidiagonal", n]
+
+
+def _circulant(pick: Pick, n: int) -> list[Any]:
+    return ["circulant", n, pick(1, 2), 1]
+
+
+def _kronecker(pick: Pick, n: int) -> list[Any]:
+    pick(1, 2)  # unused, but users' baselines describe the cases that follow from it
+    return ["kronecker", ["blocks", block(pick), block(pick)], ["bidiagonal", 1 + n // 8]]
 
 
 @family(35)
 def ties(pick: Pick) -> Case:
     """Equal singular values, inside the kept space and at the cut, and gaps down to 2⁻⁵⁰."""
-    kind = pick(0, 6)
-    if kind == 0:
-        n = pick(2, 14)
-        return closed(pick, ["blocks", *[[[1], [1]]] * n], rank(pick, n))
-    if kind == 1:
-        factors = [block(pick)] * pick(2, 4) + [block(pick) for _ in range(pick(0, 2))]
-        return closed(pick, ["blocks", *factors], rank(pick, len(factors)))
-    if kind in (2, 6):  # the long ones outgrow a Krylov method's usual basis of 20 vectors
-        n = pick(3, 30) if kind == 2 else pick(34, 41)
-        return closed(pick, ["circulant", n, 1, 1], pick(2 + (kind == 6), min(n, 5)))
+    near = [partial(_near_tie, ring=True), _near_tie, partial(_near_tie, bits=(35, 50))]
+    long_ring = partial(_ring, sizes=(34, 41), least=3)  # it outgrows a Krylov method's usual 20 vectors
+    kinds: list[Any] = [_identity, _equal_blocks, _ring, *near, long_ring]
+    return one_of(pick, kinds)(pick)
+
+
+def _identity(pick: Pick) -> Case:
+    n = pick(2, 14)
+    return closed(pick, ["blocks", *[[[1], [1]]] * n], rank(pick, n))
+
+
+def _equal_blocks(pick: Pick) -> Case:
+    factors = [block(pick)] * pick(2, 4) + [block(pick) for _ in range(pick(0, 2))]
+    return closed(pick, ["blocks", *factors], rank(pick, len(factors)))
+
+
+def _ring(pick: Pick, sizes: tuple[int, int] = (3, 30), least: int = 2) -> Case:
+    n = pick(*sizes)
+    return closed(pick, ["circulant", n, 1, 1], pick(least, min(n, 5)))
+
+
+def _near_tie(pick: Pick, ring: bool = False, bits: tuple[int, int] = (8, 34)) -> Case:
     n = pick(2, 5)
-    matrix = np.eye(n) + (np.roll(np.eye(n), 1, axis=0) if kind == 3 else pick(0, 2))
-    matrix[-1, -1] += 2.0 ** -(pick(8, 34) if kind < 5 else pick(35, 50))
+    matrix = np.eye(n) + (np.roll(np.eye(n), 1, axis=0) if ring else pick(0, 2))
+    matrix[-1, -1] += 2.0 ** -pick(*bits)
     return with_queries(pick, matrix)
 
 
 @family(25)
 def deficient(pick: Pick) -> Case:
     """Empty and duplicate documents, unused and duplicate terms, and low rank. k may pass the rank."""
-    kind = pick(0, 4)
-    matrix = small(pick, 0, 4)
-    m, n = matrix.shape
-    outside = np.zeros(m + (kind in (2, 3)))
-    if kind < 2:
-        matrix = np.insert(matrix, pick(0, n), matrix[:, 0] * kind, axis=1)
-        matrix[:, -1] *= pick(0, 1)
-    elif kind < 4:
-        where = pick(0, m)
-        matrix = np.insert(matrix, where, matrix[0] * (kind - 2), axis=0)
-        outside[where] = 1
-        outside[int(where == 0)] = 2 - kind  # the difference of two equal terms
-    else:
-        matrix = np.outer(matrix[:, 0], matrix[0]) + pick(0, 1)
-    return with_queries(pick, matrix, pick(1, min(matrix.shape)), special=outside if outside.any() else None)
+    kinds: list[Any] = [partial(add, copy=copy) for add in (_extra_document, _extra_term) for copy in (False, True)]
+    matrix, outside = one_of(pick, [*kinds, _low_rank])(pick, small(pick, 0, 4))
+    return with_queries(pick, matrix, pick(1, min(matrix.shape)), outside)
+
+
+def _extra_document(pick: Pick, matrix: Array, copy: bool) -> tuple[Array, Array | None]:
+    matrix = np.insert(matrix, pick(0, matrix.shape[1]), matrix[:, 0] * copy, axis=1)
+    matrix[:, -1] *= pick(0, 1)
+    return matrix, None
+
+
+def _extra_term(pick: Pick, matrix: Array, copy: bool) -> tuple[Array, Array | None]:
+    """With a query outside the kept space: the unused term, or the difference of the two equal ones."""
+    where = pick(0, len(matrix))
+    terms = np.eye(len(matrix) + 1)
+    return np.insert(matrix, where, matrix[0] * copy, axis=0), terms[where] - copy * terms[int(where == 0)]
+
+
+def _low_rank(pick: Pick, matrix: Array) -> tuple[Array, Array | None]:
+    return np.outer(matrix[:, 0], matrix[0]) + pick(0, 1), None
 
 
 @family(24)
 def graded(pick: Pick) -> Case:
     """Singular values many orders of magnitude apart: graded terms, graded documents, a common background."""
-    kind = pick(0, 3)
-    matrix, step = small(pick, 0, 4), pick(2, 14)
-    m, n = matrix.shape
-    if kind == 0:
-        matrix = np.eye(m, n) * 2.0 ** (step * (1 - np.arange(n)))
-    elif kind == 1:
-        matrix += 10 ** (step // 2 + 1)
-    else:
-        grades = 2.0 ** (step * (1 - np.arange((m, n)[kind - 2])))
-        matrix = (matrix + np.eye(m, n)) * (grades[:, None] if kind == 2 else grades)
-    return with_queries(pick, matrix)
+    kinds: dict[str, Callable[[Array, int], Array]] = {
+        "diagonal": lambda a, step: _graded(0 * a, step),
+        "background": lambda a, step: a + 10 ** (step // 2 + 1),
+        "terms": lambda a, step: _graded(a.T, step).T.copy(),
+        "documents": _graded,
+    }
+    return with_queries(pick, one_of(pick, list(kinds.values()))(small(pick, 0, 4), pick(2, 14)))
+
+
+def _graded(matrix: Array, step: int) -> Array:
+    return (matrix + np.eye(*matrix.shape)) * 2.0 ** (step * (1 - np.arange(matrix.shape[1])))
 
 
 @family(14)
 def thresholds(pick: Pick) -> Case:
     """Values and gaps on either side of 10⁻¹²σ₁, and parts in the kept space that are faint, or only noise."""
-    kind = pick(0, 6)
-    if kind == 6:  # k keeps everything, and the small σₖ magnifies the noise on an unused term
-        n = pick(2, 3)
-        matrix = np.vstack([np.zeros(n), grid(pick, n + 1, n, 0, 2) + 3 * np.eye(n + 1, n) + 10**6 - 5])
-        return with_queries(pick, matrix, n, np.eye(n + 2)[0])
-    if kind >= 4:
-        faint, gap = 2.0 ** -(pick(20, 30) if kind == 4 else pick(34, 41)), one_of(pick, [0.75, 2.0**-8])
-        form = ["blocks", [[1, faint], [1, faint]], [[1 - gap], [1]]]
-        return with_queries(pick, closed_form(form).matrix, 1, np.eye(3)[1], form)
-    near = RESOLUTION * (1.4 if kind % 2 else 0.7)
-    values = [1, 0.25, near] if kind < 2 else [1, 0.5, 0.25, 0.25 - near, 0.25 - near]
+    sides = [0.7 * RESOLUTION, 1.4 * RESOLUTION]
+    spectra = [[1, 0.25, x] for x in sides] + [[1, 0.5, 0.25, 0.25 - x, 0.25 - x] for x in sides]
+    kinds: list[Recipe] = [partial(_spectrum, values=values) for values in spectra]
+    kinds += [partial(_faint_part, bits=(20, 30)), partial(_faint_part, bits=(34, 41)), _magnified_noise]
+    return one_of(pick, kinds)(pick)
+
+
+def _spectrum(pick: Pick, values: list[float]) -> Case:
     terms, documents = pick(1, 2), pick(1, 2)  # σ₁ is up to twice the largest entry
     return closed(pick, ["blocks", *([[value] * terms, [1] * documents] for value in values)], 3)
+
+
+def _faint_part(pick: Pick, bits: tuple[int, int]) -> Case:
+    faint = 2.0 ** -pick(*bits)
+    form = ["blocks", [[1, faint], [1, faint]], [[1 - one_of(pick, [0.75, 2.0**-8])], [1]]]
+    return with_queries(pick, closed_form(form).matrix, 1, np.eye(3)[1], form)
+
+
+def _magnified_noise(pick: Pick) -> Case:
+    """k keeps everything, and the small σₖ magnifies the noise on an unused term."""
+    n = pick(2, 3)
+    matrix = np.vstack([np.zeros(n), grid(pick, n + 1, n, 0, 2) + 3 * np.eye(n + 1, n) + 10**6 - 5])
+    return with_queries(pick, matrix, n, np.eye(n + 2)[0])
 
 
 # Every fourth spans the range, for the quick profile. They include the edges of float32.
@@ -185,25 +231,24 @@ def queries(pick: Pick) -> Case:
     return _with_extreme_queries(pick, case, tiny)
 
 
-@family(4)
+@family(4, inexact=True)
 def large(pick: Pick) -> Case:
     """Hundreds of documents, k in the tens and slowly falling spectra, where randomized solvers are inexact."""
-    kind = pick(0, 3)
+    forms: list[Callable[[int], list[Any]]] = [
+        lambda size: ["kronecker", _falling(size, (1, 1), (2, 1)), ["bidiagonal", 13]],
+        lambda size: _falling(12 * size, (1, 2), (2, 1), (1, 1)),
+        lambda size: ["kronecker", _falling(size, (1, 1), (1, 2)), ["circulant", 12, 2, 1]],
+        lambda size: ["bidiagonal", 13 * size],
+    ]
+    form = one_of(pick, forms)
     size = min(16, pick(2, 400))  # nearly always 16, yet it can shrink
-    k = pick(size * 3 // 4, 2 * size)
-    count = size * (12 if kind == 1 else 1)
-    shapes = [(1, 2), (2, 1), (1, 1)] if kind == 1 else [(1, 1), (1, 2) if kind == 2 else (2, 1)]
-    factors = [
-        [[isqrt(10**6 // (i + 2))] * terms, [1] * documents]
-        for i, (terms, documents) in zip(range(count), shapes * count, strict=False)
-    ]
-    forms: list[list[Any]] = [
-        ["kronecker", ["blocks", *factors], ["bidiagonal", 13]],
-        ["blocks", *factors],
-        ["kronecker", ["blocks", *factors], ["circulant", 12, 2, 1]],
-        ["bidiagonal", 13 * size],
-    ]
-    return closed(pick, forms[kind], k)
+    return closed(pick, form(size), pick(size * 3 // 4, 2 * size))
+
+
+def _falling(count: int, *shapes: tuple[int, int]) -> list[Any]:
+    """Blocks of those shapes in turn, whose values fall as 1/√i."""
+    turns = enumerate((shapes * count)[:count], 2)
+    return ["blocks", *([[isqrt(10**6 // i)] * terms, [1] * documents] for i, (terms, documents) in turns)]
 
 
 def _with_extreme_queries(pick: Pick, case: Case, tiny: float = 0) -> Case:

@@ -27,6 +27,7 @@ class Family:
     description: str
     recipe: Recipe
     standard: int  # cases in the standard profile
+    inexact: bool = False  # approximate solvers are so here, as on a real corpus
 
     def size(self, profile: str) -> int:
         return max(1, int(self.standard * PROFILES[profile]))

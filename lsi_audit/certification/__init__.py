@@ -18,7 +18,7 @@ from lsi_audit.records.certificate import Certificate, Worst
 from lsi_audit.records.environment import environment
 from lsi_audit.reporting.certificate import lines, summary
 from lsi_audit.reporting.pages import render
-from oracles.corpus import Corpus
+from oracles.corpus import InMemory
 
 __all__ = ["Certificate", "certify", "summary"]
 
@@ -49,7 +49,7 @@ def certify(
     notes: list[str] = []
     index, labelled = as_index(model, as_matrix(matrix, "the matrix"), precision, notes)
     asked = None if queries is None else as_queries(queries, labelled, notes)
-    corpus = Corpus(labelled.values)
+    corpus = InMemory(labelled.values)
     seen = Inspection(labelled, corpus, index, seed, scaling)
     found = measure(seen, asked, min(accuracy or CEILING, CEILING))
     verdict, cause = decide(found)

@@ -14,19 +14,19 @@ from oracles.ritz import top_space
 
 
 @dataclass(frozen=True, eq=False)
-class Truth:
+class Solution:
     seen: Inspection
     beyond: float  # σₖ₊₁
 
 
-def solve(given: Inspection) -> Truth | None:
+def solve(given: Inspection) -> Solution | None:
     """Our own index, if it passes the inspection that it is to be the standard for."""
     corpus, k = given.corpus, len(given.s)
     with suppress(Unproved):
         u, s = top_space(corpus, min(k + 1, *corpus.shape), given.seed)
         own = Inspection(given.matrix, corpus, Index(u[:, :k].copy(), shift(s[:k], corpus.exponent)), given.seed + 1)
         if own.omega < 0.5 and own.converged and own.complete and precise(own, CEILING):
-            return Truth(own, max(np.append(s, 0)[k], own.missed.found))
+            return Solution(own, max(np.append(s, 0)[k], own.missed.found))
     return None
 
 
@@ -56,19 +56,19 @@ def bounded_errors(seen: Inspection) -> list[float]:
     return [error for error in (np.maximum(high - seen.s, seen.s - low) / low).tolist() if error < 1]
 
 
-def value_errors(seen: Inspection, truth: Truth) -> Array:
+def value_errors(seen: Inspection, truth: Solution) -> Array:
     """The relative error of each value, or the shortfall of its vector if that is more."""
     true = truth.seen.s
     return _relative(np.maximum(np.abs(seen.s - true), true - seen.alone.held), true, seen)
 
 
-def vector_errors(seen: Inspection, truth: Truth) -> Array:
+def vector_errors(seen: Inspection, truth: Solution) -> Array:
     """The sine of each true vector's angle to the span of the index."""
     u, true = seen.index.u, truth.seen.index.u
     return lengths(true - u @ np.linalg.solve(seen.alone.u.gram, u.T @ true))
 
 
-def errors(seen: Inspection, truth: Truth) -> dict[str, float]:
+def errors(seen: Inspection, truth: Solution) -> dict[str, float]:
     """All that an accuracy must bound."""
     excess = max(0.0, seen.missed.found - truth.beyond)
     found = {

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lsi_audit.certification.accuracy import Truth, mismatch, value_errors, vector_errors
+from lsi_audit.certification.accuracy import Solution, mismatch, value_errors, vector_errors
 from lsi_audit.certification.inspection import CEILING, Inspection
 from lsi_audit.certification.storage import blur
 from lsi_audit.core.case import lengths, shift
@@ -28,7 +28,7 @@ def malformed(seen: Inspection) -> str | None:
     return None
 
 
-def damage(seen: Inspection, truth: Truth | None) -> str | None:
+def damage(seen: Inspection, truth: Solution | None) -> str | None:
     """The first cause that the numbers bear out."""
     return _stale(seen) or _unpaired(seen) or _values(seen) or _vectors(seen, truth) or _missing(seen, truth)
 
@@ -60,7 +60,7 @@ def _unpaired(seen: Inspection) -> str | None:
     return None
 
 
-def _vectors(seen: Inspection, truth: Truth | None) -> str | None:
+def _vectors(seen: Inspection, truth: Solution | None) -> str | None:
     """Every solver keeps one side to its own rounding. The other is only as good as the index is accurate."""
     accuracy = np.max(seen.drift / seen.s, initial=0, where=seen.s > seen.floor)
     if truth:
@@ -93,7 +93,7 @@ def _values(seen: Inspection) -> str | None:
     return None
 
 
-def _missing(seen: Inspection, truth: Truth | None) -> str | None:
+def _missing(seen: Inspection, truth: Solution | None) -> str | None:
     """A larger direction is left out though the triplets are true ones, or one is lost among others that are kept."""
     held, last = seen.alone.held, seen.s[-1]
     excess = seen.missed.found - max(last, held[-1])

@@ -77,8 +77,7 @@ class Inspection:
     @cached_property
     def lengths(self) -> tuple[Array, Array]:
         """Of the terms, and of the documents."""
-        squares = self.corpus.matrix.power(2)
-        return np.sqrt(squares.sum(axis=1)), np.sqrt(squares.sum(axis=0))
+        return self.corpus.lengths()
 
     @cached_property
     def floor(self) -> float:
@@ -187,7 +186,7 @@ class Inspection:
 
     def _factors(self, v: Basis | None) -> Factors:
         u = self._basis("U", self.index.u, Convention(0, False))
-        factors = Factors(self.corpus.matrix, self.s, u, v, self.rounding)
+        factors = Factors(self.corpus, self.s, u, v, self.rounding)
         vars(factors)["atu"] = self.atu  # known already
         return factors
 

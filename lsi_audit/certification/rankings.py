@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.certification.accuracy import Truth
+from lsi_audit.certification.accuracy import Solution
 from lsi_audit.certification.inspection import CEILING, Inspection
 from lsi_audit.core.case import Array, lengths
 from lsi_audit.records.certificate import Rankings
@@ -13,7 +13,7 @@ TOP = 10
 PROBES = 20
 
 
-def rankings(seen: Inspection, solved: Truth, queries: Any, scaling: float) -> Rankings | None:
+def rankings(seen: Inspection, solved: Solution, queries: Any, scaling: float) -> Rankings | None:
     """None if the cut is a tie or past the rank, where there is no one right ranking."""
     truth = solved.seen
     gap = truth.s[-1] - solved.beyond
@@ -60,5 +60,5 @@ def probes(seen: Inspection) -> Any:
 
     (m, n), terms = seen.corpus.shape, seen.sides[0][-1]
     worst = np.argsort(-np.nan_to_num(terms.error / terms.kept))[:PROBES]
-    documents = seen.corpus.matrix[:, :: max(1, n // PROBES)]
+    documents = sparse.csr_array(seen.corpus.times(sparse.eye_array(n, format="csc")[:, :: -(-n // PROBES)].toarray()))
     return sparse.hstack([documents, sparse.eye_array(m, format="csc")[:, worst]], format="csr")

@@ -15,21 +15,18 @@ from lsi_audit.checks import (
     properties,
     queries,
 )
-from lsi_audit.checks.declaration import Check, Measurements
+from lsi_audit.checks.declaration import Check, Measurements, Role, Share
 from lsi_audit.checks.routes import by_route
 
-__all__ = ["CHECKS", "CORE", "SELF_CONTAINED", "Check", "Measurements", "checks_for"]
+__all__ = ["CHECKS", "CORE", "Check", "Measurements", "checks_for"]
 
 
-def _declared(*modules: ModuleType) -> list[Check]:
+def declared(*modules: ModuleType) -> list[Check]:
     return [value for module in modules for value in vars(module).values() if isinstance(value, Check)]
 
 
-CORE = _declared(answers, factors, queries, cosines)  # they judge one answer, and ask for no other
-CHECKS = CORE + _declared(associative, contract, contract_search, properties, aliasing)
-
-
-SELF_CONTAINED = {check.name for check in CHECKS if check.cases == "the first"}  # they bring their own inputs
+CORE = declared(answers, factors, queries, cosines)  # they judge one answer, and ask for no other
+CHECKS = CORE + declared(associative, contract, contract_search, properties, aliasing)
 
 
 def checks_for(routes: Iterable[str]) -> list[Check]:
@@ -40,8 +37,9 @@ def checks_for(routes: Iterable[str]) -> list[Check]:
             "Whatever holds by the main route holds by this one: the answer, its consistency and repeatability.",
             "that of each check",
             partial(by_route, name, [*CORE, properties.repeat]),
-            cases="a third",
-            role="separate",
+            cases=Share.THIRD,
+            role=Role.SEPARATE,
+            route=name,
         )
         for name in routes
     ]

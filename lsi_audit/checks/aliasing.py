@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.checks.declaration import Measurements, check
+from lsi_audit.checks.declaration import Measurements, Role, Share, check
 from lsi_audit.checks.properties import agree
 from lsi_audit.core.errors import Malformed, Refusal, Unsupported
 from lsi_audit.core.measurement import holds, worst
@@ -17,7 +17,7 @@ from lsi_audit.trial.trial import Trial, offered
 ROUNDING = "none for an array handed out; 50·N·ε for one computed again"
 SCRIBBLE = -7  # no singular value and no cosine
 
-sharing = partial(check, cases="a third", role="separate")
+sharing = partial(check, cases=Share.THIRD, role=Role.SEPARATE)
 
 
 @sharing("aliasing.input", ROUNDING)
@@ -44,7 +44,7 @@ def matrix_input(trial: Trial) -> Measurements:
         yield from agree(trial, trial, trial.read(model), "the matrix was overwritten before the first use")
 
 
-@sharing("aliasing.query", cases="all")
+@sharing("aliasing.query", cases=Share.ALL)
 def query_input(trial: Trial) -> Measurements:
     """The query is left as it was."""
     _local(trial)
@@ -84,7 +84,7 @@ def results(trial: Trial) -> Measurements:
 def _local(trial: Trial) -> None:
     if trial.remote:
         raise Unsupported("a program shares no memory with the auditor")
-    trial.answered()
+    _ = trial.answer
 
 
 def _unchanged(trial: Trial, model: Any, before: Answer, event: str) -> Measurements:

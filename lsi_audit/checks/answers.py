@@ -1,22 +1,26 @@
 """There is an answer, and it has the right form."""
 
+from functools import partial
+
 import numpy as np
 
-from lsi_audit.checks.declaration import Measurements, check
+from lsi_audit.checks.declaration import ORACLE, Measurements, Role, check
 from lsi_audit.core.case import shift
 from lsi_audit.core.errors import Broken, Malformed, Refusal
 from lsi_audit.core.measurement import holds
 from lsi_audit.trial.answer import Answer
 from lsi_audit.trial.trial import Trial
 
+owed = partial(check, against="the contract")
 
-@check("answer.survives")
+
+@owed("answer.survives")
 def survives(trial: Trial) -> Measurements:
     """The subject does not crash, hang, call exit or break the protocol."""
     yield holds("the subject survives", not isinstance(trial.outcome, Broken), given=trial.outcome)
 
 
-@check("answer.given", role="separate")
+@owed("answer.given", role=Role.SEPARATE)
 def given(trial: Trial) -> Measurements:
     """An ordinary case gets an answer, not an exception. Any other case may be refused."""
     for query, refusal in trial.inexcusable():
@@ -24,7 +28,7 @@ def given(trial: Trial) -> Measurements:
     yield holds("the case is answered", isinstance(trial.answer, Answer))
 
 
-@check("answer.shape")
+@owed("answer.shape")
 def shape(trial: Trial) -> Measurements:
     """Every member is real and has its shape: U is m × k, s has k entries, the documents are k × n."""
     if isinstance(trial.outcome, Refusal | Broken):
@@ -32,14 +36,14 @@ def shape(trial: Trial) -> Measurements:
     yield holds("shapes", not isinstance(trial.outcome, Malformed), given=trial.outcome)
 
 
-@check("answer.finite")
+@owed("answer.finite")
 def finite(trial: Trial) -> Measurements:
     """The factors and the reconstruction hold no NaN."""
     for name, array in trial.answer.arrays().items():
         yield holds(f"{name} holds no NaN", not np.isnan(array).any(), given=array)
 
 
-@check("answer.overflow", "twice δ, or twice the error of a projection", families=("rescaled",))
+@check("answer.overflow", "twice δ, or twice the error of a projection", against=ORACLE, families=("rescaled",))
 def overflow(trial: Trial) -> Measurements:
     """A singular value or a query's coordinates beyond the format give an exception or an infinity."""
     t, answer = trial.tolerance, trial.outcome

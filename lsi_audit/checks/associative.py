@@ -1,17 +1,17 @@
 """Associative search, Qᵗ = (AAᵀ)ᵗQ⁰ and Rᵗ = AᵀQᵗ, against exact arithmetic."""
 
 from math import inf
+from operator import attrgetter
 
 import numpy as np
 
-from lsi_audit.checks.declaration import Measurements, check
+from lsi_audit.checks.declaration import Measurements, Role, Share, check
 from lsi_audit.core.case import Array
 from lsi_audit.core.errors import Malformed, Refusal
 from lsi_audit.core.measurement import Measurement, holds, worst
 from lsi_audit.core.rounding import SMALL
-from lsi_audit.trial import watchdog
-from lsi_audit.trial.answer import numbers, subject_code
-from lsi_audit.trial.trial import Trial, everyday, offered
+from lsi_audit.trial.answer import numbers
+from lsi_audit.trial.trial import Trial, called, everyday, offered
 from oracles import associate, associative_limit
 
 FAMILIES = ("counts", "weights", "signed", "blocks", "ties", "deficient", "rescaled", "queries")
@@ -20,7 +20,7 @@ PROMISED = 1e-6  # a strict subject raises rather than return a direction furthe
 BOUND = "50·N·ε · (t + 1) · κ, where κ measures cancellation; at most 10⁻⁶ for a strict subject"
 
 
-@check("associate.iterates", BOUND, oracle=True, families=FAMILIES, role="separate")
+@check("associate.iterates", BOUND, oracle=True, families=FAMILIES, role=Role.SEPARATE)
 def iterates(trial: Trial) -> Measurements:
     """After t steps the query and the scores are the exact unit vectors, or None if those vanish."""
     offered(trial.subject.associate, "associate")
@@ -34,8 +34,8 @@ def iterates(trial: Trial) -> Measurements:
     f"that of the iterates, plus 2·rateᵗ / share at t = {LONG}",
     oracle=True,
     families=FAMILIES,
-    cases="a third",
-    role="separate",
+    cases=Share.THIRD,
+    role=Role.SEPARATE,
 )
 def limit(trial: Trial) -> Measurements:
     """The search tends to the query's part in the highest eigenspace that it touches, at the true rate."""
@@ -78,9 +78,8 @@ def _compare(
 
 def search(trial: Trial, matrix: Array, query: Array, steps: int) -> list[Array | None]:
     """The subject's query and scores."""
-    with watchdog.timed(), subject_code():
-        found = offered(trial.subject.associate, "associate")(matrix, query, steps)
-        pair = found.query, found.scores
+    found = called(offered(trial.subject.associate, "associate"), matrix, query, steps)
+    pair = called(attrgetter("query", "scores"), found)
     given = [None if x is None else numbers("the search's result", x) for x in pair]
     if any(x is not None and np.isinf(x).any() for x in given):
         raise Refusal("the search overflowed")

@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.checks.declaration import check
+from lsi_audit.checks.declaration import Role, Share, check
 from lsi_audit.core.case import Array, within
 from lsi_audit.core.errors import Refusal, Unsupported, printable
 from lsi_audit.core.measurement import Measurement, holds
 from lsi_audit.core.subject import Subject
-from lsi_audit.trial import watchdog
-from lsi_audit.trial.answer import subject_code
-from lsi_audit.trial.trial import MAX_VALUE, Trial
+from lsi_audit.trial.trial import MAX_VALUE, Trial, called
 
-clause = partial(check, role="separate")
+clause = partial(check, role=Role.SEPARATE, against="the contract")
+fixed_clause = partial(clause, families=("counts",), cases=Share.FIRST, own_inputs=True)
 
 
 def strict(trial: Trial) -> Subject:
@@ -54,8 +53,7 @@ def spoiled(good: Array, signed: bool = False) -> dict[str, Any]:
 
 def refusal(function: Callable[..., Any], *arguments: Any) -> Refusal | None:
     try:
-        with watchdog.timed(), subject_code():
-            function(*arguments)
+        called(function, *arguments)
     except Refusal as error:
         return error
     return None

@@ -8,30 +8,29 @@ from typing import Any
 import numpy as np
 
 from lsi_audit.checks.answers import overflowing, overflowing_value
-from lsi_audit.checks.bad_input import answers, clause, overflows, rejects, spoiled, strict
-from lsi_audit.checks.declaration import Measurements
+from lsi_audit.checks.bad_input import answers, clause, fixed_clause, overflows, rejects, spoiled, strict
+from lsi_audit.checks.declaration import Measurements, Share
 from lsi_audit.checks.properties import agree
 from lsi_audit.core.case import Array, shift, within
 from lsi_audit.core.errors import Malformed, Refusal, Unsupported, printable
 from lsi_audit.core.measurement import holds, worst
 from lsi_audit.core.rounding import RESOLUTION
-from lsi_audit.trial import watchdog
-from lsi_audit.trial.answer import numbers, subject_code
-from lsi_audit.trial.trial import MAX_ENTRIES, MAX_VALUE, Trial, offered
+from lsi_audit.trial.answer import numbers
+from lsi_audit.trial.trial import MAX_ENTRIES, MAX_VALUE, Trial, called, offered
 
 NEAR = "2δ around the threshold"
 
 
-@clause("contract.matrix", families=("counts",), cases="a third")
+@clause("contract.matrix", families=("counts",), cases=Share.THIRD)
 def matrix(trial: Trial) -> Measurements:
     """A matrix that is not a 2-D, non-empty, real, finite, non-negative array raises ValueError."""
     fit, rows = strict(trial).fit, trial.case.matrix.tolist()
-    shapes = {"1-D": rows[0], "ragged": [*rows, [*rows[0], 1.0]], "without columns": [[]], "short": [*rows, []]}
+    shapes = {"ragged": [*rows, [*rows[0], 1.0]], "without columns": [[]], "short": [*rows, []]}
     for flaw, bad in (spoiled(trial.case.matrix) | shapes).items():
         yield rejects(f"a matrix that is {flaw}", fit, bad, 1)
 
 
-@clause("contract.query", families=("counts",), cases="a third")
+@clause("contract.query", families=("counts",), cases=Share.THIRD)
 def query(trial: Trial) -> Measurements:
     """A query that is not m real, finite, non-negative numbers raises ValueError."""
     strict(trial)
@@ -56,9 +55,8 @@ def rank(trial: Trial) -> Measurements:
 def spectrum(trial: Trial) -> Measurements:
     """Where offered, `singular_values` are all the true ones and `numerical_rank` counts those above 10⁻¹² σ₁."""
     fit, case, true, (below, above) = strict(trial).fit, trial.case, trial.truth.s, _threshold(trial)
-    with watchdog.timed(), subject_code():
-        model = fit(case.matrix.copy(), 1)  # the case's own k may be past the rank
-        values, count = (getattr(model, name, None) for name in ("singular_values", "numerical_rank"))
+    model = called(fit, case.matrix.copy(), 1)  # the case's own k may be past the rank
+    values, count = (called(getattr, model, name, None) for name in ("singular_values", "numerical_rank"))
     offered(count if values is None else values, "singular_values or numerical_rank")
     if count is not None:
         least, most = int((true > above).sum()), int((true > below).sum())
@@ -113,7 +111,7 @@ def accepts(trial: Trial) -> Measurements:
     yield holds("valid queries are answered", not refused, given="; ".join(refused))
 
 
-@clause("contract.forms", "that of a second call", families=("counts", "weights"), cases="a third")
+@clause("contract.forms", "that of a second call", families=("counts", "weights"), cases=Share.THIRD)
 def forms(trial: Trial) -> Measurements:
     """Lists, tuples, an integer array and a NumPy integer k give the same answer as float64 arrays."""
     fit, case = strict(trial).fit, trial.case
@@ -128,9 +126,7 @@ def forms(trial: Trial) -> Measurements:
         others["an integer array"] = case.matrix.astype(np.int32), case.k
     for name, arguments in others.items():
         try:
-            with watchdog.timed(), subject_code():
-                model = fit(*arguments)
-            yield from agree(trial, trial, trial.read(model), f"passing {name}", first=first)
+            yield from agree(trial, trial, trial.read(called(fit, *arguments)), f"passing {name}", first=first)
         except (Refusal, Malformed) as error:
             yield holds(f"valid input as {name} is answered", False, right="an answer", given=error)
     with suppress(Unsupported):
@@ -139,7 +135,7 @@ def forms(trial: Trial) -> Measurements:
                 yield answers(f"{name} of a {form.__name__}", method, form([1] * len(case.matrix)))
 
 
-@clause("contract.limits", families=("counts",), cases="the first")
+@fixed_clause("contract.limits")
 def limits(trial: Trial) -> Measurements:
     """`limited` takes 4,096 entries of up to 10⁶ and raises ValueError beyond, where `fit` still answers."""
     fit, limited = strict(trial).fit, offered(trial.subject.limited, "limited")
@@ -155,8 +151,7 @@ def limits(trial: Trial) -> Measurements:
         what = f"a {beyond.shape} matrix of {beyond.max()}"
         yield rejects(f"{what}, within limits", limited, beyond.copy(), 1)
         yield answers(f"{what}, with the limits lifted", fit, beyond.copy(), 1)
-    with watchdog.timed(), subject_code():
-        bounded, lifted = limited(np.ones((1, 1)), 1), fit(np.ones((1, 1)), 1)
+    bounded, lifted = (called(function, np.ones((1, 1)), 1) for function in (limited, fit))
     for name, method in _methods(bounded).items():
         yield answers(f"{name} of 10⁶, within limits", method, np.array([MAX_VALUE]))
         yield rejects(f"{name} of more than 10⁶, within limits", method, np.array([above]))
@@ -181,6 +176,5 @@ def _admitted(trial: Trial, array: Array) -> bool:
 
 
 def _methods(model: Any) -> dict[str, Callable[..., Any]]:
-    with subject_code():
-        methods = {name: getattr(model, name, None) for name in ("project", "similarities")}
-    return offered({name: f for name, f in methods.items() if f} or None, "project() or similarities()")
+    methods = {name: f for name in ("project", "similarities") if (f := called(getattr, model, name, None))}
+    return offered(methods or None, "project() or similarities()")

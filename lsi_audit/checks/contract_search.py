@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lsi_audit.checks.associative import PROMISED, distance, search
-from lsi_audit.checks.bad_input import answers, clause, rejects, spoiled, strict
+from lsi_audit.checks.bad_input import answers, fixed_clause, rejects, spoiled, strict
 from lsi_audit.checks.declaration import Measurements
 from lsi_audit.core.errors import Malformed, Refusal, Unsupported
 from lsi_audit.core.measurement import holds
@@ -21,7 +21,7 @@ UNSTABLE = np.array([[1, 2], [5, 2]])
 CIRCULANT = np.array([[0.7, 0.1, 0.3], [0.1, 0.3, 0.7], [0.3, 0.7, 0.1]])
 
 
-@clause("contract.search_input", families=("counts",), cases="the first")
+@fixed_clause("contract.search_input")
 def search_input(trial: Trial) -> Measurements:
     """Associative search raises ValueError for a bad matrix, query or number of steps, and takes good ones as lists."""
     function = offered(strict(trial).associate, "associate")
@@ -34,7 +34,7 @@ def search_input(trial: Trial) -> Measurements:
         yield rejects(f"a search of {steps!r} steps", function, np.ones((2, 3)), np.ones(2), steps)
 
 
-@clause("contract.search", "10⁻⁶", families=("counts",), cases="the first")
+@fixed_clause("contract.search", "10⁻⁶")
 def hard_searches(trial: Trial) -> Measurements:
     """Where rounding or underflow can turn the query, a search is right or raises FloatingPointError.
 

@@ -5,7 +5,7 @@ from math import inf
 import numpy as np
 
 from lsi_audit.cases.truth import trivially_zero
-from lsi_audit.checks.declaration import Measurements, check
+from lsi_audit.checks.declaration import ORACLE, Measurements, Role, check
 from lsi_audit.checks.queries import own
 from lsi_audit.core.case import Array, Mask, cosines, lengths
 from lsi_audit.core.measurement import holds, worst
@@ -27,7 +27,7 @@ def values(trial: Trial) -> Measurements:
     yield from by_query(trial, "cosines", given, true_cosines(trial), allowed)
 
 
-@check("cosine.defined", "2θ")
+@check("cosine.defined", "2θ", against=ORACLE)
 def defined(trial: Trial) -> Measurements:
     """There is a cosine, not None or NaN, wherever ‖Uₖᵀq‖/‖q‖ and ‖Vₖᵀeⱼ‖ both exceed 2θ."""
     trial.exact()
@@ -38,7 +38,7 @@ def defined(trial: Trial) -> Measurements:
         yield holds("cosines that exist", present, right=right[i], given=given.rows[i], query=trial.case.queries[i])
 
 
-@check("cosine.undefined", "50·N·ε", role="separate")
+@check("cosine.undefined", "50·N·ε", against=ORACLE, role=Role.SEPARATE)
 def undefined(trial: Trial) -> Measurements:
     """Where the query or the document has no part in the kept space, the cosine is None, NaN or 0."""
     given, t = _similarities(trial), trial.tolerance

@@ -3,16 +3,34 @@
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from enum import Enum, StrEnum, auto
+from typing import Any
 
-from lsi_audit.core.measurement import Measurement, Verdict, judge
+from lsi_audit.core.measurement import Judgement, Measurement, judge
 from lsi_audit.trial.trial import Trial
 
 Measurements = Iterator[Measurement]
 Measure = Callable[[Trial], Measurements]
 
 EXACT = "none: it holds or it does not"
+ORACLE = "an oracle"
 GOLDEN = (5**0.5 - 1) / 2
+
+
+class Share(StrEnum):
+    """Of a family's cases. A check that needs fits of its own runs on fewer."""
+
+    ALL = "all"
+    THIRD = "a third"
+    FIRST = "the first"
+
+
+class Role(Enum):
+    """On one case, the first root to fail lends its cause to later roots and to symptoms."""
+
+    ROOT = auto()
+    SYMPTOM = auto()
+    SEPARATE = auto()
 
 
 @dataclass(frozen=True)
@@ -21,21 +39,22 @@ class Check:
     statement: str
     tolerance: str
     measure: Measure
-    oracle: bool = False  # it compares the answer with an oracle's
+    oracle: bool = False  # it compares the answer with an oracle's, and its passing decides a run
+    against: str = "the matrix and its own answers"  # if not
     families: tuple[str, ...] | None = None  # None: all, and a user's own matrix
-    cases: Literal["all", "a third", "the first"] = "all"  # fewer where it needs fits of its own
-    # A wrong number spoils all that is computed from it. So on one case, the first root to fail lends its cause
-    # to later roots and to symptoms. A separate check keeps its own.
-    role: Literal["root", "symptom", "separate"] = "root"
+    cases: Share = Share.ALL
+    own_inputs: bool = False  # it makes no use of the case
+    role: Role = Role.ROOT
+    route: str | None = None
 
-    def __call__(self, trial: Trial) -> Verdict:
+    def __call__(self, trial: Trial) -> Judgement:
         return judge(lambda: self.measure(trial))
 
     def due(self, index: int) -> bool:
         """Whether it runs on that case of a family. The golden ratio keeps a third clear of the period of its kinds."""
-        if self.cases == "all" or index == 0:
+        if self.cases == Share.ALL or index == 0:
             return True
-        return self.cases == "a third" and int(index * GOLDEN % 1 * 3) == zlib.crc32(self.name.encode()) % 3
+        return self.cases == Share.THIRD and int(index * GOLDEN % 1 * 3) == zlib.crc32(self.name.encode()) % 3
 
 
 def check(name: str, tolerance: str = EXACT, **traits: Any) -> Callable[[Measure], Check]:

@@ -4,9 +4,8 @@ from math import inf
 
 import numpy as np
 
-from lsi_audit.checks.declaration import Measurements, check
+from lsi_audit.checks.declaration import Measurements, Role, check
 from lsi_audit.core.case import Array, lengths
-from lsi_audit.core.factors import Factors
 from lsi_audit.core.measurement import Measurement, worst
 from lsi_audit.trial.trial import Trial, offered
 
@@ -17,7 +16,7 @@ def values(trial: Trial) -> Measurements:
     yield _values(trial, trial.tolerance.values)
 
 
-@check("spectrum.order", "δ", role="symptom")
+@check("spectrum.order", "δ", role=Role.SYMPTOM)
 def order(trial: Trial) -> Measurements:
     """The values are not negative, and the largest comes first."""
     s, t = offered(trial.answer.s, "s"), trial.tolerance
@@ -31,7 +30,7 @@ def complete(trial: Trial) -> Measurements:
     """No component is skipped. True triplets are the largest, and an approximate space leaves out little over σₖ₊₁."""
     t, answer = trial.tolerance, trial.answer
     if t.accuracy and t.decides and answer.arrays().keys() & {"u", "vt", "documents"}:
-        beta = left_out(trial.factors)
+        beta = left_out(trial)
         evidence = {"right": t.next, "given": beta, "exponent": trial.case.exponent}
         yield worst("the largest value left out", max(beta - t.next, 0), t.accuracy * t.last + t.delta, **evidence)
     offered(answer.s, "s")
@@ -119,12 +118,14 @@ def converged(trial: Trial) -> bool:
     return small and all(f.orthonormality(of).margin <= 1 for of in f.bases)
 
 
-def left_out(f: Factors) -> float:
+def left_out(trial: Trial) -> float:
     """‖(I − P)A‖₂, where P projects on the span of U."""
+    f = trial.factors
+    a = trial.case.scaled if f.u.name == "U" else trial.case.scaled.T
     if not np.isfinite(f.u.vectors).all():
         return inf
     q = np.linalg.qr(f.u.vectors)[0]
-    return float(np.linalg.norm(f.a - q @ (q.T @ f.a), 2))
+    return float(np.linalg.norm(a - q @ (q.T @ a), 2))
 
 
 def _values(trial: Trial, allowed: Array | float) -> Measurement:

@@ -12,21 +12,20 @@ from math import inf
 import numpy as np
 
 from lsi_audit.checks.cosines import by_query
-from lsi_audit.checks.declaration import Measurements, check
+from lsi_audit.checks.declaration import Measurements, Role, Share, check
 from lsi_audit.checks.queries import compare
 from lsi_audit.core.case import Array, lengths
 from lsi_audit.core.errors import Malformed
 from lsi_audit.core.measurement import holds, worst
-from lsi_audit.trial import watchdog
-from lsi_audit.trial.answer import Answer, Replies, subject_code
-from lsi_audit.trial.trial import Trial, offered
+from lsi_audit.trial.answer import Answer, Replies
+from lsi_audit.trial.trial import Trial, called, offered
 
 BOTH = "the sum of the two answers' tolerances"
 
-relation = partial(check, cases="a third", role="symptom")
+relation = partial(check, cases=Share.THIRD, role=Role.SYMPTOM)
 
 
-@relation("property.repeat", f"{BOTH}; with no regard to the gap if the subject is seeded", cases="all")
+@relation("property.repeat", f"{BOTH}; with no regard to the gap if the subject is seeded", cases=Share.ALL)
 def repeat(trial: Trial) -> Measurements:
     """The same call gives the same answer. A seeded subject also makes the same choice at a tie."""
     first, again = trial.answer, trial.varied(trial.case.matrix, trial.case.queries)
@@ -67,8 +66,7 @@ def flip_axes(trial: Trial) -> Measurements:
     """Flipping any set of axes in both U and Vᵀ changes no reconstruction or score."""
     flip, model = offered(trial.subject.flip, "flip"), trial.fit()
     before = trial.read(model)
-    with watchdog.timed(), subject_code():
-        flipped = flip(model, _signs(trial, trial.case.k))
+    flipped = called(flip, model, _signs(trial, trial.case.k))
     yield from agree(trial, trial, trial.read(flipped), "flipped axes", seeded=True, first=before)
 
 
@@ -76,7 +74,7 @@ def flip_axes(trial: Trial) -> Measurements:
 def scale(trial: Trial) -> Measurements:
     """Scaling the matrix scales the values. Scaling it, or the query, changes no cosine."""
     case = trial.case
-    trial.answered()
+    _ = trial.answer
     # Extreme scales go to about 1, and the others move across it. Powers of two round nothing.
     powers = np.append(case.exponent, case.query_exponents)
     powers = np.where(powers > 0, -np.maximum(powers, 11), np.maximum(-powers, 11))
@@ -156,7 +154,7 @@ def _moved(
     document_signs: Array | float = 1.0,
 ) -> Measurements:
     """Move term i to row terms[i] and document j to column documents[j], with those signs."""
-    trial.answered()
+    _ = trial.answer
     case, (m, n) = trial.case, trial.case.matrix.shape
     rows, columns = np.arange(m) if terms is None else terms, np.arange(n) if documents is None else documents
     signs = np.outer(np.ones(m) * term_signs, np.ones(n) * document_signs)

@@ -10,6 +10,20 @@ import numpy as np
 from lsi_audit.core.case import Array, Mask, lengths
 from lsi_audit.core.measurement import Measurement, worst
 from lsi_audit.core.rounding import SMALL, Rounding
+from oracles.corpus import Products
+
+
+@dataclass(frozen=True, eq=False)
+class Plain:
+    """The products of an array."""
+
+    matrix: Any
+
+    def times(self, block: Array) -> Array:
+        return self.matrix @ block
+
+    def transposed_times(self, block: Array) -> Array:
+        return self.matrix.T @ block
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +58,9 @@ def basis(name: str, stored: Array, s: Array, power: float, rounding: Rounding, 
 
 @dataclass(frozen=True, eq=False)
 class Factors:
-    """`a` is dense or sparse. With one basis only it is `u`, and for V alone `a` is the transpose."""
+    """With one basis only it is `u`, and for V alone `a` is the transpose."""
 
-    a: Any
+    a: Products
     s: Array
     u: Basis
     v: Basis | None
@@ -54,12 +68,12 @@ class Factors:
 
     @cached_property
     def atu(self) -> Array:
-        return self.a.T @ self.u.vectors
+        return self.a.transposed_times(self.u.vectors)
 
     @cached_property
     def av(self) -> Array:
         assert self.v
-        return self.a @ self.v.vectors
+        return self.a.times(self.v.vectors)
 
     @cached_property
     def held(self) -> Array:
@@ -68,7 +82,7 @@ class Factors:
 
     @cached_property
     def aatu(self) -> Array:
-        return self.a @ self.atu
+        return self.a.times(self.atu)
 
     @cached_property
     def outside(self) -> Array:

@@ -50,7 +50,7 @@ def holds(what: str, true: bool | np.bool_, **evidence: Any) -> Measurement:
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
+class Judgement:
     """One check on one case."""
 
     status: Literal["pass", "fail", "undecided", "refused", "unsupported"]
@@ -58,7 +58,7 @@ class Verdict:
     note: str = ""
 
 
-def judge(measure: Callable[[], Iterable[Measurement]]) -> Verdict:
+def judge(measure: Callable[[], Iterable[Measurement]]) -> Judgement:
     """Fail if any measurement exceeds its bound, pass if none does and one had a bound, else do not decide."""
     decided: list[Measurement] = []
     stopped = None
@@ -67,12 +67,12 @@ def judge(measure: Callable[[], Iterable[Measurement]]) -> Verdict:
             if measurement.allowed < inf:
                 decided.append(measurement)
     except Unsupported as reason:
-        stopped = Verdict("unsupported", note=str(reason))
+        stopped = Judgement("unsupported", note=str(reason))
     except Refusal as refusal:
-        stopped = Verdict("refused", note=str(refusal))
+        stopped = Judgement("refused", note=str(refusal))
     except Malformed as error:
-        stopped = Verdict("undecided", note=f"no answer to judge: {error}")
+        stopped = Judgement("undecided", note=f"no answer to judge: {error}")
     top = max(decided, key=lambda measurement: measurement.margin, default=None)
     if top and top.margin > 1:
-        return Verdict("fail", top)
-    return stopped or (Verdict("pass", top) if top else Verdict("undecided"))
+        return Judgement("fail", top)
+    return stopped or (Judgement("pass", top) if top else Judgement("undecided"))

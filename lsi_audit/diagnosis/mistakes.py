@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.checks import CORE, Check
+from lsi_audit.checks import CORE, Check, answers, declared, factors, queries
+from lsi_audit.checks import cosines as scores
 from lsi_audit.checks.cosines import true_cosines
 from lsi_audit.checks.factors import converged
 from lsi_audit.core.case import Array, cosines, lengths, shift
@@ -21,8 +22,8 @@ Hypothesis = Callable[[Trial, Check], Diagnosis | None]
 
 def diagnose(trial: Trial, failed: Check) -> Diagnosis | None:
     """The first known mistake that explains the failure of that check."""
-    for prefixes, hypothesis in HYPOTHESES:
-        if failed.name.startswith(prefixes):
+    for checks, hypothesis in HYPOTHESES:
+        if failed in checks:
             with suppress(Unsupported, Refusal, Malformed, Broken):
                 if found := hypothesis(trial, failed):
                     return found
@@ -70,7 +71,7 @@ def _unpaired_signs(trial: Trial, _: Check) -> Diagnosis | None:
 
 def _other_scaling(trial: Trial, failed: Check) -> Diagnosis | None:
     truth, t, answer = trial.truth, trial.tolerance, trial.answer
-    if failed.name.startswith("cosine"):
+    if failed in SCORES:
         # With one axis, or equal values, every scaling gives the same cosines.
         pairs = [
             (a, b)
@@ -132,7 +133,7 @@ def _other_score(trial: Trial, _: Check) -> Diagnosis | None:
     }
     if _cosines_match(trial, true):
         return None
-    return next((found for found, scores in candidates.items() if _cosines_match(trial, scores)), None)
+    return next((found for found, other in candidates.items() if _cosines_match(trial, other)), None)
 
 
 def _noise(trial: Trial, _: Check) -> Diagnosis | None:
@@ -177,13 +178,12 @@ def _scale_dependent(trial: Trial, failed: Check) -> Diagnosis | None:
 
 def _approximate(trial: Trial, failed: Check) -> Diagnosis | None:
     s, true = offered(trial.answer.s, "s"), trial.truth.s[: trial.case.k]
-    if trial.subject.accuracy is None and not _match(s, true, trial.tolerance.delta):
-        owed = next(check for check in CORE if check.name == "factors.residuals")
-        if _passes_as(trial, owed, accuracy=0.25):
-            return "an approximate solver", (
-                f"One residual is at rounding level and the values are off by {np.abs(s / true - 1).max():.1e}, "
-                "relatively. Iterate longer, or claim an accuracy if it is meant to be approximate."
-            )
+    inexact = trial.subject.accuracy is None and not _match(s, true, trial.tolerance.delta)
+    if inexact and _passes_as(trial, factors.residuals, accuracy=0.25):
+        return "an approximate solver", (
+            f"One residual is at rounding level and the values are off by {np.abs(s / true - 1).max():.1e}, "
+            "relatively. Iterate longer, or claim an accuracy if it is meant to be approximate."
+        )
     return None
 
 
@@ -191,33 +191,35 @@ def _passes_as(trial: Trial, check: Check, **claims: Any) -> bool:
     """Whether the same answer, under other claims, passes that check and fails none about itself."""
     other = Trial(replace(trial.subject, **claims), trial.case, trial.truth)
     other.outcome = trial.outcome
-    about = (c for c in CORE if c.name != "cosine.undefined")
+    about = (c for c in CORE if c is not scores.undefined)
     return check(other).status == "pass" and all(c(other).status != "fail" for c in about)
 
 
-def _cosines_match(trial: Trial, scores: Array) -> bool:
+def _cosines_match(trial: Trial, right: Array) -> bool:
     """On the queries of everyday size, wherever the true cosine is well determined."""
     given = offered(trial.answer.similarities, "similarities()").rows
     usable = (trial.tolerance.true_cosines < 1e-3) & ~np.isnan(given)
     usable &= np.abs(trial.case.query_exponents)[:, None] < 20
-    return bool(usable.any()) and _match(given[usable], scores[usable], 100 * trial.tolerance.true_cosines[usable])
+    return bool(usable.any()) and _match(given[usable], right[usable], 100 * trial.tolerance.true_cosines[usable])
 
 
 def _match(given: Array, right: Array, allowed: Array | float) -> bool:
     return bool((np.abs(given - right) <= allowed).all())
 
 
-NUMERICAL = ("spectrum", "factors", "reconstruction", "query", "cosine")
-HYPOTHESES: list[tuple[tuple[str, ...], Hypothesis]] = [
-    (("spectrum.order",), _ascending),
-    (("cosine.undefined",), _noise),
+SCORES, QUERIES = declared(scores), declared(queries)
+BASES = [factors.orthonormal, factors.residuals, factors.subspace]
+NUMERICAL = declared(factors) + QUERIES + SCORES
+HYPOTHESES: list[tuple[list[Check], Hypothesis]] = [
+    ([factors.order], _ascending),
+    ([scores.undefined], _noise),
     (NUMERICAL, _single_precision),
-    (("spectrum", "factors"), _other_values),
-    (("factors.residuals",), _unpaired_signs),
-    (("factors",), _other_documents),
-    (("factors.residuals", "query"), _dropped),
-    (("query", "cosine.values", "cosine.consistent"), _other_scaling),
-    (("cosine",), _other_score),
-    (("answer.finite", *NUMERICAL), _scale_dependent),
-    (("spectrum.values",), _approximate),
+    ([factors.values, factors.order, factors.complete, *BASES], _other_values),
+    ([factors.residuals], _unpaired_signs),
+    (BASES, _other_documents),
+    ([factors.residuals, *QUERIES], _dropped),
+    ([*QUERIES, scores.values, scores.consistent], _other_scaling),
+    (SCORES, _other_score),
+    ([answers.finite, *NUMERICAL], _scale_dependent),
+    ([factors.values], _approximate),
 ]

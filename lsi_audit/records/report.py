@@ -1,6 +1,7 @@
 """report.json: one versioned record, from which every other format is drawn."""
 
 from collections import Counter
+from enum import StrEnum
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -8,7 +9,18 @@ from msgspec import Struct
 from lsi_audit.records.case import SavedCase
 
 Status = Literal["pass", "fail", "known", "undecided", "unsupported"]
+GIVEN = "matrix"  # the family of a user's own matrix, and of a replayed case
+REFUSED = "refused: "
 STATUSES: tuple[Status, ...] = ("pass", "fail", "known", "undecided", "unsupported")
+
+
+class Scaling(StrEnum):
+    """How a subject's scaling is known."""
+
+    CLAIMED = "claimed"
+    PROBED = "read from a probe"
+    ASSUMED = "assumed, as no probe was answered"
+    NONE = "factors only"
 
 
 class Failure(Struct, frozen=True):
@@ -58,6 +70,15 @@ class Result(Struct, frozen=True):
     regressed: bool = False  # against the baseline, it is no longer decided or refuses more
 
     @property
+    def refusal(self) -> str:
+        """What it said most often when it refused, if that is what the note is about."""
+        return self.note.removeprefix(REFUSED) if self.note.startswith(REFUSED) else ""
+
+    @property
+    def by_route(self) -> bool:
+        return self.check.startswith("route.")
+
+    @property
     def red(self) -> bool:
         return self.status == "fail" or self.regressed
 
@@ -87,6 +108,8 @@ class CheckRecord(Struct, frozen=True):
     statement: str
     tolerance: str
     oracle: bool
+    against: str = ""
+    own_inputs: bool = False
 
 
 class Agreement(Struct, frozen=True):

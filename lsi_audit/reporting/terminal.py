@@ -7,11 +7,10 @@ from threading import Lock
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
 
+from lsi_audit.core import progress as steps
 from lsi_audit.core.errors import printable
-from lsi_audit.records.report import Report, Result, by_cause
+from lsi_audit.records.report import GIVEN, Report, Result, by_cause
 from lsi_audit.reporting import wording
-from lsi_audit.run import runner
-from lsi_audit.run.selection import GIVEN
 
 COLOURS = {0: "bold green", 1: "bold red", 3: "bold yellow"}
 DETAILED, LISTED = 3, 4  # causes shown in full, and then in brief
@@ -22,7 +21,7 @@ def say(text: str = "", style: str = "") -> None:
 
 
 @contextmanager
-def progress() -> Iterator[runner.Progress]:
+def progress() -> Iterator[steps.Progress]:
     """A bar for each stage on a terminal; elsewhere one line as each stage starts."""
     console = Console(stderr=True, markup=False, emoji=False, highlight=False)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
@@ -55,10 +54,10 @@ def summarise(report: Report) -> None:
         for line in filter(None, [f"Claims: {wording.claims(subject)}.", wording.reached(subject)]):
             say(f"  {line}")
         say(f"  {wording.passes(results)}")
-        if refusing := [r for r in results if r.check == "answer.given" and r.refused]:
+        if refusing := wording.refusing(results):
             most = max(refusing, key=lambda result: result.refused)
             count = wording.plural(sum(result.refused for result in refusing), "unusual case")
-            say(f"  It refused {count}, such as: {most.note.removeprefix('refused: ')[:100]}")
+            say(f"  It refused {count}, such as: {most.refusal[:100]}")
         _failures(report, results, max(1, DETAILED // len(report.subjects)))
     say()
     for note in report.notes:

@@ -1,8 +1,7 @@
 """Phrases that the terminal, the pages and pytest share."""
 
-from lsi_audit.checks import SELF_CONTAINED
 from lsi_audit.records.case import SavedCase
-from lsi_audit.records.report import STATUSES, CheckRecord, Report, Result, SubjectRecord
+from lsi_audit.records.report import REFUSED, STATUSES, Report, Result, Scaling, SubjectRecord
 
 SHOWN = 12  # rows and columns of a matrix
 
@@ -14,7 +13,7 @@ def plural(count: int, noun: str) -> str:
 def claims(subject: SubjectRecord) -> str:
     stated = subject.claims
     words = [stated["precision"]]
-    if subject.scaling_source != "factors only":
+    if subject.scaling_source != Scaling.NONE:
         words.insert(0, f"scaling {stated['scaling']:g} ({subject.scaling_source})")
     if stated["similarity_precision"]:
         words.append(f"{stated['similarity_precision']} cosines")
@@ -73,10 +72,10 @@ def evidence(report: Report, result: Result, most: int = SHOWN) -> list[tuple[st
     assert failure
     first, *rest = matrix_lines(report.cases[failure.case], most)
     lines = [("check", f"{result.name}: {failure.what}; {failure.against}")]
-    if result.check not in SELF_CONTAINED:
+    if not any(check.own_inputs for check in report.checks if check.name == result.check):
         lines += [("matrix", first), *(("", line) for line in rest)]
     optional = {"query": failure.query, "right": failure.right, "given": failure.given, "warned": failure.warning}
-    optional |= {"advice": failure.advice, "note": result.note if result.note[:8] != "refused:" else ""}
+    optional |= {"advice": failure.advice, "note": "" if result.refusal else result.note}
     return lines + [(label, text) for label, text in (optional | {"replay": failure.replay}).items() if text]
 
 
@@ -96,7 +95,7 @@ def gaps(report: Report, results: list[Result]) -> list[str]:
     for result in results:
         if result.status in ("undecided", "unsupported"):
             why = "every case was refused" if result.status == "undecided" and not result.undecided else result.note
-            why = "no case fell within reach of the bound" if why[:8] in ("", "refused:") else why
+            why = "no case fell within reach of the bound" if not why or why.startswith(REFUSED) else why
             heading = f"{'Regressed to ' + result.status if result.regressed else result.status.capitalize()} ({why})"
             groups.setdefault(heading, {}).setdefault(result.check, []).append(result.family)
     for heading, checks in groups.items():
@@ -105,18 +104,12 @@ def gaps(report: Report, results: list[Result]) -> list[str]:
             everywhere = len(families) == sum(result.check == check for result in results)
             by_families.setdefault("" if everywhere else f" on {', '.join(families)}", []).append(check)
         lines.append(f"{heading}: {'; '.join(', '.join(names) + where for where, names in by_families.items())}.")
-    refusing = [result for result in results if result.check == "answer.given" and result.refused]
-    return lines + [
-        f"In {r.family}, {r.refused} of the cases were {r.note}" for r in refusing if r.note[:8] == "refused:"
-    ]
+    return lines + [f"In {r.family}, {r.refused} of the cases were {r.note}" for r in refusing(results)]
 
 
-def held_against(check: CheckRecord) -> str:
-    if check.name.startswith("associate"):
-        return "exact integer iterates"
-    if check.oracle or check.name in ("cosine.defined", "cosine.undefined", "answer.overflow"):
-        return "the family's oracle"
-    return "the contract" if check.name.startswith(("answer", "contract")) else "the matrix and its own answers"
+def refusing(results: list[Result]) -> list[Result]:
+    """For each family with refusals, the most basic result that has them."""
+    return list({r.family: r for r in reversed(results) if r.refusal and not r.by_route}.values())[::-1]
 
 
 def versions(report: Report) -> str:

@@ -16,19 +16,21 @@ from lsi_audit.cases.families import FAMILIES
 from lsi_audit.cases.given import given_case
 from lsi_audit.cases.recipes import PROFILES
 from lsi_audit.checks import checks_for
+from lsi_audit.checks.declaration import ORACLE
 from lsi_audit.core.case import Case
 from lsi_audit.core.errors import UsageError
+from lsi_audit.core.progress import Progress
 from lsi_audit.core.subject import Subject
 from lsi_audit.files.labels import Labelled
 from lsi_audit.records.case import SavedCase
 from lsi_audit.records.environment import environment
-from lsi_audit.records.report import CheckRecord, Report, Result, SubjectRecord
+from lsi_audit.records.report import GIVEN, CheckRecord, Report, Result, SubjectRecord
 from lsi_audit.run import tasks
 from lsi_audit.run.ledger import Ledger
 from lsi_audit.run.processes import Died, Lane, Workers
 from lsi_audit.run.results import conclusion
-from lsi_audit.run.runner import Progress, Runner, default_timeout
-from lsi_audit.run.selection import GIVEN, Cases, Selection, agreement, family_records
+from lsi_audit.run.runner import Runner, default_timeout
+from lsi_audit.run.selection import Cases, Selection, agreement, family_records
 from lsi_audit.subjects.loading import Target
 
 
@@ -120,7 +122,10 @@ def audit(
         notes=notes,
         subjects=records,
         families=family_records(cases),
-        checks=[CheckRecord(c.name, c.statement, c.tolerance, c.oracle) for c in checks],
+        checks=[
+            CheckRecord(c.name, c.statement, c.tolerance, c.oracle, ORACLE if c.oracle else c.against, c.own_inputs)
+            for c in checks
+        ],
         agreement=agreed,
         results=results,
         cases=saved,

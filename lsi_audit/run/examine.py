@@ -10,9 +10,10 @@ import numpy as np
 from lsi_audit.cases.truth import Truth
 from lsi_audit.checks import CORE, Check, checks_for
 from lsi_audit.checks.answers import survives
+from lsi_audit.checks.declaration import Role
 from lsi_audit.core.case import Case
 from lsi_audit.core.errors import Broken, Refusal, printable
-from lsi_audit.core.measurement import Verdict, holds
+from lsi_audit.core.measurement import Judgement, holds
 from lsi_audit.core.subject import Subject
 from lsi_audit.diagnosis.evidence import failure, without_numbers
 from lsi_audit.diagnosis.mistakes import Diagnosis, diagnose
@@ -51,7 +52,7 @@ def examine(
     random.seed(f"{case.digest} {attempt}")
     np.random.seed(random.getrandbits(32))  # noqa: NPY002
 
-    verdicts: dict[Check, Verdict] = {}
+    verdicts: dict[Check, Judgement] = {}
     fatal: dict[str, Outcome] = {}
     with np.errstate(all="ignore"), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -64,7 +65,7 @@ def examine(
                 try:
                     verdicts[check] = check(trial)
                 except Broken as error:
-                    verdicts[check] = Verdict("undecided", note="the subject did not survive")
+                    verdicts[check] = Judgement("undecided", note="the subject did not survive")
                     during = survives.name if error is answer else check.name
                     fatal[survives.name] = death(case, truth, during, str(error))
         outcomes = _explained(trial, verdicts, case, warning, timeout) | fatal
@@ -79,7 +80,7 @@ def death(case: Case, truth: Truth, during: str, how: str) -> Outcome:
 
 
 def _explained(
-    trial: Trial, verdicts: dict[Check, Verdict], case: Case, warning: str, timeout: float
+    trial: Trial, verdicts: dict[Check, Judgement], case: Case, warning: str, timeout: float
 ) -> dict[str, Outcome]:
     """Give each failure its cause and its evidence."""
     outcomes, s = {}, trial.outcome.s if isinstance(trial.outcome, Answer) else None
@@ -88,8 +89,8 @@ def _explained(
         found = None
         if verdict.status == "fail" and verdict.worst:
             watchdog.begin(check.name, timeout)
-            cause = (root if check.role != "separate" else None) or _diagnosis(trial, check) or (check.name, "")
-            if check.role == "root":
+            cause = (root if check.role != Role.SEPARATE else None) or _diagnosis(trial, check) or (check.name, "")
+            if check.role == Role.ROOT:
                 root = root or cause
             found = failure(case, trial.truth, s, verdict.worst, *cause, warning)
         note = verdict.note if case.files is None else without_numbers(verdict.note)
@@ -98,9 +99,9 @@ def _explained(
 
 
 def _diagnosis(trial: Trial, check: Check) -> Diagnosis | None:
-    if not check.name.startswith("route."):
+    if check.route is None:
         return diagnose(trial, check)
-    other = Trial(trial.subject.route(check.name.removeprefix("route.")), trial.case, trial.truth)
+    other = Trial(trial.subject.route(check.route), trial.case, trial.truth)
     if isinstance(other.outcome, Exception) or isinstance(trial.outcome, Exception):
         return None
     failed = next((c for c in CORE if c(other).status == "fail" and c(trial).status != "fail"), None)

@@ -96,8 +96,7 @@ class Gate:
 
     def _speaker(self, result: Result) -> str:
         """The one result that stands for a family's refusals."""
-        names = [r.name for r in self.first.results if refuser(r) == refuser(result)]
-        return next((name for name in names if name.startswith("answer.given")), names[0])
+        return max((r for r in self.first.results if refuser(r) == refuser(result)), key=lambda r: r.refused).name
 
     @property
     def _growth(self) -> float:

@@ -10,12 +10,11 @@ from msgspec.structs import replace
 from lsi_audit.core.errors import UsageError, printable
 from lsi_audit.records.baseline import Standing, changing, read_baseline
 from lsi_audit.records.case import SavedCase
-from lsi_audit.records.report import Result, SubjectRecord
+from lsi_audit.records.report import Result, Scaling, SubjectRecord
 from lsi_audit.run.gate import Gate
 from lsi_audit.run.passes import Pass, Rerun, split
 from lsi_audit.run.survey import Survey, changes, passes_of, survey, updated
 from lsi_audit.subjects.naming import masked_name, recorded_name
-from lsi_audit.trial.probe import PROBED
 
 
 @dataclass
@@ -46,7 +45,12 @@ class Ledger:
         record = replace(record, name=printable(masked_name(entry), 200))
         self.entries[record.name] = entry
         before, now = self.standings[entry].claims.get("scaling"), record.claims["scaling"]
-        if self.update or record.scaling_source != PROBED or not isinstance(before, float | int) or before == now:
+        if (
+            self.update
+            or record.scaling_source != Scaling.PROBED
+            or not isinstance(before, float | int)
+            or before == now
+        ):
             return record
         source = f"from the baseline, though a probe reads {now:g}"
         return replace(record, claims=record.claims | {"scaling": before}, scaling_source=source)
@@ -70,7 +74,7 @@ class Ledger:
         found = survey(first, rerun)
         results = shrink([found.worst(result) for result in first.results])
         claims = dict(record.claims)
-        if record.scaling_source not in ("claimed", PROBED):
+        if record.scaling_source not in (Scaling.CLAIMED, Scaling.PROBED):
             del claims["scaling"]
         self.pending[record.name] = Standing(self.seed, self.profile, claims), found, results + gone
         known = updated(old, *self.pending[record.name]).known
@@ -90,5 +94,6 @@ class Ledger:
 def _vanished(subject: str, standing: Standing, first: Pass, selected: Callable[[str, str], bool]) -> Iterator[Result]:
     """Results in the baseline that should have been run, but belong to a route that is gone."""
     for name in sorted({*passes_of(standing), *standing.known} - {result.name for result in first.results}):
-        if name.startswith("route.") and selected(*split(name)):
-            yield Result(subject, name, *split(name), "unsupported", note="the route is gone")
+        result = Result(subject, name, *split(name), "unsupported", note="the route is gone")
+        if result.by_route and selected(result.check, result.family):
+            yield result

@@ -33,4 +33,4 @@ def split(name: str) -> tuple[str, str]:
 
 def refuser(result: Result) -> str:
     """The key of the refusals behind a result."""
-    return result.name if result.check.startswith("route.") else result.family
+    return result.name if result.by_route else result.family

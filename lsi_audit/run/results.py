@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection
 
-from lsi_audit.records.report import Agreement, Failure, Result, Status
+from lsi_audit.records.report import REFUSED, Agreement, Failure, Result, Status
 from lsi_audit.run.examine import Outcome
 
 PLAIN = 1000  # a margin that needs no second look: an example keeps it if it can
@@ -30,7 +30,7 @@ def summed(subject: str, check: str, family: str, outcomes: list[Outcome], size:
         undecided=count["undecided"],
         refused=count["refused"],
         margin=max((outcome.margin for outcome in outcomes if outcome.margin is not None), default=None),
-        note=f"refused: {note}" if explaining == "refused" else note,
+        note=REFUSED + note if explaining == "refused" else note,
         failure=min(failures, key=lambda f: (f.margin < PLAIN, -causes[f.cause], size(f)), default=None),
     )
 

@@ -7,9 +7,10 @@ from msgspec.structs import replace as amend
 
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.cases.shrinking import shrink
-from lsi_audit.checks import SELF_CONTAINED, checks_for
+from lsi_audit.checks import checks_for
 from lsi_audit.checks.answers import survives
 from lsi_audit.core.case import Case
+from lsi_audit.core.progress import Progress
 from lsi_audit.records.report import Failure, Result, SubjectRecord, by_cause
 from lsi_audit.run import tasks
 from lsi_audit.run.examine import Examination, Outcome, death
@@ -19,8 +20,6 @@ from lsi_audit.run.results import PLAIN, summed
 from lsi_audit.run.selection import Cases, Selection
 from lsi_audit.run.tasks import Solved
 from lsi_audit.subjects.loading import Target
-
-Progress = Callable[[str, int], None]  # one more step of this stage, which has so many, is done
 
 PATIENCE = 6  # a family is given up after so many crashes; a hang counts as three
 SHRUNK_CAUSES = 8
@@ -40,6 +39,7 @@ class Runner:
     known_cases: dict[str, Solved] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        self.checks = {check.name: check for check in checks_for(self.record.routes)}
         self.known_cases = {item.case.digest: item for solved in self.cases.values() for item in solved}
 
     def run(self, attempt: int = 0, only: Collection[str] | None = None) -> Pass:
@@ -55,7 +55,7 @@ class Runner:
             self._family(lane, family, todo[family], attempt, found, lambda: self.progress(stage, total))
 
         self.workers.map(one_family, sorted(todo, key=lambda f: -sum(500 + s.case.matrix.size for s in self.cases[f])))
-        checks, families = [c.name for c in checks_for(self.record.routes)], list(self.cases)
+        checks, families = list(self.checks), list(self.cases)
         found.results.sort(key=lambda result: (checks.index(result.check), families.index(result.family)))
         return found
 
@@ -82,7 +82,7 @@ class Runner:
     ) -> None:
         """Add one family to the pass. Its cases go in order, so that giving up does not depend on timing."""
         seen: dict[str, dict[int, Outcome]] = {name: {} for name in names}
-        checks = [check for check in checks_for(self.record.routes) if check.name in names]
+        checks = [self.checks[name] for name in names]
         live, patience = list(names), PATIENCE
         for index, solved in enumerate(self.cases[family]):
             outcomes: dict[str, Outcome] = {}
@@ -117,13 +117,13 @@ class Runner:
     def _note(self, family: str, index: int, examination: Examination, attempt: int, found: Pass) -> None:
         if examination.unsteady:
             found.unsteady.add(family)
-        if examination.value_error is not None and family in ("large", "matrix"):
+        if examination.value_error is not None and (family not in FAMILIES or FAMILIES[family].inexact):
             self.value_errors.append(examination.value_error)
         found.refused.setdefault(family, set()).update(f"{index}{what}" for what in examination.refused)
         for name, outcome in examination.outcomes.items():
             # A nudge leaves no whole numbers, so a route for those declines.
             declined = "" in examination.refused or (attempt and outcome.note.startswith("NotImplementedError"))
-            if name.startswith("route.") and outcome.status == "refused" and not declined:
+            if self.checks[name].route and outcome.status == "refused" and not declined:
                 found.refused.setdefault(f"{name}[{family}]", set()).add(str(index))
 
     def _size(self, failure: Failure | None) -> int:
@@ -136,7 +136,7 @@ class Runner:
         assert result.failure
         start, cause = self.known_cases[result.failure.case], result.failure.cause
         found, least = {start.case.digest: result.failure}, min(PLAIN, result.failure.margin / 2)
-        if start.choices is None or result.check in (*SELF_CONTAINED, survives.name):
+        if start.choices is None or self.checks[result.check].own_inputs or result.check == survives.name:
             return result.failure  # nothing to shrink, or each try could cost a new process or a timeout
 
         def fails(case: Case) -> bool:

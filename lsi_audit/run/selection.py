@@ -8,11 +8,10 @@ from fnmatch import fnmatchcase
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.checks import checks_for
 from lsi_audit.core.case import Case
-from lsi_audit.records.report import Agreement, FamilyRecord
+from lsi_audit.records.report import GIVEN, Agreement, FamilyRecord
 from lsi_audit.run.tasks import Solved
 from oracles import Comparison
 
-GIVEN = "matrix"  # the family of a user's own matrix, and of a replayed case
 Cases = dict[str, list[Solved]]  # by family
 
 

@@ -10,7 +10,7 @@ from lsi_audit.core.case import Case
 from lsi_audit.core.errors import printable
 from lsi_audit.core.masking import masked_value
 from lsi_audit.core.subject import CLAIMS, Subject
-from lsi_audit.records.report import SubjectRecord
+from lsi_audit.records.report import Scaling, SubjectRecord
 from lsi_audit.run.examine import Examination, examine
 from lsi_audit.subjects.catalogue import BUILT_IN
 from lsi_audit.subjects.loading import Target
@@ -48,7 +48,7 @@ def introduce(target: Target) -> SubjectRecord:
     return SubjectRecord(
         name=printable(target.name or subject.name, 200),
         claims={claim: getattr(subject, claim) for claim in CLAIMS},
-        scaling_source="assumed, as no probe was answered" if subject.scaling is None else "claimed",
+        scaling_source=Scaling.ASSUMED if subject.scaling is None else Scaling.CLAIMED,
         routes=list(subject.routes),
         options={printable(key): printable(masked_value(key, value)) for key, value in target.options.items()},
         versions={entry.package: metadata.version(entry.package)} if entry else {},

@@ -9,9 +9,9 @@ from lsi_audit.cases.truth import solve
 from lsi_audit.core.case import Array, Case, cosines, lengths, shift
 from lsi_audit.core.errors import Broken, Malformed, Refusal
 from lsi_audit.core.subject import Subject
+from lsi_audit.records.report import Scaling
 from lsi_audit.trial.trial import Trial
 
-PROBED = "read from a probe"
 USUAL = [0.0, 1.0, 0.5]
 OTHERS = [step / 20 for step in range(-20, 41)]
 
@@ -24,7 +24,7 @@ def read_scaling(subject: Subject) -> tuple[float, str]:
         case = Case(matrix, 2, np.array([[1.0, 0, 2, 0, 1]]))
         trial = Trial(replace(subject, scaling=0), case, solve(case, compare=False)[0])
         if trial.outcome and subject.scaling is not None:  # it is called even so, to time its first call
-            return subject.scaling, "claimed"
+            return subject.scaling, Scaling.CLAIMED
         with suppress(Refusal, Malformed, Broken):
             answer = trial.answer
             if answer.documents is None and answer.projections is None and answer.similarities is None:
@@ -34,15 +34,15 @@ def read_scaling(subject: Subject) -> tuple[float, str]:
         misfit = {p: np.fmin.reduce([np.inf, *(_misfit(t, p) for t in trials)]) for p in USUAL + OTHERS}
     usual, best = min(USUAL, key=misfit.__getitem__), min(misfit, key=misfit.__getitem__)
     if misfit[usual] == np.inf:
-        return 0.0, "assumed, as no probe was answered"
-    return best if misfit[best] < 1e-5 and misfit[usual] > 1e-3 else usual, PROBED
+        return 0.0, Scaling.ASSUMED
+    return best if misfit[best] < 1e-5 and misfit[usual] > 1e-3 else usual, Scaling.PROBED
 
 
 def _bare(vt: Array | None, s: Array | None, exponent: int) -> tuple[float, str]:
     """Factors have no scaling, unless the last is ΣVᵀ."""
     if vt is not None and s is not None and np.allclose(lengths(vt, 1), shift(s, exponent), 1e-3):
-        return 1.0, PROBED
-    return 0.0, "factors only"
+        return 1.0, Scaling.PROBED
+    return 0.0, Scaling.NONE
 
 
 def _misfit(trial: Trial, p: float) -> float:

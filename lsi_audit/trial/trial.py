@@ -1,5 +1,6 @@
 """One subject on one case: what a check works with."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -9,7 +10,7 @@ import numpy as np
 from lsi_audit.cases.truth import Truth
 from lsi_audit.core.case import Array, Case, within
 from lsi_audit.core.errors import Broken, Malformed, Refusal, Unsupported
-from lsi_audit.core.factors import Factors, basis
+from lsi_audit.core.factors import Factors, Plain, basis
 from lsi_audit.core.subject import Subject
 from lsi_audit.trial import watchdog
 from lsi_audit.trial.answer import Answer, read, subject_code
@@ -34,8 +35,7 @@ class Trial:
     def fit(self, matrix: Array | None = None) -> Any:
         """A fresh model of the case's matrix, or of the array given."""
         queries = [self.case.queries] if self.remote else []
-        with watchdog.timed(), subject_code():
-            return self.subject.fit(self.case.handed() if matrix is None else matrix, self.case.k, *queries)
+        return called(self.subject.fit, self.case.handed() if matrix is None else matrix, self.case.k, *queries)
 
     def read(self, model: Any) -> Answer:
         with watchdog.timed():
@@ -52,15 +52,12 @@ class Trial:
         except (Refusal, Malformed, Broken) as error:
             return error
 
-    def answered(self) -> Answer:
-        """The answer. If there is none, the check stops for the same reason."""
+    @property
+    def answer(self) -> Answer:
+        """If there is none, the check stops for the same reason."""
         if isinstance(self.outcome, Exception):
             raise self.outcome
         return self.outcome
-
-    @property
-    def answer(self) -> Answer:
-        return self.answered()
 
     @cached_property
     def ordinary(self) -> bool:
@@ -99,7 +96,7 @@ class Trial:
             for name, stored, p in (("U", answer.u, 0), ("V", None if vt is None else vt.T, power))
             if stored is not None
         ]
-        return Factors(a.T if answer.u is None else a, s, found[0], found[1] if found[1:] else None, t.model)
+        return Factors(Plain(a.T if answer.u is None else a), s, found[0], found[1] if found[1:] else None, t.model)
 
     def exact(self) -> None:
         if self.subject.accuracy is not None:
@@ -125,3 +122,9 @@ def offered(member: T | None, name: str) -> T:
     if member is None:
         raise Unsupported(f"the subject offers no {name}")
     return member
+
+
+def called(function: Callable[..., T], *arguments: Any) -> T:
+    """A subject's code, timed. What it raises is a Refusal, or Broken."""
+    with watchdog.timed(), subject_code():
+        return function(*arguments)

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse.linalg import ArpackError
 
 from oracles import Unproved, bidiagonal, enclose_svd
-from oracles.corpus import Corpus
+from oracles.corpus import InMemory
 from oracles.ritz import ritz, top_space
 from oracles.verified import defect, verified_svd
 
@@ -21,7 +21,7 @@ def counts(m, n, seed=0):
 
 
 def scaled(matrix):
-    corpus = Corpus(sparse.csr_array(matrix))
+    corpus = InMemory(sparse.csr_array(matrix))
     return corpus, np.ldexp(matrix, -corpus.exponent)
 
 
@@ -85,7 +85,7 @@ def test_the_part_that_leaves_the_span_does_not_depend_on_its_basis():
 def test_our_own_index_is_the_true_one(monkeypatch, transpose, dense_up_to, k):
     monkeypatch.setattr("oracles.ritz.PROVABLE_SIDE", dense_up_to)
     if (dense_up_to, k) == (5, 3):
-        monkeypatch.setattr(Corpus, "gram", None)
+        monkeypatch.setattr(InMemory, "gram", None)
     svd = bidiagonal(12)
     left, values, right = (factor.astype(float) for factor in svd.factors(k))
     u, s = top_space(scaled(svd.matrix.T if transpose else svd.matrix)[0], k, seed=0)

@@ -8,7 +8,7 @@ from numpy.polynomial.chebyshev import chebval, chebvander
 from scipy import sparse
 
 from oracles import bidiagonal
-from oracles.corpus import Corpus
+from oracles.corpus import InMemory
 from oracles.remainder import Remainder, cholesky_bound, lanczos_bound
 from oracles.verified import defect
 from tests.oracles.test_bounds import scaled
@@ -30,7 +30,7 @@ def test_the_remainder_is_the_largest_value_left_out(transpose, kept):
 
 def test_lanczos_stopped_early_still_bounds_a_value_that_it_has_not_found():
     values = np.append([3, 1.01], np.linspace(0, 1, 5000))
-    corpus, u = Corpus(sparse.diags_array(values).tocsr()), np.eye(len(values), 1)
+    corpus, u = InMemory(sparse.diags_array(values).tocsr()), np.eye(len(values), 1)
     for seed in range(20):
         found = lanczos_bound(corpus, u, lambda _: True, seed)
         assert found.low < 1.005 / 4 < 1.01 / 4 < found.high

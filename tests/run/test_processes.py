@@ -147,7 +147,7 @@ def test_a_first_call_that_warms_up_is_no_hang(cli, subject_file):
 
 
 @pytest.mark.parametrize(
-    "code", ["import no_such_module", "import sys; print('no_such_module', file=sys.stderr); print(1)"]
+    "code", ["raise SystemExit('no_such_module')", "import sys; print('no_such_module', file=sys.stderr); print(1)"]
 )
 def test_a_program_that_answers_nothing_is_wrong_usage(cli, tmp_path, code):
     (tmp_path / "program.py").write_text(code)

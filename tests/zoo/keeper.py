@@ -1,27 +1,19 @@
-"""Examine the zoo in this process, sharing the oracles' work, which a whole audit for each would repeat."""
+"""Audit the zoo as a user's code is audited, but in this process and with each right answer found once."""
 
 from functools import cache
+from unittest.mock import patch
 
-from msgspec.structs import replace
-
+from lsi_audit import audit
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.run import tasks
-from lsi_audit.run.processes import Workers
-from lsi_audit.run.runner import Runner
-from lsi_audit.run.selection import Selection
-from lsi_audit.subjects.loading import Target
+
+solve_sample = cache(tasks.solve_sample)
 
 
-@cache
 def solved(family, seed, profile):
-    return [tasks.solve_sample(family, seed, index) for index in range(FAMILIES[family].size(profile))]
+    return [solve_sample(family, seed, index) for index in range(FAMILIES[family].size(profile))]
 
 
-def results(subject, only=(), seed=0, profile="standard", options=None):
-    """What `audit` would find, before shrinking."""
-    target, selection = Target.of(subject, {}, options or {}, isolated=False), Selection(only)
-    record = tasks.introduce(target)
-    record = replace(record, claims=record.claims | {"scaling": tasks.probe(target, 0)[0]})
-    cases = {name: solved(name, seed, profile) for name in FAMILIES if selection.checks(record.routes, name)}
-    with Workers(0) as workers:
-        return Runner(target, record, workers, cases, selection, None, lambda *_: None).run().results
+def results(subject, only=(), seed=0, **settings):
+    with patch.object(tasks, "solve_sample", solve_sample):
+        return audit(subject, only=only, seed=seed, jobs=0, **settings).results
