@@ -4,6 +4,7 @@ import json
 import signal
 import sys
 from collections.abc import Callable
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -42,12 +43,7 @@ class Commands(click.Group):
 
 
 def _together(*options: Decorator) -> Decorator:
-    def apply(command: Callable[..., Any]) -> Callable[..., Any]:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return apply
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
 subject_options = _together(

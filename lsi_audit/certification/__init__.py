@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from lsi_audit.certification.causes import malformed
 from lsi_audit.certification.findings import decide, measure
-from lsi_audit.certification.index import as_index, digest
+from lsi_audit.certification.index import UNORDERED, as_index, digest
 from lsi_audit.certification.inspection import CEILING, Inspection
 from lsi_audit.core.case import shift
+from lsi_audit.core.errors import UsageError
 from lsi_audit.core.subject import Precision, check_claims
 from lsi_audit.files import storage
 from lsi_audit.files.matrices import as_matrix, as_queries
@@ -61,8 +62,8 @@ def certify(
         notes.append(f"The queries were not compared: {why}.")
     if verdict == "approximate" and index.precision == "float64" and 1e-9 < (error or 0) < 1e-5:
         notes.append("If it was computed or saved with about 7 digits, pass --precision float32.")
-    if verdict == "wrong" and labelled.rows.open and not labelled.rows.numbered:
-        notes.append("A long table gives its terms no order. If U has no labels, they may be in another.")
+    if verdict == "wrong" and (guess := {UNORDERED.format(kind) for kind in ("terms", "documents")} & set(notes)):
+        raise UsageError(f"{min(guess)} That does not fit ({cause}), so give the index as tables with labels")
     certificate = Certificate(
         verdict=verdict,
         exit_code=0 if verdict == "exact" or accepted else 3 if verdict == "undecided" else 1,

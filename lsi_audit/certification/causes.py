@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lsi_audit.certification.accuracy import Solution, mismatch, value_errors, vector_errors
+from lsi_audit.certification.accuracy import Solution, errors, mismatch, value_errors, vector_errors
 from lsi_audit.certification.inspection import CEILING, Inspection
 from lsi_audit.certification.storage import blur
 from lsi_audit.core.case import lengths, shift
@@ -12,15 +12,15 @@ GROSS = 0.5  # a relative error that no solver's looseness explains
 
 def malformed(seen: Inspection) -> str | None:
     """A fault that leaves nothing else worth measuring."""
-    s, errors = seen.s, np.abs(np.nan_to_num(seen.defect, nan=np.inf))
+    s, defect = seen.s, np.abs(np.nan_to_num(seen.defect, nan=np.inf))
     if not seen.omega < GROSS:
-        off = np.triu(errors, 1)
+        off = np.triu(defect, 1)
         i, j = np.unravel_index(off.argmax(), off.shape)
-        if errors.diagonal().max() < 0.1 and off[i, j] > 0.9:
+        if defect.diagonal().max() < 0.1 and off[i, j] > 0.9:
             return f"component {j + 1} duplicates component {i + 1}"
-        if errors.diagonal().max() > max(off[i, j], GROSS):
-            return f"column {errors.diagonal().argmax() + 1} of U does not have length 1"
-        return f"U is not orthonormal: UᵀU − I reaches {errors.max():.2g}"
+        if defect.diagonal().max() > max(off[i, j], GROSS):
+            return f"column {defect.diagonal().argmax() + 1} of U does not have length 1"
+        return f"U is not orthonormal: UᵀU − I reaches {defect.max():.2g}"
     if s[-1] < 0:
         return "a singular value is negative"
     if not s[0] <= 2 * seen.corpus.size:
@@ -65,6 +65,7 @@ def _vectors(seen: Inspection, truth: Solution | None) -> str | None:
     accuracy = np.max(seen.drift / seen.s, initial=0, where=seen.s > seen.floor)
     if truth:
         accuracy = np.max(np.abs(seen.s / truth.seen.s - 1), initial=0, where=truth.seen.s > seen.floor)
+        accuracy = max(accuracy, (errors(seen, truth)["what is left out"] / 2) ** 2)
     accuracy += blur(seen.index.s).relative
     for sides in seen.sides:
         broken = len(sides) == 2 and all(side.unexplained.any() for side in sides)
@@ -74,7 +75,7 @@ def _vectors(seen: Inspection, truth: Solution | None) -> str | None:
         ):
             # One damaged vector disturbs all that share a word or a document with it, but by less.
             if found := [(side, damaged) for side, damaged in marked if damaged.any()]:
-                side, damaged = max(found, key=lambda pair: (pair[0].turn[pair[1]].max(), -pair[1].sum()))
+                side, damaged = max(found, key=lambda pair: (np.median(pair[0].turn[pair[1]]), -pair[1].sum()))
                 return side.describe(damaged)
     return None
 

@@ -14,6 +14,7 @@ from lsi_audit.core.subject import Precision
 from lsi_audit.files.labels import Axis, Labelled, listing, places
 
 TRANSPOSED = "the matrix seems transposed. Add or drop --rows documents, or in Python pass X.T"
+UNORDERED = "A long table gives its {} no order, and the index has no labels for them: they were taken in turn."
 SPELLINGS = {"u": "u", "s": "s", "vt": "vt", "vh": "vt", "v": "v", "documents": "documents"}  # in any case
 LIBRARY_FACTORS = ("components_", "singular_values_")
 
@@ -144,6 +145,12 @@ def _documents(corpus: Labelled, table: Labelled, k: int, name: str, notes: list
 def _lined_up(corpus: Labelled, factor: Labelled, kind: str, notes: list[str]) -> tuple[Labelled, Array] | None:
     """The factor's rows in the order of the corpus's. None if their numbers differ and no label says why."""
     size, count, axis = corpus.shape[0], factor.shape[0], corpus.rows
+    if axis.open and axis.labels and factor.rows.labels is None:  # a long table
+        if not all(map(str.isdigit, axis.labels)):
+            notes.append(UNORDERED.format(kind))
+        elif count > size and count >= int(axis.labels[-1]):  # its ids are the index's rows, and some are unused
+            start = int(axis.labels[0] != "0")
+            factor = replace(factor, rows=Axis([str(i) for i in range(start, start + count)]))
     place = places(factor.rows, count, axis, size, f"index's {kind}")
     if place is None and count == size:
         return replace(corpus, rows=factor.rows) if axis.labels is None else corpus, factor.values

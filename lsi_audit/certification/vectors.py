@@ -10,6 +10,7 @@ from lsi_audit.core.case import Array, Mask, lengths
 from lsi_audit.files.labels import Axis
 
 FAR = 20  # times the error of its peers
+RUINED = 0.7  # of the vector itself: such an error needs no peers to be damage
 LEAST = 1e-4  # of its length: a smaller error is no damage, however exact the others are
 
 
@@ -46,10 +47,11 @@ class Vectors:
 
     @cached_property
     def zeroed(self) -> Mask:
+        """Exactly: an update that truncates may all but lose a stray term."""
         return (self.stored == 0) & (self.kept > self.blur + LEAST * self.length)
 
     def outliers(self, accuracy: float, last: float) -> Mask:
-        """Far more wrong than most, absolutely and for its length, and than that error in the values explains.
+        """Ruined or far more wrong than most, and more wrong than that error in the values explains.
 
         The error in a Ritz value is of second order in its vector's. So a relative error e explains about 2√e of
         the length, or of σₖ = `last` where a short one has leaked into a component.
@@ -60,6 +62,7 @@ class Vectors:
         usual, share = (np.quantile(x[peers], 0.75) for x in (self.error, self.relative))
         size = np.minimum(usual, share * np.median(self.length[peers]))
         far = self.error > FAR * np.maximum(size, share * self.length)
+        far |= self.turn > RUINED
         return self.unexplained & far & (self.error > 2 * accuracy**0.5 * np.maximum(self.length, last))
 
     @cached_property
@@ -79,8 +82,8 @@ class Vectors:
         """The worst of those, by name."""
         at = int(np.where(damaged, np.where(self.length > 0, self.relative, 1), -1).argmax())
         what = f"is off by {self.relative[at]:.2g} of the {self.kind}'s length"
-        if self.stored[at] == 0 or self.length[at] == 0:
-            what = "is zero" if self.stored[at] == 0 else f"is not zero, though the {self.kind} is empty"
+        if (zero := self.stored[at] == 0) or self.length[at] == 0:
+            what = "is zero" if zero else f"is not zero, though the {self.kind} is empty"
         others = int(damaged.sum()) - 1
         more = f", and {others:,} more {'is' if others == 1 else 'are'} damaged" if others else ""
         return f"the vector of {self.kind} {self.axis.name(at)} {what}{more}"

@@ -41,28 +41,42 @@ def complete(trial: Trial) -> Measurements:
 @check("factors.orthonormal", "50·N·ε, plus δ/σᵢ for a basis that may be folded in")
 def orthonormal(trial: Trial) -> Measurements:
     """UᵀU = I and VᵀV = I. One of the two may be folded in, and an approximate solver's is then exempt."""
-    f = trial.factors
-    yield from (f.orthonormality(of) for of in f.bases if of is not f.folded or not trial.tolerance.accuracy)
+    for f in trial.pairs:
+        yield from (f.orthonormality(of) for of in f.bases if of is not f.folded or not trial.tolerance.accuracy)
 
 
 @check("factors.residuals", "δ (backward stability); about 2δσ with one basis only")
 def residuals(trial: Trial) -> Measurements:
     """Av = σu and Aᵀu = σv; an approximate solver owes one of the two. With one basis, AAᵀu = σ²u."""
-    t, f = trial.tolerance, trial.factors
-    if not t.decides:
-        return
-    if not t.accuracy:
-        yield from f.residuals(t.next)
-        return
-    s = trial.values
-    if f.v is None:  # either residual implies ‖Aᵀu‖ ≥ σ
-        evidence = {"right": f.held, "given": s, "exponent": trial.case.exponent}
-        allowed = t.delta + t.top * f.slack(f.u)
-        yield worst(f"σ above what {f.u.name} holds", (s - f.held).clip(min=0), allowed, **evidence)
-    elif f.folded and f.orthonormality(f.folded).margin > 1:  # only folding in excuses that
-        yield f.residual(f.folded)
-    else:
-        yield min(f.residuals(t.next), key=lambda measurement: measurement.margin)
+    t = trial.tolerance
+    for f in trial.pairs if t.decides else []:
+        if not t.accuracy:
+            yield from f.residuals(t.next)
+        elif f.v is None:  # either residual implies ‖Aᵀu‖ ≥ σ
+            evidence = {"right": f.held, "given": trial.values, "exponent": trial.case.exponent}
+            allowed = t.delta + t.top * f.slack(f.u)
+            yield worst(f"σ above what {f.u.name} holds", (f.s - f.held).clip(min=0), allowed, **evidence)
+        elif f.folded and f.orthonormality(f.folded).margin > 1:  # only folding in excuses that
+            yield f.residual(f.folded)
+        else:
+            yield min(f.residuals(t.next), key=lambda measurement: measurement.margin)
+
+
+@check("factors.vectors", "δ for the smallest matrix, plus half the vector's own length")
+def vectors(trial: Trial) -> Measurements:
+    """No document or term has a vector that is lost or wholly wrong, however short it is beside σ₁."""
+    for f in trial.pairs:
+        if f.v and f.folded and trial.tolerance.decides:
+            residual, kind = f.residual(f.folded), "document" if f.folded is f.v else "term"
+            known = np.isfinite(f.folded.lost + f.s)
+            right, given = residual.right * known, residual.given * known
+            size = np.maximum(lengths(right, 1), lengths(given, 1))
+            # An approximate solver may be far off on the side that it does not keep, but not exactly zero.
+            errors = lengths(right - given, 1) * (~given.any(axis=1) if trial.tolerance.accuracy else 1)
+            allowed = f.rounding.noise + size / 2 + np.linalg.norm(np.where(known, f.folded.lost * f.s, 0))
+            at = int(np.nan_to_num(errors / allowed, nan=inf).argmax())
+            evidence = {"right": right[at], "given": given[at], "exponent": trial.case.exponent}
+            yield worst(f"the vector of {kind} {at + 1}, times Σ", errors[at], allowed[at], **evidence)
 
 
 @check("factors.subspace", "θ = δ/g (Wedin)", oracle=True)

@@ -7,14 +7,15 @@ from typing import Any
 MASK = "***"
 SHORTEST = 4  # characters: a shorter secret is masked where it was given, but not looked for in other text
 NAME = re.compile(
-    r"(token|key|pass(word|wd|phrase)|secret|credentials?|(?<![a-z])(auth|authorization|pass|pwd|cookie|sig))(?![a-z])"
+    r"(token|key|pass(word|wd|phrase)|secret|credential|(?<![a-z])(auth|authorization|pass|pwd?|cookie|sig))s?(?![a-z])"
+    r"(?<!max.tokens)(?<!num.tokens)"
 )
 INSIDE = re.compile(
-    r"(?<=://)(?P<credentials>[^/\s]+)(?=@)"
+    r"(?<=://)(?P<credentials>[^/\s]+|[^/\s:]+:\S+)(?=@)"
     r"|(?P<prefixed>\b(?:sk-|ghp_|github_pat_|glpat-|hf_|xox[a-z]-|AKIA|eyJ)[\w.-]{12,})"
     r"|\b(?:Bearer|Basic) (?P<scheme>\S+)"
 )
-ASSIGNED = re.compile(r"""([\w.-]+)["']?(?:=|: ?+)["']?+(?!//|Bearer |Basic )""")
+ASSIGNED = re.compile(r"""([\w.-]+)["']?(?: ?= ?+|: ?+)["']?+(?!//|Bearer |Basic )""")
 
 _known: set[str] = set()
 
@@ -32,7 +33,8 @@ def masked_value(name: str, value: Any) -> Any:
     if isinstance(value, dict):
         return {key: masked_value(str(key), item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [masked_value(name, item) for item in value]
+        words = all(isinstance(item, str) for item in value)
+        return masked_words(value) if words else [masked_value(name, item) for item in value]
     return _masked_text(value) if isinstance(value, str) else value
 
 
@@ -40,8 +42,9 @@ def masked_words(words: Sequence[str]) -> list[str]:
     """A command's words: `--token X`, `--token=X`, `TOKEN=X`, a header, or a URL's credentials."""
     found = []
     for before, word in zip(["", *words], words, strict=False):
-        flagged = before.startswith("-") and "=" not in before and _secret_name(before) and not word.startswith("--")
-        found.append(_hide(word) if flagged else _masked_text(word))
+        flagged = re.fullmatch(r"[\w-]+", before) and _secret_name(before) and not word.startswith("--")
+        login = before in ("-u", "--user") and ":" in word and _hide(word.partition(":")[2])
+        found.append(_hide(word) if flagged or login else _masked_text(word))
     return found
 
 
@@ -56,7 +59,7 @@ def _masked_text(text: str) -> str:
         if _secret_name(match[1]):
             # A word that is one assignment ends with its value. Inside a URL or a script, a value ends sooner.
             rest = text[match.end() :]
-            value = rest if re.fullmatch(r"-*", text[: match.start()]) else re.split(r"""[\s&"',;]""", rest)[0]
+            value = rest if re.fullmatch(r"-*", text[: match.start()]) else re.split(r"""[\s&"']""", rest)[0]
             text = text[: match.end()] + _hide(value) + rest[len(value) :]
     return text
 

@@ -208,7 +208,7 @@ def _match(given: Array, right: Array, allowed: Array | float) -> bool:
 
 
 SCORES, QUERIES = declared(scores), declared(queries)
-BASES = [factors.orthonormal, factors.residuals, factors.subspace]
+BASES = [factors.orthonormal, factors.residuals, factors.vectors, factors.subspace]
 NUMERICAL = declared(factors) + QUERIES + SCORES
 HYPOTHESES: list[tuple[list[Check], Hypothesis]] = [
     ([factors.order], _ascending),

@@ -31,14 +31,15 @@ def is_word(cell: str) -> bool:
 
 
 class Delimited:
-    """A first pass measures the file and finds its last line, which shows the separator and the width."""
+    """A first pass measures the file and finds its first and last lines, which show the separator and the width."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.quoted = False  # the first line is all in quotes and the last is not, as R writes names
-        self.last = _last_line(path)
+        first, self.last = _ends(path)
         bare = re.sub(r'"[^"]*"', "x", self.last)
-        self.separator = next((mark for mark in SEPARATORS if mark in bare), " ")
+        marks = [mark for mark in SEPARATORS if mark in bare] or [" "]
+        self.separator = next((mark for mark in marks if mark in first), marks[0])
         spaced = re.search(r"\d,\d+ +[-+]?\d|\d +[-+]?\d+,\d", bare) and not re.search("[A-Za-z].*,", bare)
         if self.separator == "," and spaced:
             raise ValueError("it has both spaces and commas between digits: is the comma a decimal mark?")
@@ -80,19 +81,20 @@ class Delimited:
         return fits and (started or is_word(model[0]))
 
 
-def _last_line(path: Path) -> str:
-    last, commented, lines, cells = "", "", 0, 0
+def _ends(path: Path) -> tuple[str, str]:
+    first, last, commented, lines, cells = "", "", "", 0, 0
     for block in blocks(path):
         lines += block.count("\n") + 1
         marks = max(map(block.count, SEPARATORS))
         cells += marks + block.count("\n") if marks else len(block.split())
         check_table(lines, cells)
         filled = [line for line in block.split("\n") if line.strip(SEPARATORS + " ")]
+        first = first or next((line for line in filled if not line.startswith("# ")), "")
         last = next((line for line in reversed(filled) if not line.startswith("# ")), last)
         commented = filled[-1] if filled else commented
     if not (last or commented):
         raise ValueError("it is empty")
-    return (last or commented).rstrip(" ")
+    return first, (last or commented).rstrip(" ")
 
 
 def workbook_rows(path: Path) -> Iterator[Row]:
@@ -126,7 +128,7 @@ def parquet_rows(path: Path) -> Iterator[Row]:
 
 
 def _as_text(values: Any) -> list[str]:
-    return ["" if value is None else str(value).strip() for value in values]
+    return ["" if value is None else str(+value if isinstance(value, bool) else value).strip() for value in values]
 
 
 class Numbers:

@@ -9,32 +9,32 @@ import numpy as np
 from lsi_audit.files.cells import NUMBER, TOTAL, Numbers, Row, is_word
 from lsi_audit.files.labels import Axis, Labelled
 
-WIDEST = 4  # with the row numbers that R and pandas put first
+WIDEST = 8  # columns
 TERM = r"(terms?|words?|tokens?|features?|lemmas?|stems?)([_. ]?(id|index|name))?"
-DOCUMENT = r"(documents?|docs?|texts?|files?|articles?|query|queries|q)([_. ]?(id|no|index|name))?"
-COUNT = r"counts?|n|freq|frequency|tf|tf[_-]?idf|weight|value|x|v|0"
+DOCUMENT = r"(documents?|docs?|texts?|files?|articles?|query|queries|q)([_. ]?(id|no|num|index|name))?"
+COUNT = r"counts?|cnt|n|freq|frequency|tf|idf|tf[_-]?idf|weight|value|data|score|x|v|0"
+ASK = "if so keep those three columns and pass --labels long, and if not pass --labels none, rows, columns or both"
 
 
 def read_long(rows: list[Row], labels: str | None, numbers: Numbers) -> Labelled | None:
     """None if it is not a long table. Where no header says which column is which, the first names the rows."""
-    if len(rows[0][1]) == WIDEST and len({cells[0] for _, cells in rows}) == len(rows):
-        inner = [(number, cells[1:]) for number, cells in rows]
-        if _roles(inner[0][1]) or (not rows[0][1][0] and not labels and _repeats(inner[1:])):
-            rows = inner
     top = rows[0][1]
     if len(top) == 2 and not labels and re.fullmatch(DOCUMENT, top[0]) and re.fullmatch(COUNT, top[1]):
         raise ValueError(f"it has the columns {top[0]} and {top[1]}, but none for the term")
-    if len(top) != 3 or len(rows) < 2:
+    if len(top) < 3 or len(rows) < 2:
         return None
-    roles = _roles(top)
-    body = rows[1:] if roles or not NUMBER.fullmatch(top[2]) else rows
-    if not (labels == "long" or roles or (labels is None and _seems_long(body))):
+    roles = _roles(top) if len(top) == 3 or labels in (None, "long") else None
+    numbered = len(top) == 4 and not top[0] and all(cells[0].isdigit() for _, cells in rows[1:])  # by R or pandas
+    row, column, count = roles or (numbered + 0, numbered + 1, numbered + 2)
+    body = rows[1:] if roles or numbered or not NUMBER.fullmatch(top[2]) else rows
+    triples = [(cells[row], cells[column], cells[count]) for _, cells in body]
+    whole = len(top) == 3 + numbered
+    if not (roles or (labels == "long" and whole) or (labels is None and _seems_long(triples, whole))):
         return None
 
     from scipy import sparse
 
-    row, column, count = roles or (0, 1, 2)
-    if blank := next((number for number, cells in body if not all(cells)), None):
+    if blank := next((number for (number, _), triple in zip(body, triples, strict=True) if not all(triple)), None):
         raise ValueError(f"line {blank} has an empty cell")
     values = numbers.read([(number, [cells[count]]) for number, cells in body], count).ravel()
     numbers.check_marks()
@@ -47,39 +47,33 @@ def read_long(rows: list[Row], labels: str | None, numbers: Numbers) -> Labelled
 
 
 def _roles(header: list[str]) -> tuple[int, int, int] | None:
-    """The columns of the term, the document and the count, if the header names the first two."""
-    term, document = (
-        [i for i, cell in enumerate(header) if re.fullmatch(role, cell, re.IGNORECASE)] for role in (TERM, DOCUMENT)
+    """The columns of the term, the document and the count, if the header names them."""
+    term, document, count = (
+        [i for i, cell in enumerate(header) if re.fullmatch(role, cell, re.IGNORECASE)]
+        for role in (TERM, DOCUMENT, COUNT)
     )
-    if len(term) != 1 or len(document) != 1:
+    if not (term and document and count):
         return None
-    count = 3 - term[0] - document[0]
-    return (term[0], document[0], count) if re.fullmatch(COUNT, header[count], re.IGNORECASE) else None
+    if len(term + document + count) > 3:
+        raise ValueError(
+            f"it is a long table with the columns {', '.join(header)}: keep a term, a document and a count"
+        )
+    return term[0], document[0], count[0]
 
 
-def _repeats(body: list[Row]) -> bool:
-    """Whether it has pairs of labels, each pair once, with words among them and some label more than once."""
-    pairs = [cells[:2] for _, cells in body]
-    first, second = ([pair[at] for pair in pairs] for at in (0, 1))
-    if not pairs or not all(cell.isdigit() or not NUMBER.fullmatch(cell) for cell in first + second):
+def _seems_long(triples: list[tuple[str, str, str]], whole: bool) -> bool:
+    """Words where a wide table has numbers show that it is long. Anything else can only raise the doubt."""
+    first, second, counts = zip(*triples, strict=True)
+    if not all(cell.isdigit() or not NUMBER.fullmatch(cell) for cell in first + second):
         return False
     wordy = [2 * sum(map(is_word, column)) > len(column) for column in (first, second)]
-    return wordy[1] or (wordy[0] and len(set(first)) < len(first))
-
-
-def _seems_long(body: list[Row]) -> bool:
-    """Words where a wide table has numbers show that it is long. Numbers alone can only raise the doubt."""
-    pairs = {tuple(cells[:2]) for _, cells in body}
-    if _repeats(body) and any(is_word(second) for _, second in pairs):
+    if wordy[1] and whole:
         return True
-    whole = all(cell.isdigit() for pair in pairs for cell in pair)
-    repeated = all(len({pair[at] for pair in pairs}) < len(pairs) for at in (0, 1))
-    filled = not any(cells[2] in ("0", "0.0") for _, cells in body)
-    if _repeats(body) or (whole and repeated and filled and len(pairs) == len(body) > 3):
-        raise ValueError(
-            "it may have a line for each term, document and count: if so pass --labels long, "
-            "and if not --labels none, rows, columns or both"
-        )
+    sides = len(set(first)), len(set(second))
+    once = len(set(zip(first, second, strict=True))) == len(triples) > max(3, *sides)
+    filled = not {"0", "0.0"} & set(counts) or (sides[0] * sides[1] == len(triples) > 4)
+    if (wordy[0] and sides[0] < len(first) and (whole or once)) or (once and filled and (whole or len(triples) > 8)):
+        raise ValueError(f"it may have a line for each term, document and count: {ASK}")
     return False
 
 

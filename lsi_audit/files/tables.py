@@ -11,7 +11,7 @@ from lsi_audit.files.cells import NUMBER, TOTAL, Delimited, Numbers, Row, is_wor
 from lsi_audit.files.labels import Axis, Labelled
 from lsi_audit.files.long_tables import DOCUMENT, TERM, WIDEST, read_long
 
-ID = re.compile(r"(.*[_. ]|doc|document|term|pm)?(id|no)|unnamed: 0|index", re.IGNORECASE)
+ID = re.compile(r"(.*[_. ]|doc|document|term|word|article|pm)?(id|no|num)|unnamed: 0|index", re.IGNORECASE)
 CORNER = re.compile(rf"{TERM}|{DOCUMENT}|{ID.pattern}|name|label|row|year|.*[/\\].*", re.IGNORECASE)
 ASK = "say which it has with --labels none, rows, columns or both"
 BLOCK = 100_000  # cells
@@ -98,8 +98,10 @@ def _labels(top: list[str], side: list[str], rest: Array, quoted: bool) -> str:
             raise ValueError(f"its first line may be a header of numbers: {ASK}")
     if not rows and len(top) > 1:
         usual = (columns or len(side) > 4) and _rising(side)
-        if usual or (corner and len(set(side)) == len(side)) or _stands_out(side, rest.T):
+        if usual or ID.fullmatch(top[0]) or (corner and len(set(side)) == len(side)) or _stands_out(side, rest.T):
             raise ValueError(f"its first column may hold labels, such as ids: {ASK}")
+    if rest.shape[1] > 1 and len(rest) > 3 and _far_larger(rest[:, -1], rest[:, :-1]):
+        raise ValueError(f"its last column may hold ids: remove it, or {ASK}")
     return [["none", "columns"], ["rows", "both"]][rows][columns]
 
 
@@ -126,7 +128,11 @@ def _stands_out(cells: list[str], others: Array) -> bool:
         return False
     alike = [not (row % 1).any() and len(set(row)) == len(row) for row in others[:100]]
     distinct = len(line) > 3 and len(set(line)) == len(line) and 2 * sum(alike) < len(alike)
-    return distinct or bool(line.min() > max(99, 2 * np.abs(others).max()))
+    return distinct or _far_larger(line, others)
+
+
+def _far_larger(line: Array, others: Array) -> bool:
+    return not (line % 1).any() and bool(line.min() > max(99, 2 * np.abs(others).max()))
 
 
 def _check_extras(table: Labelled, kind: str) -> None:

@@ -88,8 +88,11 @@ class Gate:
     def _refused(self, result: Result, one: Pass) -> set[str]:
         """Now, and not in the baseline. Its cases are the first ones of the same seed."""
         before = (self.standing.refused or {}).get(refuser(result))
-        if before is None or self.seed != self.standing.seed:
+        if before is None:
             return set()
+        if self.seed != self.standing.seed:  # other cases, so only their number can be compared
+            now = {key.partition(".")[0] for key in one.refused.get(refuser(result), ())}
+            return now if len(now) > 2 * len({*map(int, map(float, before))}) * max(1, self._growth) + 2 else set()
         cases = max(len(one.margins.get(r.name, {})) for r in one.results if r.family == result.family)
         now = {key for key in one.refused.get(refuser(result), ()) if int(float(key)) < cases // max(1, self._growth)}
         return {key for key in now if not {key, key.partition(".")[0]} & set(before)}

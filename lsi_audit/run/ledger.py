@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from lsi_audit.core.errors import UsageError, printable
 from lsi_audit.records.baseline import Standing, changing, read_baseline
 from lsi_audit.records.case import SavedCase
-from lsi_audit.records.report import Result, Scaling, SubjectRecord
+from lsi_audit.records.report import GIVEN, Result, Scaling, SubjectRecord
 from lsi_audit.run.gate import Gate
 from lsi_audit.run.passes import Pass, Rerun, split
 from lsi_audit.run.survey import Survey, changes, passes_of, survey, updated
@@ -67,6 +67,11 @@ class Ledger:
         old = self.standings.get(self.entries.get(record.name, ""))
         gone = list(_vanished(record.name, old, first, selected)) if old else []
         if old and not self.update:
+            recorded = {split(name)[1] == GIVEN for name in {*passes_of(old), *old.known}}
+            if recorded and not recorded & {result.family == GIVEN for result in first.results}:
+                raise UsageError(
+                    f"the baseline of {record.name} was taken with{'out' * (True not in recorded)} --matrix"
+                )
             gate = Gate(old, self.seed, self.profile, dataclasses.replace(first, results=first.results + gone), rerun)
             results = gate.results()
             self.notes += [f"{record.name}: {note}." for note in gate.notes(results, record.claims)]

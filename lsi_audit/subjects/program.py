@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from subprocess import PIPE, Popen, TimeoutExpired
+from types import SimpleNamespace
 from typing import Any
 
 import msgspec
@@ -15,7 +16,6 @@ from lsi_audit.core.case import Array
 from lsi_audit.core.errors import Broken, UsageError, printable
 from lsi_audit.core.masking import mask
 from lsi_audit.subjects.messages import Reply, Request
-from lsi_audit.trial.answer import Remote
 
 
 class ProgramError(Exception):
@@ -34,7 +34,7 @@ class Program:
         self.process: Any = None
         self.complaints = bytearray()  # the end of its standard error
 
-    def __call__(self, matrix: Array, k: int, queries: Array) -> Remote:
+    def __call__(self, matrix: Array, k: int, queries: Array) -> SimpleNamespace:
         request = Request(matrix.tolist(), k, queries.tolist(), self.options)
         limit = 2**20 + 64 * (sum(matrix.shape) + len(queries)) * (2 * min(matrix.shape) + len(queries))
         reply = self._exchange(msgspec.json.encode(request) + b"\n", limit)
@@ -42,7 +42,7 @@ class Program:
             raise ProgramError(reply.error)
         u, s, vt, documents = (_floats(rows) for rows in (reply.u, reply.s, reply.vt, reply.documents))
         project, similarities = (_by_query(queries, rows) for rows in (reply.projections, reply.similarities))
-        return Remote(u=u, s=s, vt=vt, documents=documents, project=project, similarities=similarities)
+        return SimpleNamespace(u=u, s=s, vt=vt, documents=documents, project=project, similarities=similarities)
 
     def greet(self, seconds: float) -> None:
         """A program that answers no request at all is wrong usage, and must not read as a numerical fault."""

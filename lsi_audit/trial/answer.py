@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,6 @@ from lsi_audit.core.case import Array, Mask, shift
 from lsi_audit.core.errors import Broken, Malformed, Refusal, describe
 from lsi_audit.core.models import ARRAYS, METHODS, members
 from lsi_audit.trial.tolerance import Tolerance
-
-
-class Remote(SimpleNamespace):
-    """A program's reply. Both its `vt` and its `documents` are judged, where a model's `documents` come first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,8 +116,8 @@ class _Reader:
             raise Malformed(f"fit returned a {type(model).__name__}, not {expected}")
         if isinstance(model, tuple | list) and t.p and _scaled(given, t.p):
             given["documents"] = given.pop("vt")
-        if "documents" in given and not isinstance(model, Remote):
-            given.pop("vt", None)
+        if "documents" in given and numbers("vt", given.get("vt")).shape > (k, n):
+            del given["vt"]  # the whole Vᵀ, kept beside the part that is used
 
         def member(name: str, shape: tuple[int, ...], axis: int | None, power: float) -> Array | None:
             if given.get(name) is None:

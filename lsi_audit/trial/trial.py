@@ -82,11 +82,18 @@ class Trial:
             return self.truth.s[: self.case.k]
         return offered(self.answer.s, "s")
 
-    @cached_property
+    @property
     def factors(self) -> Factors:
-        """U and V as far as they are offered. V is recovered from `documents` if there is no `vt`."""
+        return self.pairs[0]
+
+    @cached_property
+    def pairs(self) -> list[Factors]:
+        """U and V as far as they are offered: once with V from `vt`, and once with V from `documents`."""
+        stored = [(self.answer.vt, 0.0), (self.answer.documents, self.tolerance.p)]
+        return [self._pair(vt, power) for vt, power in stored if vt is not None] or [self._pair(None, 0)]
+
+    def _pair(self, vt: Array | None, power: float) -> Factors:
         answer, t, a = self.answer, self.tolerance, self.case.scaled
-        vt, power = (answer.documents, t.p) if answer.vt is None else (answer.vt, 0)
         if answer.u is None and vt is None:
             raise Unsupported("the subject offers neither u nor documents")
         true = self.truth.s[: self.case.k]

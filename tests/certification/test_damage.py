@@ -138,3 +138,10 @@ def test_an_index_whose_cosines_are_off_is_not_exact(asked):
     turn[-2:, -1] = np.cos(0.05), np.sin(0.05)
     found = certify(u * s @ vt, stored(np.float32, u @ turn, s[:K], turn.T @ vt), queries=A[:, :9] if asked else None)
     assert (found.verdict, "cosines" in found.cause) == ("approximate", True)
+
+
+@pytest.mark.parametrize("change", [lambda x: x[::-1], np.negative, lambda x: x * 1e-6])
+def test_damage_to_half_of_the_terms_is_not_taken_for_the_norm(change):
+    u, rare = U.copy(), np.argsort(np.linalg.norm(U, axis=1))[: len(U) // 2]
+    u[rare] = change(u[rare])
+    assert certify(A, (u, S, VT), accuracy=0.5).verdict == certify(A, (u, S), accuracy=0.5).verdict == "wrong"

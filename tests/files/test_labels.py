@@ -107,3 +107,13 @@ def test_workbooks_and_parquet(tmp_path, suffix, layout):
     (frame.to_excel if suffix == "xlsx" else frame.to_parquet)(tmp_path / f"a.{suffix}")
     table = read_matrix(tmp_path / f"a.{suffix}")
     assert (table.values.toarray().tolist(), table.rows.labels) == (A.tolist(), TERMS)
+
+
+def test_a_long_table_beside_an_index_without_labels(save):
+    def long(terms, order):
+        lines = [f"{terms[i]},{j},{A[i, j]}" for i in order for j in range(3)]
+        return read_matrix(save("a.csv", "\n".join(["term,doc,count", *lines])))
+
+    assert certify(long([0, 1, 3, 4], [3, 2, 1, 0]), (np.insert(U[:, :2], 2, 0, axis=0), S[:2])).verdict == "exact"
+    with pytest.raises(UsageError, match="no order"):
+        certify(long(TERMS, [3, 2, 1, 0]), (U[:, :2], S[:2], VT[:2]))

@@ -258,3 +258,9 @@ def test_an_update_that_another_overtakes_loses_neither(gate):
 
     gate(slow, name="first", update_baseline=True)
     assert list(json.loads(gate.path.read_text())["subjects"]) == ["first", "second"]
+
+
+def test_a_baseline_of_a_matrix_does_not_gate_the_generated_cases(gate):
+    gate(svd, matrix=np.diag([2, 1]), rank=1, only=(), update_baseline=True)
+    with pytest.raises(UsageError, match="taken with --matrix"):
+        gate(svd)

@@ -80,6 +80,7 @@ def test_only_a_recorded_pass_can_be_lost():
         (["5.2"], {}, True),
         (["5"], {}, True),
         (["5"], {"seed": 1}, False),
+        (list("1234567"), {"seed": 1}, True),
         (["2"], {"profile": "deep"}, True),
         (["4"], {"profile": "deep"}, False),
     ],

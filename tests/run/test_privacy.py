@@ -75,6 +75,8 @@ def test_secrets_are_masked_and_are_no_part_of_a_name(cli, tmp_path):
         ("env DB_PASSWORD='a b' serve --apiKey=xyz", "env DB_PASSWORD=*** serve --apiKey=***"),
         ("serve 'https://h.test/?a=1&access_token=xyz&b=2'", "serve https://h.test/?a=1&access_token=***&b=2"),
         ("serve -H 'Authorization: Bearer xyz'", "serve -H Authorization: Bearer ***"),
+        ("serve --tokens abc --user bob:abc DB_PW=abc", "serve --tokens *** --user *** DB_PW=***"),
+        ("serve https://bob:a/b@h.test/ 'password = abc'", "serve https://***@h.test/ password = ***"),
         ("serve --tokenizer porter --keywords k.txt --max-tokens=5", None),
     ],
 )
@@ -83,4 +85,5 @@ def test_what_looks_like_a_secret(given, shown):
 
 
 def test_other_options_are_shown():
+    assert masked_value("headers", [["X-Api-Key", "abc"]]) == [["X-Api-Key", "***"]]
     assert [masked_value(*pair) for pair in [("solver", "arpack"), ("passes", 2), ("KEY", 7)]] == ["arpack", 2, "***"]

@@ -148,6 +148,19 @@ fault("factors.residuals[counts]", name="wrong_basis_without_documents")(
     lambda matrix, k: SimpleNamespace(u=np.eye(len(matrix), k), s=svd(matrix, k)[1])
 )
 
+
+@fault("factors.vectors[graded]", accuracy=0.1, precision="float32")
+def drops_short_documents(matrix, k):
+    u, s, vt = svd(matrix, k)
+    return u, s, vt * (np.linalg.norm(vt.T * s, axis=1) > 2e-4 * s[0])
+
+
+@fault("factors.residuals[counts]")
+def garbage_beside_the_documents(matrix, k):
+    u, s, vt = svd(matrix, k)
+    return SimpleNamespace(u=u, s=s, documents=vt, vt=vt[:, ::-1])
+
+
 CALLS = itertools.count()
 
 
