@@ -48,6 +48,7 @@ TESTED = {
     "oracles/exact.py": "exact",
     "oracles/gram.py": "multiprecision",
     "oracles/multiprecision.py": "multiprecision",
+    "oracles/partial.py": "partial",
     "oracles/remainder.py": "rounding_terms remainder",
     "oracles/ritz.py": "rounding_terms bounds",
     "oracles/roots.py": "exact",

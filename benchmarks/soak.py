@@ -1,6 +1,6 @@
 """False alarms: sound implementations on many generated cases. There must be none.
 
-    python -m benchmarks.soak [CASES [JOBS [FIRST SEED]]]
+    python -m benchmarks.soak [CASES [JOBS [FIRST SEED [FAMILY ...]]]]
 
 Each case goes to one of the implementations, by its hash, for the checks that judge one answer. One case in 25
 also gets every other check.
@@ -24,7 +24,8 @@ NAMES = ("gesdd", "gesvd-scaling-1", "scaling-half", "float32", "jacobi", "folde
 SUBJECTS = [replace(s, scaling=read_scaling(s)[0]) for s in SOUND if s.name in NAMES] + [reference("reference", {})]
 # Families come in the proportions of an audit, but for those whose oracle is slow.
 SHARE = {name: family.standard for name, family in FAMILIES.items()} | {"large": 0.15, "oblong": 2, "structured": 6}
-ORACLE = {check.name for check in CORE if check.oracle}
+SHARE |= {"snippets": 120, "articles": 90, "dominant": 0.5, "ladder": 0.1, "vast": 0}
+ORACLE = {check.name for check in CORE if check.oracle} - {"query.past_rank"}
 BATCH = 100
 
 
@@ -32,11 +33,13 @@ def soak(task):
     name, seed, count = task
     tally, margins, alarms = Counter(), defaultdict(float), []
     core, everything = (Selection([check.name for check in CORE]).checks([], name), Selection().checks([], name))
+    family = FAMILIES[name]
     for index in range(count):
-        case = FAMILIES[name].sample(seed, index)[0]
-        truth = solve(case, compare=False)[0]
+        case = family.sample(seed + index, index % family.standard) if family.rungs else family.sample(seed, index)
+        truth = solve(case, compare=False, quick=family.one_fit)[0]
         turn = int(case.digest, 16)
-        subject = SUBJECTS[turn % len(SUBJECTS)]
+        able = [subject for subject in SUBJECTS if subject.name != "jacobi" or min(case.matrix.shape) < 300]
+        subject = able[turn % len(able)]
         outcomes = examine(subject, case, truth, core if turn % 25 else everything).outcomes
         for check, outcome in outcomes.items():
             tally[outcome.status] += 1
@@ -44,14 +47,14 @@ def soak(task):
             if outcome.failure:
                 alarms.append(f"{subject.name}: {check}[{name}], seed {seed}, case {index}: {outcome.failure}")
         tally["cases"] += 1
-        tally["partly undecided"] += any(outcomes[check].status == "undecided" for check in ORACLE)
+        tally["partly undecided"] += any(outcomes[check].status == "undecided" for check in ORACLE & set(outcomes))
     return name, tally, dict(margins), alarms
 
 
-def main(cases=200_000, jobs=2, first_seed=1000):
-    tasks = []
-    for name, share in SHARE.items():
-        count = int(cases * share / sum(SHARE.values())) + 1
+def main(cases=200_000, jobs=2, first_seed=1000, *names):
+    tasks, shares = [], {name: SHARE[name] for name in names or SHARE if SHARE[name]}
+    for name, share in shares.items():
+        count = int(cases * share / sum(shares.values())) + 1
         tasks += [(name, first_seed + i, min(BATCH, count - i)) for i in range(0, count, BATCH)]
     tallies, margins, alarms = defaultdict(Counter), defaultdict(lambda: (0, "")), 0
     with ProcessPoolExecutor(jobs) as pool:
@@ -71,4 +74,4 @@ def main(cases=200_000, jobs=2, first_seed=1000):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(main(*map(int, sys.argv[1:4]), *sys.argv[4:]))

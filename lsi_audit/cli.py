@@ -6,12 +6,12 @@ import sys
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from lsi_audit.core.errors import UsageError, describe, printable
-from lsi_audit.core.subject import CLAIMS
+from lsi_audit.core.subject import CLAIMS, Input
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 Labels = tuple[str, ...]
@@ -53,6 +53,7 @@ subject_options = _together(
     click.option("--accuracy", type=float, help="For an approximate solver: the relative error allowed in σ."),
     click.option("--strict", is_flag=True, default=None, help="It keeps the reference's input and error contract."),
     click.option("--seeded", is_flag=True, default=None, help="It repeats itself, at ties too."),
+    click.option("--input", type=click.Choice(get_args(Input)), help="What fit gets. Default: a dense matrix."),
     click.option("--option", multiple=True, metavar="KEY=VALUE", help="Pass a setting on. VALUE is JSON or text."),
     click.option("--only", multiple=True, metavar="GLOB", help="Run only these results, as in 'cosine.*[ties]'."),
     click.option("--skip", multiple=True, metavar="GLOB", help="Leave these results out."),
@@ -95,6 +96,7 @@ def main() -> None:
 @file_options
 @click.option("--profile", type=click.Choice(["quick", "standard", "deep"]), default="standard", show_default=True)
 @click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same cases.")
+@click.option("--explore", type=click.FloatRange(0), default=0, metavar="SECONDS", help="Then search with Hypothesis.")
 @click.option("--name", help="The subject's name in reports and baselines.")
 @click.option("--baseline", type=FILE, help="Failures known from this file do not fail the run.")
 @click.option("--update-baseline", is_flag=True, help="Record this run in the baseline.")

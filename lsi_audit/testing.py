@@ -7,12 +7,12 @@ from typing import Any
 
 import pytest
 
-from lsi_audit.cases.families import FAMILIES
 from lsi_audit.core.subject import Subject
 from lsi_audit.records.report import GIVEN, Report
 from lsi_audit.reporting.wording import explanation
-from lsi_audit.run.audit import audit, introduce
-from lsi_audit.run.selection import Selection
+from lsi_audit.run.audit import audit
+from lsi_audit.run.preparation import introduce
+from lsi_audit.run.selection import Selection, families_for
 from lsi_audit.subjects.loading import Target
 
 VERDICT = "verdict"
@@ -26,11 +26,12 @@ def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
     """
     selection = Selection.of(settings.pop("only", ()), settings.pop("skip", ()))
     if isinstance(subject, Subject):
-        routes = list(subject.routes)
+        routes, claims = list(subject.routes), {"input": subject.input, **settings.get("claims", {})}
     else:
         target = Target.of(subject, settings.get("claims", {}), settings.get("options", {}), isolated=True)
-        routes = introduce([target], jobs=1, timeout=settings.get("timeout"))[0][0].routes
-    families = list(FAMILIES) if settings.get("matrix") is None else [GIVEN]
+        record = introduce([target], jobs=1, timeout=settings.get("timeout"))[0][0]
+        routes, claims = record.routes, record.claims
+    families = families_for(claims) if settings.get("matrix") is None else [GIVEN]
     names = [f"{check}[{family}]" for family in families for check in selection.checks(routes, family)]
     reports: list[Report | Exception] = []
     chosen: list[str] = []

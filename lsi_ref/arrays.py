@@ -75,7 +75,8 @@ def _numbers(value: Any, name: str, ndim: int, depth: int, limits: bool) -> Any:
         raise ValueError(f"{name} must not be empty")
     if limits and len(value) > MAX_ENTRIES:
         raise ValueError(f"{name} has more than {MAX_ENTRIES:,} entries; {LIFT}")
-    if isinstance(value, np.ndarray) and value.dtype.kind in "iuf" and value.ndim == depth == 1:
+    fits = isinstance(value, np.ndarray) and value.size > 0 and not (limits and value.size > MAX_ENTRIES)
+    if fits and value.dtype.kind in "iuf" and value.ndim == depth:
         return value
     rows: list[Any] = []
     for item in value:

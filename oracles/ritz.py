@@ -51,19 +51,32 @@ def ritz(corpus: Corpus, u: Array, s: Array, omega: float) -> Ritz:
 
 def top_space(corpus: Corpus, k: int, seed: int) -> tuple[Array, Array]:
     """A guess at the true (U, s). It is worth only what `ritz` and a bound on the remainder then show."""
-    (m, n), side = corpus.shape, min(corpus.shape)
-    if side <= PROVABLE_SIDE or 2 * k >= side:
-        basis = eigh(corpus.gram()[0], subset_by_index=(side - k, side - 1))[1]
-    else:
-
-        def gram(x: Array) -> Array:
-            return corpus.transposed_times(corpus.times(x)) if m > n else corpus.times(corpus.transposed_times(x))
-
-        operator: Any = LinearOperator((side, side), gram, dtype=np.float64)
-        try:
-            basis = eigsh(operator, k, v0=np.random.default_rng(seed).standard_normal(side))[1]
-        except ArpackError as error:
-            raise Unproved(f"ARPACK did not converge: {error}") from None
-    q = np.linalg.qr(corpus.times(basis[:, ::-1]) if m > n else basis)[0]
+    q = krylov_space(corpus, k, seed) if min(corpus.shape) > PROVABLE_SIDE else _gram_space(corpus, k)
     _, s, turn = np.linalg.svd(np.linalg.qr(corpus.transposed_times(q), mode="r"))
     return q @ turn.T, s
+
+
+def krylov_space(corpus: Corpus, k: int, seed: int) -> Array:
+    """An orthonormal guess at the kept space, from products alone unless k is half of a side."""
+    (m, n), side = corpus.shape, min(corpus.shape)
+    if 2 * k >= side:
+        return _gram_space(corpus, k)
+
+    def gram(x: Array) -> Array:
+        return corpus.transposed_times(corpus.times(x)) if m > n else corpus.times(corpus.transposed_times(x))
+
+    operator: Any = LinearOperator((side, side), gram, dtype=np.float64)
+    try:
+        return _left(corpus, eigsh(operator, k, v0=np.random.default_rng(seed).standard_normal(side))[1])
+    except ArpackError as error:
+        raise Unproved(f"ARPACK did not converge: {error}") from None
+
+
+def _gram_space(corpus: Corpus, k: int) -> Array:
+    side = min(corpus.shape)
+    return _left(corpus, eigh(corpus.gram()[0], subset_by_index=(side - k, side - 1))[1])
+
+
+def _left(corpus: Corpus, basis: Array) -> Array:
+    """From eigenvectors of the smaller Gram matrix, the smallest first."""
+    return np.linalg.qr(corpus.times(basis[:, ::-1]) if corpus.shape[0] > corpus.shape[1] else basis)[0]

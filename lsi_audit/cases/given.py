@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from lsi_audit.cases.families import FAMILIES
 from lsi_audit.core.case import Case
 from lsi_audit.core.errors import UsageError, printable
 from lsi_audit.files import storage
@@ -25,24 +26,29 @@ def read_case(path: Path, matrix: Any = None, queries: Any = None) -> Case:
     if matrix is not None:
         raise UsageError(f"the case {path} holds its own matrix: drop --matrix")
     try:
-        return saved.case()
-    except (ValueError, IndexError, TypeError, MemoryError) as error:
+        return opened(saved)
+    except (ValueError, LookupError, TypeError, MemoryError) as error:
         raise UsageError(f"cannot read the case {path}: {printable(error)}") from None
+
+
+def opened(saved: SavedCase) -> Case:
+    if not saved.recipe:
+        return saved.case()
+    case = FAMILIES[saved.recipe.family].made(saved.recipe.choices)
+    if case.digest != saved.recipe.digest:
+        raise ValueError("its recipe does not give the matrix that its digest describes")
+    return case
 
 
 def given_case(matrix: Any, rank: int | None, queries: Any, notes: list[str]) -> Case:
     """A user's matrix, with their queries or one of all terms, three of its documents and the zero query."""
     table = as_matrix(matrix, "the matrix")
     m, n = table.shape
-    if m * n > MAX_DENSE:
-        raise UsageError(
-            f"a subject gets its matrix dense, and {m:,} × {n:,} is over the limit of {MAX_DENSE:,} entries: "
-            "fit the index yourself and use `lsi-audit certify`"
-        )
     if not isinstance(rank, int | np.integer) or not 1 <= rank <= min(m, n):
         raise UsageError(f"the rank must be between 1 and {min(m, n)} for a {m} × {n} matrix, not {rank}")
-    dense = table.values.toarray()
+    whole = table.values.toarray() if m * n <= MAX_DENSE else table.values
+    documents = table.values[:, sorted({0, n // 2, n - 1})].toarray().T
     asked = np.ones((1, m)) if queries is None else as_queries(queries, table, notes).toarray().T
     paths = {"matrix": table.path, "queries": getattr(queries, "path", None)}
     files = {name: sha256(path) for name, path in paths.items() if isinstance(path, Path)}
-    return Case(dense, int(rank), np.vstack([asked, dense.T[sorted({0, n // 2, n - 1})], np.zeros(m)]), files=files)
+    return Case(whole, int(rank), np.vstack([asked, documents, np.zeros(m)]), files=files)

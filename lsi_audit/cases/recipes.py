@@ -6,7 +6,7 @@ An audit feeds it from a seeded stream instead, so that its cases depend on the 
 
 import random
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -28,22 +28,53 @@ class Family:
     recipe: Recipe
     standard: int  # cases in the standard profile
     inexact: bool = False  # approximate solvers are so here, as on a real corpus
+    one_fit: bool = False  # it gets only the checks that judge one answer, against a verified float64 oracle
+    rungs: Sequence[list[int]] = ()  # for a ladder: the first choices of each case
+    sparse: bool = False  # it is only for subjects that take sparse input
 
     def size(self, profile: str) -> int:
+        if self.rungs:
+            return len(self.rungs) * (1 + list(PROFILES).index(profile)) // len(PROFILES)
         return max(1, int(self.standard * PROFILES[profile]))
 
-    def sample(self, seed: int, index: int) -> tuple[Case, list[int]]:
-        """One case and the choices that made it. The first choice, the kind of case, goes round in turn."""
-        stream = random.Random(f"{seed} {self.name} {index}")
+    def sample(self, seed: int, index: int) -> Case:
+        """The first choice, the kind of case, goes round in turn."""
+        given = self.rungs[index] if self.rungs else []
         choices: list[int] = []
+        at_random = seeded(f"{seed} {self.name} {index}")
 
         def pick(low: int, high: int) -> int:
-            count = high - low + 1
-            # Of all Random's methods, only random() is promised to repeat across Python versions.
-            choices.append(int(stream.random() * count) if choices else (seed + index) % count)
+            if len(choices) < len(given):
+                choices.append(given[len(choices)])
+            else:
+                choices.append(at_random(0, high - low) if choices else (seed + index) % (high - low + 1))
             return low + choices[-1]
 
-        return self.recipe(pick), choices
+        return replace(self.recipe(pick), origin=(self.name, choices))
+
+    def made(self, choices: Sequence[int]) -> Case:
+        """The choices count from the lowest option. They are cut to their ranges, and are 0 where they run out."""
+        used: list[int] = []
+
+        def pick(low: int, high: int) -> int:
+            used.append(min(choices[len(used)], high - low) if len(used) < len(choices) else 0)
+            return low + used[-1]
+
+        return replace(self.recipe(pick), origin=(self.name, used))
+
+
+def declared(families: list[Family], standard: int, **traits: Any) -> Callable[[Recipe], Recipe]:
+    def declare(recipe: Recipe) -> Recipe:
+        families.append(Family(recipe.__name__, recipe.__doc__ or "", recipe, standard, **traits))
+        return recipe
+
+    return declare
+
+
+def seeded(seed: str) -> Pick:
+    """Of all Random's methods, only random() is promised to repeat across Python versions."""
+    stream = random.Random(seed)
+    return lambda low, high: low + int(stream.random() * (high - low + 1))
 
 
 def one_of(pick: Pick, options: Sequence[T]) -> T:

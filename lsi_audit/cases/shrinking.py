@@ -1,4 +1,4 @@
-"""Make a failing case simpler by lowering the choices that its recipe made it from.
+"""Make a failing case simpler by lowering the choices that its recipe made it from, or by cutting it down.
 
 Hypothesis has no public way to shrink an example that it did not generate, and it needs a steady answer for each
 input, which a subject may not give.
@@ -6,19 +6,23 @@ input, which a subject may not give.
 
 from collections.abc import Callable, Iterator
 
-from lsi_audit.cases.recipes import Recipe
-from lsi_audit.core.case import Case
+import numpy as np
+
+from lsi_audit.cases.recipes import Family
+from lsi_audit.core.case import Array, Case
 
 
-def shrink(recipe: Recipe, start: Case, choices: list[int], fails: Callable[[Case], bool], budget: int) -> Case:
-    """The simplest case found that `fails`, in at most `budget` tries. `choices` count from the lowest option."""
-    best, seen = start, {start.digest: True}
+def shrink(family: Family, start: Case, fails: Callable[[Case], bool], budget: int) -> Case:
+    """The simplest case found that `fails`, in at most `budget` tries."""
+    assert start.origin
+    best, choices, seen = start, start.origin[1], {start.digest: True}
 
     def accept(candidate: list[int]) -> bool:
         nonlocal best, choices
         if len(seen) > budget:
             return False
-        case, used = made(recipe, candidate)
+        case = family.made(candidate)
+        used = case.origin[1] if case.origin else []
         if (len(used), used) >= (len(choices), choices):
             return False
         if case.digest not in seen:
@@ -48,20 +52,34 @@ def shrink(recipe: Recipe, start: Case, choices: list[int], fails: Callable[[Cas
     return best
 
 
-def made(recipe: Recipe, choices: list[int]) -> tuple[Case, list[int]]:
-    """The case, and the choices as it used them: cut to their ranges, and 0 where they ran out."""
-    used: list[int] = []
+def cut_down(start: Case, fails: Callable[[Case], bool], budget: int) -> Case:
+    """For a case that a seed made, where other choices give another matrix: drop documents, terms and components."""
+    best, tries = start, iter(range(budget))
 
-    def pick(low: int, high: int) -> int:
-        used.append(min(choices[len(used)], high - low) if len(used) < len(choices) else 0)
-        return low + used[-1]
+    def accept(matrix: Array, queries: Array, k: int) -> bool:
+        nonlocal best
+        if not matrix.size or next(tries, None) is None:
+            return False
+        case = Case(matrix, min(k, *matrix.shape), queries)
+        best = case if fails(case) else best
+        return best is case
 
-    return recipe(pick), used
+    before = None
+    while before is not best:
+        before = best
+        any(accept(best.matrix, best.queries, k) for k in sorted({1, 2, best.k // 2} & set(range(1, best.k))))
+        for axis in (1, 0):
+            for at, width in _spans(best.matrix.shape[axis], start=0, least=1):
+                gone = slice(at, at + width)
+                if at < best.matrix.shape[axis]:
+                    queries = best.queries if axis else np.delete(best.queries, gone, 1)
+                    accept(np.delete(best.matrix, gone, axis), queries, best.k)
+    return best
 
 
-def _spans(length: int) -> Iterator[tuple[int, int]]:
+def _spans(length: int, start: int = 1, least: int = 2) -> Iterator[tuple[int, int]]:
     """Halves, then quarters and so on, the last first."""
     width = length // 2
-    while width > 1:
-        yield from ((at, width) for at in reversed(range(1, length, width)))
+    while width >= least:
+        yield from ((at, width) for at in reversed(range(start, length, width)))
         width //= 2

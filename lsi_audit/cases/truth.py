@@ -1,6 +1,7 @@
 """The right answer to a case, rounded to float64, in the units of `Case.scaled`."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from mpmath import mp
@@ -9,13 +10,16 @@ from lsi_audit.core.case import Array, Case, Mask
 from oracles import Comparison, Svd, Unproved, closed_form, cross_check, mpmath_svd
 from oracles.verified import verified_svd
 
-MPMATH_WORK = 30_000  # m · n · min(m, n): about a second
+# In units of m · n · min(m, n):
+MPMATH_WORK = 30_000  # about a second
+QUICK_WORK = 64
+FULL_WORK = 500_000_000  # for a quick answer, beyond which only the kept triplets are found
 
 
 @dataclass(frozen=True, eq=False)
 class Truth:
     source: str
-    s: Array  # every singular value
+    s: Array  # every singular value; for a large case the first k, and a bound on the next
     gap: float  # σₖ − σₖ₊₁, and exactly 0 at a tie or past the rank
     u: Array
     vt: Array
@@ -29,15 +33,18 @@ class Truth:
     def documents(self, scaling: float) -> Array:
         return self.vt * self.s[: len(self.vt), None] ** scaling
 
+    @cached_property
     def reconstruction(self) -> Array:
         return self.u @ self.documents(1)
 
 
-def solve(case: Case, *, compare: bool = True) -> tuple[Truth, list[Comparison]]:
-    """Ask the best oracle that reaches the case, and let the others check it."""
-    m, n = case.matrix.shape
-    if case.form is None and m * n * min(m, n) > MPMATH_WORK:
-        return _verified(case), []
+def solve(case: Case, *, compare: bool = True, quick: bool = False) -> tuple[Truth, list[Comparison]]:
+    """Ask the best oracle that reaches the case, or a `quick` one, and let the others check it."""
+    work = case.cells * min(case.matrix.shape)
+    if not case.dense or (quick and work > FULL_WORK and 8 * case.k < min(case.matrix.shape)):
+        return _verified(case, "verified top k", *_top(case)), []
+    if case.form is None and work > (QUICK_WORK if quick else MPMATH_WORK):
+        return _verified(case, "verified float64", *verified_svd(case.scaled)), []
     svd = mpmath_svd(case.matrix) if case.form is None else closed_form(case.form)
     if not np.array_equal(svd.matrix, case.matrix):
         raise Unproved("the closed form describes another matrix")
@@ -47,7 +54,7 @@ def solve(case: Case, *, compare: bool = True) -> tuple[Truth, list[Comparison]]
 
 def trivially_zero(case: Case) -> Mask:
     """The cosines of zero queries and of empty documents."""
-    return ~np.logical_and.outer(case.queries.any(axis=1), case.matrix.any(axis=0))
+    return ~np.logical_and.outer(case.queries.any(axis=1), (case.matrix != 0).sum(axis=0) > 0)
 
 
 def _rounded(svd: Svd, case: Case) -> Truth:
@@ -63,9 +70,17 @@ def _rounded(svd: Svd, case: Case) -> Truth:
     return Truth(svd.source, np.array(values[:-1], float), gap, u.astype(float), vt.astype(float), parts, zero)
 
 
-def _verified(case: Case) -> Truth:
-    u, s, vt, error = verified_svd(case.scaled)
-    k = case.k
+def _top(case: Case) -> tuple[Array, Array, Array, float]:
+    from scipy.sparse import csr_array
+
+    from oracles.corpus import InMemory
+    from oracles.partial import verified_top
+
+    return verified_top(InMemory(csr_array(case.scaled)), case.k)  # scaled already, so its exponent is 0
+
+
+def _verified(case: Case, source: str, u: Array, s: Array, vt: Array, error: float) -> Truth:
+    k, s = case.k, np.abs(s)  # LAPACK may give −0
     gap = max(0.0, s[k - 1] - np.append(s, 0)[k] - 2 * error)
     u, vt = u[:, :k].copy(), vt[:k].copy()
-    return Truth("verified float64", s, gap, u, vt, case.scaled_queries @ u, trivially_zero(case), error)
+    return Truth(source, s, gap, u, vt, case.scaled_queries @ u, trivially_zero(case), error)

@@ -65,7 +65,8 @@ def _vectors(seen: Inspection, truth: Solution | None) -> str | None:
     accuracy = np.max(seen.drift / seen.s, initial=0, where=seen.s > seen.floor)
     if truth:
         accuracy = np.max(np.abs(seen.s / truth.seen.s - 1), initial=0, where=truth.seen.s > seen.floor)
-        accuracy = max(accuracy, (errors(seen, truth)["what is left out"] / 2) ** 2)
+        if (seen.s <= seen.alone.held * (1 + seen.omega + CEILING)).all():  # a sketch that missed a direction
+            accuracy = np.maximum(accuracy, (errors(seen, truth)["what is left out"] / 2) ** 2)
     accuracy += blur(seen.index.s).relative
     for sides in seen.sides:
         broken = len(sides) == 2 and all(side.unexplained.any() for side in sides)

@@ -8,6 +8,7 @@ import numpy as np
 
 from lsi_audit.checks.declaration import Measurements, Role, Share, check
 from lsi_audit.checks.properties import agree
+from lsi_audit.core.case import Array
 from lsi_audit.core.errors import Malformed, Refusal, Unsupported
 from lsi_audit.core.measurement import holds, worst
 from lsi_audit.core.models import METHODS
@@ -24,22 +25,23 @@ sharing = partial(check, cases=Share.THIRD, role=Role.SEPARATE)
 def matrix_input(trial: Trial) -> Measurements:
     """The matrix is left as it was, and overwriting it later does not change the model."""
     _local(trial)
-    matrix = trial.case.matrix.copy()
+    matrix, entries = _with_entries(trial.handed())
+    copy = entries.copy()
     model = trial.fit(matrix)
     before = trial.read(model)
-    intact = matrix.flags.writeable and np.array_equal(matrix, trial.case.matrix)
-    given = matrix.copy() if matrix.flags.writeable else "made read-only"
-    yield holds("the matrix after the fit", intact, right=trial.case.matrix, given=given)
+    intact = entries.flags.writeable and matrix.shape == trial.case.matrix.shape and np.array_equal(entries, copy)
+    given = entries.copy() if entries.flags.writeable else "made read-only"
+    yield holds("the matrix after the fit", intact, right=copy, given=given)
     if not intact:
         return
-    matrix.fill(7)
+    entries.fill(7)
     yield from _unchanged(trial, model, before, "the matrix was overwritten")
 
     # A lazy model would now have its results stored, so overwrite another's matrix before its first use.
-    matrix = trial.case.matrix.copy()
+    matrix, entries = _with_entries(trial.handed())
     model = trial.fit(matrix)
     with suppress(ValueError):
-        matrix.fill(7)
+        entries.fill(7)
     if all(m.margin <= 1 for m in agree(trial, trial, before, "a second call") if m.allowed < np.inf):
         yield from agree(trial, trial, trial.read(model), "the matrix was overwritten before the first use")
 
@@ -79,6 +81,10 @@ def results(trial: Trial) -> Measurements:
         yield holds(
             "a new fit after the last one's results were overwritten", not stale, given="the overwritten values"
         )
+
+
+def _with_entries(matrix: Any) -> tuple[Any, Array]:
+    return matrix, matrix if isinstance(matrix, np.ndarray) else matrix.data
 
 
 def _local(trial: Trial) -> None:

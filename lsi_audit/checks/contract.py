@@ -107,7 +107,7 @@ def accepts(trial: Trial) -> Measurements:
         return
     yield holds("valid input is answered", not isinstance(trial.outcome, Refusal), given=trial.outcome)
     safe = ~trial.tolerance.huge_queries(trial.tolerance.format)
-    refused = [why for i, why in trial.answer.refusals if safe[i] and _admitted(trial, trial.case.queries[i])]
+    refused = [str(why) for i, why in trial.answer.refusals if safe[i] and _admitted(trial, trial.case.queries[i])]
     yield holds("valid queries are answered", not refused, given="; ".join(refused))
 
 

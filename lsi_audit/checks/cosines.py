@@ -5,6 +5,7 @@ from math import inf
 import numpy as np
 
 from lsi_audit.cases.truth import trivially_zero
+from lsi_audit.checks import queries
 from lsi_audit.checks.declaration import ORACLE, Measurements, Role, check
 from lsi_audit.checks.queries import own
 from lsi_audit.core.case import Array, Mask, cosines, lengths
@@ -69,10 +70,35 @@ def consistent(trial: Trial) -> Measurements:
     x = own(trial) if answer.projections is None else answer.projections.rows
     # Its own parts may be θ longer than the true ones, so they must be twice as long to count.
     s = trial.truth.s[: trial.case.k]
-    owed = _owed(trial, x / s ** (t.p - 1) / 2, documents / s[:, None] ** t.p / 2)
-    withheld = (np.nan_to_num(given.rows) == 0) & ~owed
+    own_parts = x / s ** (t.p - 1) / 2, documents / s[:, None] ** t.p / 2
+    # At a tie None or NaN says that there is no one answer, but a 0 would pass for a score.
+    zeros = (given.rows == 0) & ~_owed(trial, *own_parts, most=SMALL / 2)
+    withheld = zeros | (np.isnan(given.rows) & ~_owed(trial, *own_parts))
     allowed = np.where(withheld, inf, t.cosines(x, documents, t.own_theta))
     yield from by_query(trial, "cosines against its own coordinates", given, cosines(x, documents), allowed)
+
+
+@check("query.past_rank", "those of a projection and a cosine, with θ = δ/σᵣ at the rank r", oracle=True)
+def past_rank(trial: Trial) -> Measurements:
+    """Past the rank r, the first r coordinates are the true ones. At scaling 1 so are the cosines, times one factor."""
+    if trial.answer.projections is None:
+        _similarities(trial)
+    if (inner := trial.within_rank) is None:
+        return
+    trial.exact()
+    if inner.answer.projections is not None:
+        yield from queries.projection.measure(inner)
+    if trial.answer.similarities is not None and trial.tolerance.p == 1:
+        # Null vectors lengthen the query, by at most its part outside the documents' span.
+        given, right, allowed = trial.answer.similarities, true_cosines(inner), inner.tolerance.true_cosines
+        withheld = (given.rows == 0) & ~_owed(inner, inner.truth.parts, inner.truth.vt)
+        allowed = np.where(np.isnan(given.rows + right) | withheld, inf, allowed)
+        x, y = (np.where(allowed < inf, scores, 0) for scores in (given.rows, right))
+        least = lengths(inner.truth.parts, 1) / trial.tolerance.query_lengths
+        factor = np.clip((x * y).sum(axis=1) / (y * y).sum(axis=1), least, 1)
+        spread = lengths(np.where(allowed < inf, allowed, 0), 1) / lengths(y, 1)  # the error in that factor
+        allowed = np.where(np.isnan(factor)[:, None], inf, allowed + spread[:, None])
+        yield from by_query(trial, "cosines past the rank", given, right * factor[:, None], allowed)
 
 
 def true_cosines(trial: Trial) -> Array:
@@ -97,15 +123,16 @@ def _converged(trial: Trial) -> bool:
     return bool(turned <= t.theta * t.last / t.top and np.abs(answer.s - true.s[: trial.case.k]).max() <= t.delta)
 
 
-def _owed(trial: Trial, parts: Array, vt: Array) -> Mask:
+def _owed(trial: Trial, parts: Array, vt: Array, most: float = inf) -> Mask:
     """Where both parts in the kept space stand clear of noise. Elsewhere a subject may give None, NaN or 0."""
     t, s = trial.tolerance, trial.truth.s[: len(vt)]
-    queries = lengths(parts, 1) > 2 * t.theta * lengths(trial.case.scaled_queries, 1)
-    documents = lengths(vt) > 2 * t.theta
+    theta = t.theta if t.theta < inf else most
+    asked = lengths(parts, 1) > 2 * theta * trial.tolerance.query_lengths
+    documents = lengths(vt) > 2 * theta
     # Coordinates that underflow are as good as zero.
-    queries &= t.projections(0, t.cosine_format) < SMALL * lengths(parts * s ** (t.p - 1), 1)
+    asked &= t.projections(0, t.cosine_format) < SMALL * lengths(parts * s ** (t.p - 1), 1)
     documents &= t.documents(0, t.cosine_format) < SMALL * lengths(vt * s[:, None] ** t.p)
-    return np.logical_and.outer(queries, documents)
+    return np.logical_and.outer(asked, documents)
 
 
 def _similarities(trial: Trial) -> Replies:

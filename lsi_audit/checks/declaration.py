@@ -33,7 +33,7 @@ class Role(Enum):
     SEPARATE = auto()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Check:
     name: str
     statement: str

@@ -6,7 +6,8 @@ import numpy as np
 
 from lsi_audit.checks.declaration import Measurements, Role, check
 from lsi_audit.core.case import Array, lengths
-from lsi_audit.core.measurement import Measurement, worst
+from lsi_audit.core.errors import Unsupported
+from lsi_audit.core.measurement import Measurement, holds, worst
 from lsi_audit.trial.trial import Trial, offered
 
 
@@ -33,9 +34,9 @@ def complete(trial: Trial) -> Measurements:
         beta = left_out(trial)
         evidence = {"right": t.next, "given": beta, "exponent": trial.case.exponent}
         yield worst("the largest value left out", max(beta - t.next, 0), t.accuracy * t.last + t.delta, **evidence)
-    offered(answer.s, "s")
-    if converged(trial):
-        yield _values(trial, 2 * trial.case.k**0.5 * t.delta)
+    found = _values(trial, 2 * trial.case.k**0.5 * t.delta)
+    if (found.margin <= 1 and t.decides) or converged(trial):
+        yield found
 
 
 @check("factors.orthonormal", "50·N·ε, plus δ/σᵢ for a basis that may be folded in")
@@ -67,16 +68,29 @@ def vectors(trial: Trial) -> Measurements:
     """No document or term has a vector that is lost or wholly wrong, however short it is beside σ₁."""
     for f in trial.pairs:
         if f.v and f.folded and trial.tolerance.decides:
-            residual, kind = f.residual(f.folded), "document" if f.folded is f.v else "term"
+            kind, image = ("document", f.atu) if f.folded is f.v else ("term", f.av)
             known = np.isfinite(f.folded.lost + f.s)
-            right, given = residual.right * known, residual.given * known
+            right, given = image * known, f.folded.vectors * f.s * known
             size = np.maximum(lengths(right, 1), lengths(given, 1))
             # An approximate solver may be far off on the side that it does not keep, but not exactly zero.
             errors = lengths(right - given, 1) * (~given.any(axis=1) if trial.tolerance.accuracy else 1)
             allowed = f.rounding.noise + size / 2 + np.linalg.norm(np.where(known, f.folded.lost * f.s, 0))
-            at = int(np.nan_to_num(errors / allowed, nan=inf).argmax())
+            at = int((errors / allowed).argmax())
             evidence = {"right": right[at], "given": given[at], "exponent": trial.case.exponent}
             yield worst(f"the vector of {kind} {at + 1}, times Σ", errors[at], allowed[at], **evidence)
+
+
+@check("factors.coverage", "a millionth of what the matrix gives", families=("ladder", "vast"))
+def coverage(trial: Trial) -> Measurements:
+    """Every term and every document has a vector. This holds at any accuracy, where all of them share words."""
+    f, true = trial.factors, trial.truth
+    for of in f.bases:
+        kind, right = ("term", true.u) if of.name == "U" else ("document", true.vt.T)
+        owed = lengths(right, 1) > 100 * trial.tolerance.model.noise / trial.tolerance.last
+        lost = np.flatnonzero(owed & (lengths(of.vectors, 1) < 1e-6 * lengths(right, 1)))
+        if owed.any() and (trial.case.origin or not trial.tolerance.accuracy):
+            given = f"{len(lost):,} have none, from {kind} {lost[0] + 1:,}" if len(lost) else ""
+            yield holds(f"every {kind} has a vector", not len(lost), given=given)
 
 
 @check("factors.subspace", "θ = δ/g (Wedin)", oracle=True)
@@ -95,8 +109,8 @@ def subspace(trial: Trial) -> Measurements:
 def reconstruction(trial: Trial) -> Measurements:
     """UΣVᵀ, and `reconstruct()`, give the true matrix of rank k."""
     trial.exact()
-    right, allowed = trial.truth.reconstruction(), trial.tolerance.reconstruction
     for name, given in _reconstructions(trial).items():
+        right, allowed = trial.truth.reconstruction, trial.tolerance.reconstruction
         yield worst(name, lengths(given - right), allowed, right=right, given=given, exponent=trial.case.exponent)
 
 
@@ -105,6 +119,8 @@ def optimal(trial: Trial) -> Measurements:
     """The Frobenius error of the reconstruction is the least that rank k allows, also at a tie."""
     trial.exact()
     t, s = trial.tolerance, trial.truth.s
+    if len(s) < min(trial.case.matrix.shape):
+        raise Unsupported("the oracle has only the leading values of so large a case")
     best, allowed = np.linalg.norm(s[trial.case.k :]), 2 * len(s) ** 0.5 * t.delta if t.decides else inf
     for name, given in _reconstructions(trial).items():
         error = np.linalg.norm(trial.case.scaled - given)
@@ -139,7 +155,14 @@ def left_out(trial: Trial) -> float:
     if not np.isfinite(f.u.vectors).all():
         return inf
     q = np.linalg.qr(f.u.vectors)[0]
-    return float(np.linalg.norm(a - q @ (q.T @ a), 2))
+    if trial.case.cells < 100_000:
+        return float(np.linalg.norm(a - q @ (q.T @ a), 2))
+    from scipy.sparse import csr_array
+
+    from oracles.corpus import InMemory
+    from oracles.remainder import lanczos_bound
+
+    return lanczos_bound(InMemory(csr_array(a)), q, lambda b: b.high <= 1.01 * b.low, 0).low
 
 
 def _values(trial: Trial, allowed: Array | float) -> Measurement:
@@ -149,4 +172,6 @@ def _values(trial: Trial, allowed: Array | float) -> Measurement:
 
 
 def _reconstructions(trial: Trial) -> dict[str, Array]:
+    if not trial.case.dense:
+        raise Unsupported("the matrix is too large to be made dense")
     return offered(trial.answer.reconstructions or None, "reconstruct(), nor all three factors")

@@ -4,18 +4,19 @@ A variant's answer is carried back to the original terms and documents. The two 
 their tolerances.
 """
 
-import random
 from dataclasses import replace
 from functools import partial
 from math import inf
 
 import numpy as np
 
+from lsi_audit.cases import changes
+from lsi_audit.cases.recipes import Pick, seeded
 from lsi_audit.checks.cosines import by_query
 from lsi_audit.checks.declaration import Measurements, Role, Share, check
 from lsi_audit.checks.queries import compare
 from lsi_audit.core.case import Array, lengths
-from lsi_audit.core.errors import Malformed
+from lsi_audit.core.errors import Malformed, Unsupported
 from lsi_audit.core.measurement import holds, worst
 from lsi_audit.trial.answer import Answer, Replies
 from lsi_audit.trial.trial import Trial, called, offered
@@ -34,7 +35,7 @@ def repeat(trial: Trial) -> Measurements:
     trial.unsteady |= len(first.handed) != len(second.handed) or not all(
         np.array_equal(x[2], y[2], equal_nan=True) for x, y in zip(first.handed, second.handed, strict=True)
     )
-    yield from agree(trial, again, second, "a second call", seeded=trial.subject.seeded)
+    yield from agree(trial, again, second, "a second call", steady=trial.subject.seeded)
 
 
 @relation("property.permute_documents", BOTH)
@@ -67,7 +68,7 @@ def flip_axes(trial: Trial) -> Measurements:
     flip, model = offered(trial.subject.flip, "flip"), trial.fit()
     before = trial.read(model)
     flipped = called(flip, model, _signs(trial, trial.case.k))
-    yield from agree(trial, trial, trial.read(flipped), "flipped axes", seeded=True, first=before)
+    yield from agree(trial, trial, trial.read(flipped), "flipped axes", steady=True, first=before)
 
 
 @relation("property.scale", BOTH)
@@ -75,13 +76,23 @@ def scale(trial: Trial) -> Measurements:
     """Scaling the matrix scales the values. Scaling it, or the query, changes no cosine."""
     case = trial.case
     _ = trial.answer
-    # Extreme scales go to about 1, and the others move across it. Powers of two round nothing.
-    powers = np.append(case.exponent, case.query_exponents)
-    powers = np.where(powers > 0, -np.maximum(powers, 11), np.maximum(-powers, 11))
-    matrix, queries = np.ldexp(case.matrix, powers[0]), np.ldexp(case.queries, powers[1:, None])
-    variant = trial.varied(matrix, queries)
+    # Large entries become small and small ones large, both well within range. Powers of two round nothing.
+    matrix, *queries = (
+        np.ldexp(x, changes.power(_pick(trial), x, *((-9, -5) if np.abs(x).max() >= 1 else (8, 12))))
+        for x in [case.matrix, *case.queries]
+    )
+    variant = trial.varied(matrix, np.array(queries))
     yield from _answered(variant)
     yield from agree(trial, variant, variant.answer, "a rescaled matrix and query")
+
+
+@relation("property.layout", BOTH, families=("counts", "weights", "oblong", "structured"))
+def layout(trial: Trial) -> Measurements:
+    """A strided or reversed view, or Fortran's order, gives the same answer or an exception."""
+    if trial.remote or trial.subject.input != "matrix":
+        raise Unsupported("the subject does not get an array")
+    _ = trial.answer
+    yield from agree(trial, trial, trial.read(trial.fit(changes.view(_pick(trial), trial.case.matrix))), "a view")
 
 
 @relation("property.transpose", BOTH)
@@ -108,7 +119,7 @@ def unused_term(trial: Trial) -> Measurements:
 
 
 def agree(
-    trial: Trial, variant: Trial, second: Answer, change: str, *, seeded: bool = False, first: Answer | None = None
+    trial: Trial, variant: Trial, second: Answer, change: str, *, steady: bool = False, first: Answer | None = None
 ) -> Measurements:
     """Compare two answers in all that does not depend on the choice of basis."""
     first, t, other = first or trial.answer, trial.tolerance, variant.tolerance
@@ -116,11 +127,11 @@ def agree(
     if first.s is not None and second.s is not None:
         errors, allowed = np.abs(np.sort(first.s) - np.sort(second.s))[::-1], t.values + other.values
         yield worst(f"values after {change}", errors, allowed, right=first.s, given=second.s, exponent=exponent)
-    if t.accuracy and not seeded:
+    if t.accuracy and not steady:
         return
-    thetas = (t.own_theta, other.own_theta) if seeded else (t.theta, other.theta)
+    thetas = (t.own_theta, other.own_theta) if steady else (t.theta, other.theta)
     for x, y in zip(first.reconstructions.values(), second.reconstructions.values(), strict=False):
-        bound = 2 * t.delta if seeded and t.decides else t.reconstruction + other.reconstruction
+        bound = 2 * t.delta if steady and t.decides else t.reconstruction + other.reconstruction
         yield worst(f"reconstruction after {change}", lengths(x - y), bound, right=x, given=y, exponent=exponent)
         break
     if first.u is not None and second.u is not None:
@@ -178,25 +189,19 @@ def _moved(
     yield from agree(trial, variant, back, change)
 
 
-def _stream(trial: Trial) -> random.Random:
-    return random.Random(trial.case.digest)
+def _pick(trial: Trial) -> Pick:
+    return seeded(trial.case.digest)
 
 
 def _order(trial: Trial, axis: int) -> np.ndarray:
-    """A random order, which is not the given one if there is another."""
-    stream, size = _stream(trial), trial.case.matrix.shape[axis]
-    order = np.argsort([stream.random() for _ in range(size)])
-    return order if (order != np.arange(size)).any() else order[::-1]
+    return changes.permutation(_pick(trial), trial.case.matrix.shape[axis])
 
 
 def _gap(trial: Trial, axis: int) -> np.ndarray:
     """Positions that leave one place free, anywhere but last."""
     positions = np.arange(trial.case.matrix.shape[axis])
-    return positions + (positions >= int(_stream(trial).random() * len(positions)))
+    return positions + (positions >= _pick(trial)(0, len(positions) - 1))
 
 
 def _signs(trial: Trial, size: int) -> Array:
-    """Random signs, at least one of them negative."""
-    stream = _stream(trial)
-    draws = np.array([stream.random() for _ in range(size)])
-    return np.where(draws <= max(0.5, draws.min()), -1.0, 1.0)
+    return changes.signs(_pick(trial), size)

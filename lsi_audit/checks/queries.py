@@ -5,8 +5,8 @@ from math import inf
 import numpy as np
 
 from lsi_audit.checks.declaration import Measurements, check
-from lsi_audit.core.case import Array, lengths
-from lsi_audit.core.measurement import worst
+from lsi_audit.core.case import Array, Case, lengths
+from lsi_audit.core.measurement import Measurement
 from lsi_audit.core.rounding import SMALL
 from lsi_audit.trial.answer import Replies
 from lsi_audit.trial.trial import Trial, offered
@@ -48,13 +48,25 @@ def fold_in(trial: Trial) -> Measurements:
     """A training document, used as a query, lands on its own stored coordinates."""
     answer, t, case = trial.answer, trial.tolerance, trial.case
     given, documents = offered(answer.projections, "project()"), offered(answer.documents, "documents")
-    same = np.array([(query == case.matrix.T).all(axis=1) for query in case.queries])
+    same = np.array([_document(case, query) for query in case.queries])
     # A query is scaled by its own power of two, and a document by the matrix's.
     up = (case.exponent - case.query_exponents) * case.queries.any(axis=1)
-    stored = np.ldexp(documents.T[same.argmax(axis=1)], up[:, None])
+    stored = np.ldexp(documents.T[same], up[:, None])
     allowed = t.projections(t.own_theta) + np.ldexp(t.documents(t.own_theta), up)
-    allowed = np.where(same.any(axis=1), allowed, inf)
+    allowed = np.where(same >= 0, allowed, inf)
     yield from compare(trial, "project(document) against the stored one", given, given.rows, stored, allowed)
+
+
+def _document(case: Case, query: Array) -> int:
+    """The first document that equals the query, or −1."""
+    found = np.arange(case.matrix.shape[1])
+    for term in np.argsort(query == 0, kind="stable")[:8]:
+        row = case.matrix[term] if case.dense else case.matrix[[term]].toarray()[0]
+        if not len(found := found[row[found] == query[term]]):
+            return -1
+    columns = case.matrix[:, found[:100]]
+    equal = (query == (columns if case.dense else columns.toarray()).T).all(axis=1)
+    return int(found[equal.argmax()]) if equal.any() else -1
 
 
 def own(trial: Trial) -> Array:
@@ -63,12 +75,13 @@ def own(trial: Trial) -> Array:
 
 
 def compare(trial: Trial, what: str, replies: Replies, given: Array, right: Array, allowed: Array) -> Measurements:
-    """One measurement for each nonzero query that was answered and whose bound says something."""
+    """The worst of the queries that were answered and whose bound says something."""
     t, case = trial.tolerance, trial.case
-    scale = t.weight * lengths(case.scaled_queries, 1)
+    scale = t.weight * trial.tolerance.query_lengths
     errors = lengths(given - right, 1)
-    for i in np.flatnonzero(replies.answered & (allowed < inf) & ((allowed < SMALL * scale) | (scale == 0))):
-        # The zero query can fail, but its passing alone would show nothing.
-        if scale[i] or not errors[i] <= allowed[i]:
-            evidence = {"query": case.queries[i], "exponent": t.projection_exponents[i]}
-            yield worst(what, errors[i], allowed[i], right=right[i], given=given[i], **evidence)
+    # The zero query can fail, but its passing alone would show nothing.
+    judged = replies.answered & np.where(scale == 0, ~(errors <= allowed), allowed < SMALL * scale) & (allowed < inf)
+    if judged.any():
+        i = int(np.where(judged, np.where(errors == 0, 0, errors / allowed), -1).argmax())
+        evidence = {"query": case.queries[i], "exponent": t.projection_exponents[i]}
+        yield Measurement(what, float(errors[i]), float(allowed[i]), right[i], given[i], **evidence)

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import frexp
 from typing import Any, Self
 
 import numpy as np
@@ -20,24 +21,37 @@ class Case:
     arithmetic never overflows. The scaling is by powers of two.
     """
 
-    matrix: Array
+    matrix: Any  # an array; or a CSR array where a dense one would be too large
     k: int
     queries: Array
     form: list[Any] | None = None
     files: dict[str, str] | None = None  # a user's own matrix, which is never written: its files' SHA-256, if any
+    origin: tuple[str, list[int]] | None = None  # the family and the choices that made it
     nudge: int = 0  # unless 0, it seeds the choice of entries that the subject gets one unit in the last place lower
+
+    @property
+    def dense(self) -> bool:
+        return isinstance(self.matrix, np.ndarray)
+
+    @property
+    def entries(self) -> Array:
+        return self.matrix if self.dense else self.matrix.data
+
+    @property
+    def cells(self) -> int:
+        return self.matrix.shape[0] * self.matrix.shape[1]
 
     @cached_property
     def exponent(self) -> int:
-        return int(np.frexp(np.abs(self.matrix).max())[1])
+        return frexp(max(self.entries.max(initial=0), -self.entries.min(initial=0)))[1]
 
     @cached_property
     def query_exponents(self) -> NDArray[np.intc]:
         return np.frexp(np.abs(self.queries).max(axis=1))[1]
 
     @cached_property
-    def scaled(self) -> Array:
-        return shift(self.matrix, -self.exponent)
+    def scaled(self) -> Any:
+        return self._with(shift(self.entries, -self.exponent))
 
     @cached_property
     def scaled_queries(self) -> Array:
@@ -47,23 +61,35 @@ class Case:
     def digest(self) -> str:
         """A hash of the exact input."""
         content = hashlib.sha256(f"{self.matrix.shape} {self.k}".encode())
-        for array in (self.matrix, self.queries):
+        for array in (self.entries, self.queries, *(() if self.dense else (self.matrix.indices, self.matrix.indptr))):
             content.update((array + 0.0).astype("<f8").tobytes())  # adding 0 makes −0 and 0 one
         return content.hexdigest()[:16]
 
-    def handed(self) -> Array:
+    def handed(self) -> Any:
         """A copy of the matrix for the subject. A nudge is far below δ, so the right answer stays right."""
-        if not self.nudge:
-            return self.matrix.copy()
-        chosen = np.random.default_rng(self.nudge).random(self.matrix.shape) < 0.5
-        return np.where(chosen & (np.abs(self.matrix) > 1e-300), np.nextafter(self.matrix, 0), self.matrix)
+        entries = self.entries.copy()
+        if self.nudge:
+            chosen = (np.random.default_rng(self.nudge).random(entries.shape) < 0.5) & (np.abs(entries) > 1e-300)
+            entries[chosen] = np.nextafter(entries[chosen], 0)
+        return self._with(entries)
 
     def varied(self, matrix: Array, queries: Array) -> Self:
-        return replace(self, matrix=matrix, queries=queries, form=None)
+        return replace(self, matrix=matrix, queries=queries, form=None, origin=None)
+
+    def _with(self, entries: Array) -> Any:
+        if self.dense:
+            return entries
+        return type(self.matrix)((entries, self.matrix.indices.copy(), self.matrix.indptr.copy()), self.matrix.shape)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "scaled"}  # cheaper to make than to send
 
 
 def shift(array: ArrayLike, power: Array | NDArray[np.intc] | float) -> Array:
     """array · 2^power, without forming 2^power, which may not fit in a float."""
+    if isinstance(power, int | float) and power % 1 == 0 and abs(power) < 1000:
+        with np.errstate(over="ignore", under="ignore"):
+            return np.asarray(array, np.float64) * 2.0**power
     whole = np.ceil(power)
     with np.errstate(over="ignore", under="ignore"):
         return np.ldexp(np.asarray(array, np.float64), whole.astype(np.intc)) * 2.0 ** (power - whole)
@@ -75,7 +101,7 @@ def within(array: Array, low: float, high: float) -> bool:
 
 
 def lengths(vectors: Array, axis: int = 0) -> Array:
-    return np.sqrt((vectors * vectors).sum(axis=axis))
+    return np.sqrt(np.add.reduce(vectors * vectors, axis))
 
 
 def cosines(queries: Array, documents: Array) -> Array:

@@ -41,7 +41,7 @@ class Basis:
 
     @cached_property
     def defect(self) -> Array:
-        return np.nan_to_num(np.abs(self.gram - np.eye(len(self.gram))), nan=inf)
+        return np.fmin(np.abs(self.gram - np.eye(len(self.gram))), inf)  # which a NaN becomes
 
 
 def basis(name: str, stored: Array, s: Array, power: float, rounding: Rounding, null: Mask) -> Basis:
@@ -116,7 +116,7 @@ class Factors:
         assert self.v
         what, image, other = ("Av − σu", self.av, self.v) if of is self.u else ("Aᵀu − σv", self.atu, self.u)
         r, scaled = self.rounding, of.vectors * self.s
-        allowed = r.delta + r.top * self.slack(other) + np.nan_to_num(of.lost * np.abs(self.s), nan=inf, posinf=inf)
+        allowed = r.delta + r.top * self.slack(other) + np.fmin(of.lost * np.abs(self.s), inf)
         return worst(what, lengths(image - scaled), allowed, right=image, given=scaled, exponent=r.exponent)
 
     def invariance(self, beyond: float) -> list[Measurement]:

@@ -36,9 +36,14 @@ class Measurement:
 
 def worst(what: str, observed: ArrayLike, allowed: ArrayLike, **evidence: Any) -> Measurement:
     """The entry that uses most of its bound, among those with a finite bound. A NaN is the worst of all."""
-    seen, bound = (x.ravel() for x in np.broadcast_arrays(observed, allowed))
-    if not seen.size:
+    seen, bound = np.asarray(observed), np.asarray(allowed)
+    if not (seen.size and bound.size):
         return Measurement(what, 0, inf)
+    if not bound.ndim:  # one bound for all, as most are
+        return Measurement(what, float(seen.max()), float(bound), **evidence)
+    seen, bound = (
+        x.ravel() for x in ((seen, bound) if seen.shape == bound.shape else np.broadcast_arrays(seen, bound))
+    )
     with np.errstate(all="ignore"):
         at = np.where(bound < inf, np.where(seen == 0, 0, seen / bound), -inf).argmax()
     return Measurement(what, float(seen[at]), float(bound[at]), **evidence)

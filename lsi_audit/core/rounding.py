@@ -1,7 +1,7 @@
 """The one assumption: a sound SVD is the exact one of a matrix within δ. docs/tolerances.md has the reasons."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from math import cbrt, log2
 
 import numpy as np
@@ -14,6 +14,7 @@ RESOLUTION = 1e-12  # of σ₁: up to this, the contract counts a value or a gap
 SMALL = 0.1  # perturbation bounds are first order: beyond this relative size they are not used
 
 
+@cache
 def growth(shape: tuple[int, ...]) -> float:
     """50·N. N is max(m, n, 4) up to 64. Beyond that, where roundings mostly cancel, it is 16·∛max(m, n)."""
     side = max(*shape, SMALLEST)

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from lsi_audit.core.errors import UsageError
 
 Fit = Callable[..., Any]
 Precision = Literal["float64", "float32"]
+Input = Literal["matrix", "sparse"]
 
-CLAIMS = ("scaling", "precision", "similarity_precision", "accuracy", "strict", "seeded")
+CLAIMS = ("scaling", "precision", "similarity_precision", "accuracy", "strict", "seeded", "input")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Subject:
     accuracy: for approximate solvers, the relative error allowed in each singular value.
     strict: it keeps the reference's contract on types, shapes, signs, k, ties and overflow.
     seeded: it is deterministic, so it must make the same choice at a tie every time.
+    input: what `fit` gets: a dense "matrix", or a "sparse" CSR array.
     associate: associative search, `f(matrix, query, steps)`.
     flip: `f(model, signs)`, the model with each axis of both U and Vᵀ multiplied by its sign.
     limited: for a strict subject whose `fit` lifts the contract's size limits, the fit that keeps them.
@@ -37,6 +39,7 @@ class Subject:
     accuracy: float | None = None
     strict: bool = False
     seeded: bool = False
+    input: Input = "matrix"
     associate: Callable[..., Any] | None = None
     flip: Callable[..., Any] | None = None
     limited: Fit | None = None
@@ -48,6 +51,8 @@ class Subject:
         if not callable(self.fit):
             raise UsageError(f"fit must be callable as fit(matrix, k), but it is a {type(self.fit).__name__}")
         check_claims(self.scaling, self.accuracy, self.precision, self.similarity_precision)
+        if self.input not in get_args(Input) or (self.strict and self.input != "matrix"):
+            raise UsageError(f"input must be one of {', '.join(get_args(Input))}, and a strict subject's is a matrix")
         for name, route in self.routes.items():
             if not name.replace("-", "_").isidentifier() or not (callable(route) or isinstance(route, Subject)):
                 raise UsageError(f"route {name!r} must be a fit or a Subject, named with letters and hyphens")

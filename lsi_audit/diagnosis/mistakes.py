@@ -141,7 +141,8 @@ def _noise(trial: Trial, _: Check) -> Diagnosis | None:
     if (np.abs(given) > trial.tolerance.cosine_rounding)[trial.truth.zero].any():
         return "a score where there is no cosine", (
             "The query or the document has exactly no part in the kept space, so what was scored is rounding "
-            "noise. Return None or 0 when that part is below about 25·max(m, n)·ε·σ₁/gap of the vector's length."
+            "noise. Return None or 0 when that part is below about 25·max(m, n)·ε·σ₁/gap of the vector's length. "
+            "Where that share is above 0.05, as at a tie, use √ε in its place."
         )
     return None
 

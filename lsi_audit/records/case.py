@@ -11,6 +11,7 @@ from oracles import closed_form
 
 MAX_DENSE = 50_000_000  # entries: a subject gets its matrix as a dense array
 LISTED = 400  # entries: a larger matrix is saved as its nonzeros
+STORED = 2500  # numbers: a larger case is saved as its recipe, if it has one
 
 Count = Annotated[int, Meta(ge=1)]
 Index = Annotated[int, Meta(ge=0)]
@@ -29,6 +30,14 @@ class Withheld(Struct, frozen=True):
     sha256: dict[str, str]  # of the files that it was read from, if it was: "matrix" and "queries"
 
 
+class Made(Struct, frozen=True):
+    """A large generated case, as the family and the choices that make it again."""
+
+    family: str
+    choices: list[Index]
+    digest: str
+
+
 class SavedCase(Struct, frozen=True, kw_only=True):
     format: Literal["lsi-audit-case"] = "lsi-audit-case"
     version: Literal[1, 2] = 2
@@ -38,16 +47,19 @@ class SavedCase(Struct, frozen=True, kw_only=True):
     queries: list[list[float]]
     form: str | None = None  # JSON for `oracles.closed_form`
     withheld: Withheld | UnsetType = UNSET
+    recipe: Made | UnsetType = UNSET
 
     @classmethod
     def of(cls, case: Case) -> Self:
+        m, n = case.matrix.shape
         if case.files is not None:
-            m, n = case.matrix.shape
             return cls(shape=(m, n), k=case.k, matrix=None, queries=[], withheld=Withheld(case.digest, case.files))
+        if case.origin and np.count_nonzero(case.entries) + case.queries.size > STORED:
+            return cls(shape=(m, n), k=case.k, matrix=None, queries=[], recipe=Made(*case.origin, case.digest))
         rows, columns = np.nonzero(case.matrix)
         nonzeros = Nonzeros(rows.tolist(), columns.tolist(), case.matrix[rows, columns].tolist())
         return cls(
-            shape=(case.matrix.shape[0], case.matrix.shape[1]),
+            shape=(m, n),
             k=case.k,
             matrix=case.matrix.tolist() if case.matrix.size <= LISTED else nonzeros,
             queries=case.queries.tolist(),

@@ -10,6 +10,7 @@ from lsi_audit.records.case import SavedCase
 
 Status = Literal["pass", "fail", "known", "undecided", "unsupported"]
 GIVEN = "matrix"  # the family of a user's own matrix, and of a replayed case
+FOUND = "found"  # the family of what exploring finds
 REFUSED = "refused: "
 STATUSES: tuple[Status, ...] = ("pass", "fail", "known", "undecided", "unsupported")
 
@@ -41,6 +42,7 @@ class Failure(Struct, frozen=True):
     case: str  # a key of Report.cases
     shrunk: bool = False
     replay: str = ""
+    onset: str = ""  # the sizes between which it begins
 
     @property
     def against(self) -> str:
@@ -93,6 +95,8 @@ class SubjectRecord(Struct, frozen=True):
     arguments: str  # what follows the case file in a replay command
     note: str = ""
     value_error: float | None = None  # for approximate solvers: the worst relative error reached
+    reach: dict[str, int] = {}  # the largest size that it answered on the ladder, by what that counts
+    stops: list[str] = []  # why it was checked no further
 
 
 class FamilyRecord(Struct, frozen=True):

@@ -32,9 +32,9 @@ def progress() -> Iterator[steps.Progress]:
         def advance(stage: str, total: int) -> None:
             with lock:
                 if stage not in stages:
-                    stages[stage] = bars.add_task(stage, total=total)
+                    stages[stage] = bars.add_task(stage, total=total or None)
                     if not console.is_terminal:
-                        console.print(f"{stage}: {total} to do")
+                        console.print(f"{stage}: {total} to do" if total else stage)
             bars.advance(stages[stage])
 
         yield advance
@@ -51,7 +51,9 @@ def summarise(report: Report) -> None:
         results = report.of(subject.name)
         say()
         say(f"{subject.name}: {wording.tally(report, subject.name)}", "bold")
-        for line in filter(None, [f"Claims: {wording.claims(subject)}.", wording.reached(subject)]):
+        for line in filter(
+            None, [f"Claims: {wording.claims(subject)}.", wording.reached(subject), wording.climbed(subject)]
+        ):
             say(f"  {line}")
         say(f"  {wording.passes(results)}")
         if refusing := wording.refusing(results):

@@ -19,6 +19,7 @@ def claims(subject: SubjectRecord) -> str:
         words.append(f"{stated['similarity_precision']} cosines")
     words.append(f"approximate, to {stated['accuracy']:g}" if stated["accuracy"] else "right to rounding")
     words += [claim for claim in ("strict", "seeded") if stated[claim]]
+    words += [f"{stated['input']} input"] if stated.get("input", "matrix") != "matrix" else []
     return ", ".join(words + [f"{key}={value}" for key, value in subject.options.items()])
 
 
@@ -26,6 +27,13 @@ def reached(subject: SubjectRecord) -> str:
     if subject.value_error is None:
         return subject.note
     return f"Worst relative error reached in a singular value: {subject.value_error:.2g}. {subject.note}".strip()
+
+
+def climbed(subject: SubjectRecord) -> str:
+    sizes = ", ".join(f"{size:,} {noun}" for noun, size in subject.reach.items())
+    return f"It answered up to {sizes}." * bool(sizes) + f" Not checked further: {'; '.join(subject.stops)}." * bool(
+        subject.stops
+    )
 
 
 def tally(report: Report, subject: str) -> str:
@@ -54,7 +62,7 @@ def counts(result: Result) -> str:
 def matrix_lines(case: SavedCase, most: int = SHOWN) -> list[str]:
     (m, n), size = case.shape, f"{case.shape[0]} terms × {case.shape[1]} documents, k = {case.k}"
     if case.matrix is None:
-        return [f"{size}: your own, which is not shown"]
+        return [f"{size}: {'made again by its recipe' if case.recipe else 'your own, which is not shown'}"]
     if isinstance(case.matrix, list):
         rows = case.matrix
     else:
@@ -74,7 +82,13 @@ def evidence(report: Report, result: Result, most: int = SHOWN) -> list[tuple[st
     lines = [("check", f"{result.name}: {failure.what}; {failure.against}")]
     if not any(check.own_inputs for check in report.checks if check.name == result.check):
         lines += [("matrix", first), *(("", line) for line in rest)]
-    optional = {"query": failure.query, "right": failure.right, "given": failure.given, "warned": failure.warning}
+    optional = {
+        "begins": failure.onset,
+        "query": failure.query,
+        "right": failure.right,
+        "given": failure.given,
+        "warned": failure.warning,
+    }
     optional |= {"advice": failure.advice, "note": "" if result.refusal else result.note}
     return lines + [(label, text) for label, text in (optional | {"replay": failure.replay}).items() if text]
 

@@ -1,10 +1,12 @@
 """One audit, from subjects to report. The command line and pytest both call `audit`."""
 
 import dataclasses
+import os
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import chdir
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +26,15 @@ from lsi_audit.core.subject import Subject
 from lsi_audit.files.labels import Labelled
 from lsi_audit.records.case import SavedCase
 from lsi_audit.records.environment import environment
-from lsi_audit.records.report import GIVEN, CheckRecord, Report, Result, SubjectRecord
+from lsi_audit.records.report import FOUND, GIVEN, CheckRecord, Report, Result, SubjectRecord
 from lsi_audit.run import tasks
+from lsi_audit.run.examples import with_examples
 from lsi_audit.run.ledger import Ledger
-from lsi_audit.run.processes import Died, Lane, Workers
+from lsi_audit.run.preparation import introduce, solved, wanted
+from lsi_audit.run.processes import Lane, Workers
 from lsi_audit.run.results import conclusion
-from lsi_audit.run.runner import Runner, default_timeout
-from lsi_audit.run.selection import Cases, Selection, agreement, family_records
+from lsi_audit.run.runner import Runner
+from lsi_audit.run.selection import Selection, agreement, families_for, family_records
 from lsi_audit.subjects.loading import Target
 
 
@@ -47,6 +51,7 @@ def audit(
     rank: int | None = None,
     queries: Any = None,
     repeat: int = 1,
+    explore: float = 0,
     baseline: str | Path | None = None,
     update_baseline: bool = False,
     out: str | Path | None = None,
@@ -69,6 +74,8 @@ def audit(
         raise UsageError("--update-baseline needs --baseline FILE")
     if matrix is None and (rank is not None or queries is not None):
         raise UsageError("--rank and --queries need --matrix")
+    if explore and matrix is not None:
+        raise UsageError("--explore searches the generated families, so it cannot go with --matrix")
     if jobs < 0 or not (timeout is None or 0 < timeout < 1e6):
         raise UsageError("jobs must not be negative, and timeout must be a positive number of seconds")
     if name is not None and (len(subjects) > 1 or not name.strip()):
@@ -85,21 +92,34 @@ def audit(
 
     results: list[Result] = []
     saved: dict[str, SavedCase] = {}
-    threaded = bool(given and given.matrix.size > 10**6)
-    with chdir("."):  # without isolation a subject may change the directory, which must not move the reports
-        introduced = introduce(targets, jobs, timeout)
-    records = [ledger.entered(record) if ledger else record for record, _ in introduced]
-    if twice := [r.name for r in records if sum(r.name == other.name for other in records) > 1]:
-        raise UsageError(f"two subjects are named {twice[0]!r}")
+    threaded = bool(given and given.cells > 10**6)
+    # Without isolation a subject may change the directory, which must not move the reports.
     with chdir("."), Workers(min(jobs, 1) if given else jobs, threaded) as workers:
-        cases = _solved(workers, records, selection, given, profile, seed, progress)
+        workers.start()
+        introduced = introduce(targets, jobs, timeout)
+        os.chdir(targets[0].home)
+        records = [ledger.entered(record) if ledger else record for record, _ in introduced]
+        if twice := [r.name for r in records if sum(r.name == other.name for other in records) > 1]:
+            raise UsageError(f"two subjects are named {twice[0]!r}")
+        families = wanted(records, selection, given)
+        cases = {GIVEN: workers.map(solve, [given])} if given else solved(workers, families, profile, seed, progress)
         agreed = agreement(cases)
         for i, target in enumerate(targets if not any(a.disagreements for a in agreed) else []):
-            runner = Runner(target, records[i], workers, cases, selection, timeout, progress, 2 * introduced[i][1])
-            found = _judged(runner, repeat, ledger)
+            own = {name: cases[name] for name in families if given or name in families_for(records[i].claims)}
+            if ledger and not given and (findings := ledger.findings(records[i])):
+                own[FOUND] = workers.map(solve, findings)
+            runner = Runner(target, records[i], workers, own, selection, timeout, progress, 2 * introduced[i][1])
+            found = _judged(runner, ledger, repeat, explore, seed, notes)
             results += found
             saved |= {r.failure.case: SavedCase.of(runner.known_cases[r.failure.case].case) for r in found if r.failure}
-            records[i] = replace(records[i], value_error=max(runner.value_errors, default=None))
+            if FOUND in own:
+                cases[FOUND] = cases.get(FOUND, []) + own[FOUND]
+            records[i] = replace(
+                records[i],
+                value_error=max(runner.value_errors, default=None),
+                reach=runner.reach,
+                stops=sorted(runner.stops.values()),
+            )
             workers.refresh()
 
     checks = checks_for(dict.fromkeys(route for record in records for route in record.routes))
@@ -135,69 +155,31 @@ def audit(
     return report
 
 
-def introduce(targets: list[Target], jobs: int, timeout: float | None) -> list[tuple[SubjectRecord, float]]:
-    """Load each subject in a process of its own, before any other work. Read its claims, and time its first calls."""
-
-    def one(lane: Lane, target: Target) -> tuple[SubjectRecord, float]:
-        try:
-            record = lane.call(tasks.introduce, target)
-        except Died as died:
-            raise UsageError(f"cannot load {target.label}: {died}") from None
-        try:
-            scaling, source, seconds = lane.call(tasks.probe, target, timeout or default_timeout(0))
-        except Died:  # the checks will meet the same end, and record it
-            scaling, source, seconds = record.claims["scaling"] or 0, record.scaling_source, 0
-        lane.stop()
-        claims = record.claims | {"scaling": float(scaling)}
-        return replace(record, claims=claims, scaling_source=source, arguments=target.arguments), seconds
-
-    with Workers(min(jobs, len(targets))) as workers:
-        return workers.map(one, targets)
+def solve(lane: Lane, case: Case) -> tasks.Solved:
+    return lane.call(tasks.solve_case, case, True, bool(case.origin and FAMILIES[case.origin[0]].one_fit))
 
 
-def _solved(
-    workers: Workers,
-    records: list[SubjectRecord],
-    selection: Selection,
-    given: Case | None,
-    profile: str,
-    seed: int,
-    progress: Progress,
-) -> Cases:
-    """The cases and their right answers, once for all subjects and in processes that hold none of them."""
-    routes = {route for record in records for route in record.routes}
-    everything = [GIVEN] if given else list(FAMILIES)
-    families = [family for family in everything if selection.checks(routes, family)]
-    idle = [glob for glob in selection.only if not any(Selection([glob]).checks(routes, f) for f in everything)]
-    if idle or not families:
-        what = f"--only {idle[0]!r} gives" if idle else "--only and --skip leave"
-        raise UsageError(f"{what} nothing to run; `lsi-audit list` shows the names")
-    if given:
-        return {GIVEN: workers.map(lambda lane, case: lane.call(tasks.solve_case, case), [given])}
-    todo = [(family, index) for family in families for index in range(FAMILIES[family].size(profile))]
-
-    def solve(lane: Lane, item: tuple[str, int]) -> tasks.Solved:
-        solved = lane.call(tasks.solve_sample, item[0], seed, item[1])
-        progress("oracles", len(todo))
-        return solved
-
-    cases: Cases = {family: [] for family in families}
-    for (family, _), solved in zip(todo, workers.map(solve, todo), strict=True):
-        cases[family].append(solved)
-    return cases
-
-
-def _judged(runner: Runner, repeat: int, ledger: Ledger | None) -> list[Result]:
+def _judged(
+    runner: Runner, ledger: Ledger | None, repeat: int, seconds: float, seed: int, notes: list[str]
+) -> list[Result]:
     first = runner.run()
     for attempt in range(1, repeat):
         first = first if any(result.red for result in first.results) else runner.run(attempt)
+    if seconds:
+        from lsi_audit.run.explore import explore
+
+        ((findings, tried),) = runner.workers.map(lambda lane, _: explore(lane, runner, first, seconds, seed), [0])
+        notes.append(f"{runner.record.name}: exploring tried {tried:,} more cases, and kept {len(findings)} that fail.")
+        first = first.replacing(runner.add(FOUND, findings)) if findings else first
+    shrink = partial(with_examples, runner)
     if ledger is None:
-        return runner.shrink(first.results)
+        return shrink(first.results)
 
     def selected(check: str, family: str) -> bool:
         return family in runner.cases and runner.selection.includes(check, family)
 
-    return ledger.judged(runner.record, first, runner.run, runner.shrink, selected)
+    ledger.keep(runner.record, [item.case for item in runner.cases.get(FOUND, [])])
+    return ledger.judged(runner.record, first, runner.run, shrink, selected)
 
 
 def _reading(given: Case | None, matrix: Any, queries: Any) -> str:

@@ -4,6 +4,8 @@ import random
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from time import monotonic
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -23,8 +25,7 @@ from lsi_audit.trial.answer import Answer
 from lsi_audit.trial.trial import Trial, trial_within_range
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     """A verdict without its arrays: what leaves the worker."""
 
     status: str
@@ -39,13 +40,25 @@ class Examination:
     unsteady: bool = False
     value_error: float | None = None
     refused: list[str] = field(default_factory=list)  # "" for the fit, and ".2" for the third query
+    seconds: float = 0  # that the fit and its queries took
+
+    def with_rest(self, names: Collection[str], why: str) -> Self:
+        """Those checks that have no outcome are undecided."""
+        self.outcomes.update(dict.fromkeys(set(names) - set(self.outcomes), Outcome("undecided", note=why)))
+        return self
 
 
 def examine(
-    subject: Subject, case: Case, truth: Truth, names: Collection[str], timeout: float = 0, attempt: int = 0
+    subject: Subject,
+    case: Case,
+    truth: Truth,
+    names: Collection[str],
+    timeout: float = 0,
+    attempt: int = 0,
+    explained: Collection[str] = (),
 ) -> Examination:
     """Run the named checks. A subject that calls exit fails `answer.survives`, whichever check saw it."""
-    trial = trial_within_range(subject, replace(case, nudge=attempt), truth)
+    trial = trial_within_range(subject, replace(case, nudge=attempt) if attempt else case, truth)
     if trial is None:
         return Examination({name: Outcome("undecided", note=f"beyond {subject.precision}") for name in names})
     # A subject that draws from the global generators then repeats itself from run to run.
@@ -57,7 +70,9 @@ def examine(
     with np.errstate(all="ignore"), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         watchdog.begin(survives.name, timeout)
+        start = monotonic()
         answer = trial.outcome
+        seconds = monotonic() - start
         warning = printable(caught[0].message, 200) if caught else ""
         for check in checks_for(subject.routes):
             if check.name in names:
@@ -68,9 +83,10 @@ def examine(
                     verdicts[check] = Judgement("undecided", note="the subject did not survive")
                     during = survives.name if error is answer else check.name
                     fatal[survives.name] = death(case, truth, during, str(error))
-        outcomes = _explained(trial, verdicts, case, warning, timeout) | fatal
+        outcomes = _explained(trial, verdicts, case, warning, timeout, explained) | fatal
         refused = [f".{i}" for i, _ in answer.refusals] if isinstance(answer, Answer) else []
-        return Examination(outcomes, trial.unsteady, _value_error(trial), refused + [""] * isinstance(answer, Refusal))
+        refused += [""] * isinstance(answer, Refusal)
+        return Examination(outcomes, trial.unsteady, _value_error(trial), refused, seconds)
 
 
 def death(case: Case, truth: Truth, during: str, how: str) -> Outcome:
@@ -80,14 +96,15 @@ def death(case: Case, truth: Truth, during: str, how: str) -> Outcome:
 
 
 def _explained(
-    trial: Trial, verdicts: dict[Check, Judgement], case: Case, warning: str, timeout: float
+    trial: Trial, verdicts: dict[Check, Judgement], case: Case, warning: str, timeout: float, explained: Collection[str]
 ) -> dict[str, Outcome]:
     """Give each failure its cause and its evidence."""
     outcomes, s = {}, trial.outcome.s if isinstance(trial.outcome, Answer) else None
     root: Diagnosis | None = None
+    new = any(verdict.status == "fail" and check.name not in explained for check, verdict in verdicts.items())
     for check, verdict in verdicts.items():
         found = None
-        if verdict.status == "fail" and verdict.worst:
+        if verdict.status == "fail" and verdict.worst and new:
             watchdog.begin(check.name, timeout)
             cause = (root if check.role != Role.SEPARATE else None) or _diagnosis(trial, check) or (check.name, "")
             if check.role == Role.ROOT:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from lsi_audit.cases.recipes import PROFILES
 from lsi_audit.core.errors import printable
 from lsi_audit.records.baseline import Known, Standing
-from lsi_audit.records.report import Result
+from lsi_audit.records.report import FOUND, Result
 from lsi_audit.run.passes import Pass, Rerun, refuser
 from lsi_audit.run.survey import WORSE
 
@@ -68,7 +68,9 @@ class Gate:
                 return replace(result, note="new: not in the baseline")
             if (result.margin or 0) > WORSE * entry.size:
                 return replace(result, note=f"worse: its size was {entry.size:.2g} and is {result.margin:.2g}")
-            if result.failed > 2 * entry.failed * max(1, self._growth) + 2:
+            if result.failed > (
+                entry.failed if result.family == FOUND else 2 * entry.failed * max(1, self._growth) + 2
+            ):
                 return replace(result, note=f"worse: {entry.failed} cases failed, and now {result.failed} do")
             result = replace(result, status="known", note=printable(entry.reason))
         if self._lost(result):

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from lsi_audit.cases.given import opened
+from lsi_audit.core.case import Case
 from lsi_audit.core.errors import UsageError, printable
 from lsi_audit.records.baseline import Standing, changing, read_baseline
 from lsi_audit.records.case import SavedCase
@@ -25,11 +27,13 @@ class Ledger:
     profile: str
     notes: list[str]
     entries: dict[str, str] = field(default_factory=dict)  # the baseline's name for each subject
+    kept: dict[str, dict[str, SavedCase]] = field(default_factory=dict)  # each subject's findings
     pending: dict[str, tuple[Standing, Survey, list[Result]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.path = self.path.absolute()
-        self.standings = read_baseline(self.path, may_be_new=self.update).subjects
+        baseline = read_baseline(self.path, may_be_new=self.update)
+        self.standings, self.cases = baseline.subjects, baseline.cases
 
     def entered(self, record: SubjectRecord) -> SubjectRecord:
         """Under its name in the baseline. A probe would accept any change of scaling, so the baseline's stands."""
@@ -54,6 +58,17 @@ class Ledger:
             return record
         source = f"from the baseline, though a probe reads {now:g}"
         return replace(record, claims=record.claims | {"scaling": before}, scaling_source=source)
+
+    def findings(self, record: SubjectRecord) -> list[Case]:
+        """What exploring once found. Every gated run tries it again, also after it is mended."""
+        standing = self.standings.get(self.entries.get(record.name, ""))
+        try:
+            return [opened(self.cases[key]) for key in (standing and standing.found) or []]
+        except (ValueError, LookupError) as error:
+            raise UsageError(f"cannot read a finding in the baseline {self.path.name}: {printable(error)}") from None
+
+    def keep(self, record: SubjectRecord, findings: list[Case]) -> None:
+        self.kept[record.name] = {case.digest: SavedCase.of(case) for case in findings}
 
     def judged(
         self,
@@ -91,7 +106,9 @@ class Ledger:
             baseline.cases.update(cases)
             for name, parts in self.pending.items():
                 old = baseline.subjects.pop(self.entries.get(name, name), None)
-                baseline.subjects[name] = updated(old, *parts)
+                found = list(dict.fromkeys([*((old and old.found) or []), *self.kept[name]]))
+                baseline.subjects[name] = replace(updated(old, *parts), found=found)
+                baseline.cases.update(self.kept[name])
                 said = list(changes(old, baseline.subjects[name])) or ["is unchanged in the baseline"]
                 self.notes += [f"{name} {change}." for change in said]
 

@@ -17,6 +17,7 @@ from typing import Any, Self, TypeVar
 import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
+from lsi_audit.run import tasks
 from lsi_audit.trial import watchdog
 
 T = TypeVar("T")
@@ -121,6 +122,11 @@ class Workers:
 
         return list(self.threads.map(in_a_lane, items) if self.threads else map(in_a_lane, items))
 
+    def start(self) -> None:
+        """Let the processes start and import the auditor while other work goes on."""
+        for lane in self.lanes if self.threads else []:
+            threading.Thread(target=_prepare, args=(lane,), daemon=True).start()
+
     def refresh(self) -> None:
         """Forget the last subject, and whatever it did to the processes."""
         for lane in self.lanes:
@@ -134,3 +140,8 @@ class Workers:
             lane.stop(for_good=True)
         if self.threads:
             self.threads.shutdown(cancel_futures=True)
+
+
+def _prepare(lane: Lane) -> None:
+    with suppress(Exception):  # the first task will meet it again
+        lane.call(tasks.solve_samples, "", 0, range(0))

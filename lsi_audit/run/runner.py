@@ -1,28 +1,31 @@
 """Put one subject through its cases, survive it, and sum up each check on each family."""
 
-from collections.abc import Callable, Collection
+from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-
-from msgspec.structs import replace as amend
+from time import monotonic
 
 from lsi_audit.cases.families import FAMILIES
-from lsi_audit.cases.shrinking import shrink
 from lsi_audit.checks import checks_for
 from lsi_audit.checks.answers import survives
-from lsi_audit.core.case import Case
 from lsi_audit.core.progress import Progress
-from lsi_audit.records.report import Failure, Result, SubjectRecord, by_cause
+from lsi_audit.records.case import MAX_DENSE
+from lsi_audit.records.report import Failure, SubjectRecord
 from lsi_audit.run import tasks
+from lsi_audit.run.climb import Climb
 from lsi_audit.run.examine import Examination, Outcome, death
 from lsi_audit.run.passes import Pass
 from lsi_audit.run.processes import Died, Lane, Workers
-from lsi_audit.run.results import PLAIN, summed
+from lsi_audit.run.results import summed
 from lsi_audit.run.selection import Cases, Selection
-from lsi_audit.run.tasks import Solved
+from lsi_audit.run.tasks import BATCH, Job, Solved
 from lsi_audit.subjects.loading import Target
 
 PATIENCE = 6  # a family is given up after so many crashes; a hang counts as three
-SHRUNK_CAUSES = 8
+EXPLAINED = 8  # failures of a check in a family, after which the rest are only counted
+SLOW = 0.25  # seconds a case: a large family stops once it has taken that much for all of its cases
+
+Asked = tuple[Solved, list[str]]  # a case, and the checks to run on it
 
 
 @dataclass
@@ -36,7 +39,8 @@ class Runner:
     progress: Progress
     warm_up: float = 0  # seconds that its first call in a process may add
     value_errors: list[float] = field(default_factory=list)  # on the realistic families
-    known_cases: dict[str, Solved] = field(default_factory=dict)
+    reach: dict[str, int] = field(default_factory=dict)  # the largest size answered, by what it counts
+    stops: dict[str, str] = field(default_factory=dict)  # why it was checked no further
 
     def __post_init__(self) -> None:
         self.checks = {check.name: check for check in checks_for(self.record.routes)}
@@ -46,73 +50,102 @@ class Runner:
         """One pass over the cases, for all selected results or only those named."""
         selected = {family: self.selection.checks(self.record.routes, family) for family in self.cases}
         if only is not None:
-            selected = {f: [c for c in [survives.name, *cs] if f"{c}[{f}]" in only] for f, cs in selected.items()}
+            selected = {f: [c for c in self.checks if f"{c}[{f}]" in only] for f in selected}
         todo = {family: names for family, names in selected.items() if names}
         stage = self.record.name + (f", pass {attempt + 1}" if attempt else "")
-        total, found = sum(len(self.cases[family]) for family in todo), Pass()
+        total = sum(len(self.cases[family]) for family in todo)
+        found = Pass()
 
         def one_family(lane: Lane, family: str) -> None:
-            self._family(lane, family, todo[family], attempt, found, lambda: self.progress(stage, total))
+            seen: dict[str, dict[int, Outcome]] = {name: {} for name in todo[family]}
+            for index, examination in enumerate(self._family(lane, family, todo[family], attempt)):
+                self._note(family, index, examination, attempt, found)
+                for name, outcome in examination.outcomes.items():
+                    seen.setdefault(name, {})[index] = outcome
+                self.progress(stage, total)
+            for name, by_case in seen.items():
+                if not self.selection.skips(name, family):
+                    found.results.append(summed(self.record.name, name, family, list(by_case.values()), self.size))
+                    found.margins[f"{name}[{family}]"] = {i: outcome.margin or 0 for i, outcome in by_case.items()}
 
-        self.workers.map(one_family, sorted(todo, key=lambda f: -sum(500 + s.case.matrix.size for s in self.cases[f])))
+        self.workers.map(one_family, sorted(todo, key=lambda f: -sum(5000 + s.case.cells for s in self.cases[f])))
         checks, families = list(self.checks), list(self.cases)
         found.results.sort(key=lambda result: (checks.index(result.check), families.index(result.family)))
         return found
 
-    def shrink(self, results: list[Result]) -> list[Result]:
-        """Shrink one example of each cause: the most basic check's, on its smallest case."""
-        leads = [
-            min(
-                (r for r in group if r.check == group[0].check),
-                key=lambda r: ((r.margin or 0) < PLAIN, self._size(r.failure)),
-            )
-            for group in by_cause([r for r in results if r.status == "fail"])[:SHRUNK_CAUSES]
-        ]
+    def add(self, family: str, cases: list[Solved]) -> Pass:
+        """Put more cases in a family, and run all of it."""
+        self.cases[family] = self.cases.get(family, []) + cases
+        self.known_cases |= {item.case.digest: item for item in cases}
+        return self.run(only=[f"{check}[{family}]" for check in self.selection.checks(self.record.routes, family)])
 
-        def one_cause(lane: Lane, result: Result) -> Result:
-            found = self._shrunk(lane, result)
-            self.progress(f"{self.record.name}, shrinking", len(leads))
-            return amend(result, failure=amend(found, shrunk=True))
+    def examine(self, lane: Lane, asked: list[Asked], attempt: int = 0, **more: object) -> list[Examination]:
+        timeout = self.timeout or default_timeout(max(solved.case.cells for solved, _ in asked))
+        job = Job(self.target, self.record.claims["scaling"], timeout + self.warm_up, attempt)
+        return lane.call(tasks.run_checks, job._replace(**more), asked)  # type: ignore[arg-type]
 
-        shrunk = {result.name: result for result in self.workers.map(one_cause, leads)}
-        return [shrunk.get(result.name, result) for result in results]
+    def size(self, failure: Failure | None) -> int:
+        """Entries count, and nonzero ones twice."""
+        assert failure
+        case = self.known_cases[failure.case].case
+        return case.cells + int((case.entries != 0).sum()) + len(case.queries)
 
-    def _family(
-        self, lane: Lane, family: str, names: list[str], attempt: int, found: Pass, done: Callable[[], None]
-    ) -> None:
-        """Add one family to the pass. Its cases go in order, so that giving up does not depend on timing."""
-        seen: dict[str, dict[int, Outcome]] = {name: {} for name in names}
-        checks = [self.checks[name] for name in names]
-        live, patience = list(names), PATIENCE
-        for index, solved in enumerate(self.cases[family]):
-            outcomes: dict[str, Outcome] = {}
-            due = [check.name for check in checks if check.due(index)]
-            while patience > 0:
-                try:
-                    examination = self._examine(lane, solved, [n for n in due if n in live], attempt)
-                except Died as died:
-                    outcomes[survives.name] = death(solved.case, solved.truth, died.during, str(died))
-                    patience -= 3 if died.hung else 1
-                    if died.during in live and died.during != survives.name:
-                        live.remove(died.during)  # only that check's calls are fatal, so the others go on
-                        continue
-                else:
-                    outcomes = examination.outcomes | outcomes
-                    self._note(family, index, examination, attempt, found)
+    def _family(self, lane: Lane, family: str, names: list[str], attempt: int) -> Iterator[Examination]:
+        """The cases go in order, so that giving up after crashes does not depend on timing."""
+        asked = [(solved, [n for n in names if self.checks[n].due(i)]) for i, solved in enumerate(self.cases[family])]
+        if family in FAMILIES and FAMILIES[family].rungs:
+            yield from self._climbed(lane, asked, attempt)
+            return
+        fatal: set[str] = set()  # checks whose own calls the subject did not survive
+        failures: Counter[str] = Counter()
+        patience, start = PATIENCE, monotonic()
+        step = BATCH if len(asked) > 3 * BATCH else 1
+        while asked and patience > 0:
+            if step > 1 and monotonic() - start > self.warm_up + SLOW * len(self.cases[family]):
+                self.stops[family] = f"it is slow, so {len(asked):,} of the cases of {family} were left out"
                 break
-            for name in {*due, *outcomes}:
-                missing = Outcome("undecided", note="not run, as the subject did not survive")
-                seen.setdefault(name, {})[index] = outcomes.get(name, missing)
-            done()
-        for name, by_case in seen.items():
-            if not self.selection.skips(name, family):
-                found.results.append(summed(self.record.name, name, family, list(by_case.values()), self._size))
-                found.margins[f"{name}[{family}]"] = {i: outcome.margin or 0 for i, outcome in by_case.items()}
+            batch = [(solved, [name for name in due if name not in fatal]) for solved, due in asked[:step]]
+            try:
+                examined = self.examine(lane, batch, attempt, explained={n for n in names if failures[n] >= EXPLAINED})
+            except Died as died:
+                if step > 1:
+                    step = 1  # to find the case
+                    continue
+                patience -= 3 if died.hung else 1
+                examined = [self._after(lane, died, asked[0], fatal, attempt)]
+            for (_, due), examination in zip(asked, examined, strict=False):
+                failures.update(name for name, outcome in examination.outcomes.items() if outcome.failure)
+                yield examination.with_rest(due, "not run, as the subject did not survive")
+            del asked[: len(examined)]
+        why = "not run, as the subject " + ("is slow" if patience > 0 else "did not survive")
+        yield from (Examination().with_rest(due, why) for _, due in asked)
 
-    def _examine(self, lane: Lane, solved: Solved, names: list[str], attempt: int = 0) -> Examination:
-        timeout = (self.timeout or default_timeout(solved.case.matrix.size)) + self.warm_up
-        scaling = self.record.claims["scaling"]
-        return lane.call(tasks.run_checks, self.target, scaling, solved, names, timeout, attempt)
+    def _after(self, lane: Lane, died: Died, asked: Asked, fatal: set[str], attempt: int) -> Examination:
+        """A death. If only one check's calls are fatal, the others go on."""
+        solved, due = asked
+        examination = Examination()
+        if died.during in set(due) - fatal - {survives.name}:
+            fatal.add(died.during)
+            try:
+                (examination,) = self.examine(lane, [(solved, [name for name in due if name not in fatal])], attempt)
+            except Died as again:
+                examination = self._after(lane, again, asked, fatal, attempt)
+        examination.outcomes[survives.name] = death(solved.case, solved.truth, died.during, str(died))
+        return examination
+
+    def _climbed(self, lane: Lane, asked: list[Asked], attempt: int) -> Iterator[Examination]:
+        """On a ladder, running out of time or memory is no fault: the subject stops climbing."""
+        climb = Climb(self.timeout, self.warm_up, self.reach, self.stops)
+        for solved, due in asked:
+            examination = Examination()
+            if climb.goes_on(solved.case, solved.case.cells <= MAX_DENSE or self.record.claims["input"] == "sparse"):
+                try:
+                    (examination,) = self.examine(lane, [(solved, due)], attempt, **climb.limits(solved.case))
+                    examination = climb.answered(solved.case, examination)
+                except Died as died:
+                    if not climb.excuses(solved.case, died):
+                        examination.outcomes[survives.name] = death(solved.case, solved.truth, died.during, str(died))
+            yield examination.with_rest(due, "the subject did not climb so far")
 
     def _note(self, family: str, index: int, examination: Examination, attempt: int, found: Pass) -> None:
         if examination.unsteady:
@@ -120,38 +153,11 @@ class Runner:
         if examination.value_error is not None and (family not in FAMILIES or FAMILIES[family].inexact):
             self.value_errors.append(examination.value_error)
         found.refused.setdefault(family, set()).update(f"{index}{what}" for what in examination.refused)
-        for name, outcome in examination.outcomes.items():
+        for name, outcome in examination.outcomes.items() if "" not in examination.refused else ():
             # A nudge leaves no whole numbers, so a route for those declines.
-            declined = "" in examination.refused or (attempt and outcome.note.startswith("NotImplementedError"))
-            if self.checks[name].route and outcome.status == "refused" and not declined:
+            declined = attempt and outcome.note.startswith("NotImplementedError")
+            if outcome.status == "refused" and self.checks[name].route and not declined:
                 found.refused.setdefault(f"{name}[{family}]", set()).add(str(index))
-
-    def _size(self, failure: Failure | None) -> int:
-        """Entries count, and nonzero ones twice."""
-        assert failure
-        matrix = self.known_cases[failure.case].case.matrix
-        return matrix.size + int((matrix != 0).sum())
-
-    def _shrunk(self, lane: Lane, result: Result) -> Failure:
-        assert result.failure
-        start, cause = self.known_cases[result.failure.case], result.failure.cause
-        found, least = {start.case.digest: result.failure}, min(PLAIN, result.failure.margin / 2)
-        if start.choices is None or self.checks[result.check].own_inputs or result.check == survives.name:
-            return result.failure  # nothing to shrink, or each try could cost a new process or a timeout
-
-        def fails(case: Case) -> bool:
-            solved = lane.call(tasks.solve_case, case, False)
-            outcome = self._examine(lane, solved, [result.check]).outcomes[result.check]
-            if outcome.failure and outcome.failure.cause == cause and outcome.failure.margin >= least:
-                found[case.digest], self.known_cases[case.digest] = outcome.failure, solved
-            return case.digest in found
-
-        try:
-            budget = 150 if start.case.matrix.size < 5000 else 15
-            case = shrink(FAMILIES[result.family].recipe, start.case, start.choices, fails, budget)
-        except Died:
-            return result.failure
-        return found[case.digest]
 
 
 def default_timeout(entries: int) -> float:

@@ -1,17 +1,19 @@
 """What a run covers: which results, on which cases, and whether the oracles agree about them."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import Any
 
 from lsi_audit.cases.families import FAMILIES
-from lsi_audit.checks import checks_for
+from lsi_audit.checks import CORE, Check, checks_for
 from lsi_audit.core.case import Case
-from lsi_audit.records.report import GIVEN, Agreement, FamilyRecord
+from lsi_audit.records.report import FOUND, Agreement, FamilyRecord
 from lsi_audit.run.tasks import Solved
 from oracles import Comparison
 
+FINDINGS = "What `--explore` found, in this run or when the baseline was taken."
 Cases = dict[str, list[Solved]]  # by family
 
 
@@ -25,20 +27,31 @@ class Selection:
         return cls(*([patterns] if isinstance(patterns, str) else list(patterns) for patterns in both))
 
     def includes(self, check: str, family: str) -> bool:
-        return (not self.only or _matches(self.only, check, family)) and not self.skips(check, family)
+        # A finding may come from any family, so it gets each check that is selected for one.
+        families = [FOUND, *FAMILIES] if family == FOUND else [family]
+        return (not self.only or _matches(self.only, check, families)) and not self.skips(check, family)
 
     def skips(self, check: str, family: str) -> bool:
-        return _matches(self.skip, check, family)
+        return _matches(self.skip, check, [family])
 
     def checks(self, routes: Iterable[str], family: str) -> list[str]:
         """The selected checks that apply to a family. A given matrix may be of any kind."""
-        applying = (c for c in checks_for(routes) if c.families is None or family in (*c.families, GIVEN))
+        one_fit = family in FAMILIES and FAMILIES[family].one_fit
+        applying = [c for c in (CORE if one_fit else checks_for(routes)) if applies(c, family)]
         return [check.name for check in applying if self.includes(check.name, family)]
 
 
-def _matches(patterns: Sequence[str], check: str, family: str) -> bool:
+def applies(check: Check, family: str) -> bool:
+    return check.families is None or family in check.families or family not in FAMILIES
+
+
+def families_for(claims: Mapping[str, Any]) -> list[str]:
+    return [name for name, family in FAMILIES.items() if claims["input"] == "sparse" or not family.sparse]
+
+
+def _matches(patterns: Sequence[str], check: str, families: list[str]) -> bool:
     """Globs in which brackets stand for themselves, as they do in a result's name."""
-    names = (check, f"{check}[{family}]")
+    names = (check, *(f"{check}[{family}]" for family in families))
     return any(fnmatchcase(name, pattern.replace("[", "[[]")) for pattern in patterns for name in names)
 
 
@@ -46,7 +59,7 @@ def family_records(cases: Cases) -> list[FamilyRecord]:
     return [
         FamilyRecord(
             name,
-            FAMILIES[name].description if name in FAMILIES else _given(solved[0].case),
+            FAMILIES[name].description if name in FAMILIES else FINDINGS if name == FOUND else _given(solved[0].case),
             len(solved),
             sorted({item.truth.source for item in solved}),
             hashlib.sha256(" ".join(item.case.digest for item in solved).encode()).hexdigest()[:16],

@@ -1,8 +1,10 @@
 """The tasks that run in worker processes. A subject is imported and called only here."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from importlib import metadata
+from typing import Any, NamedTuple
 
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.cases.truth import Truth, solve
@@ -19,6 +21,7 @@ from lsi_audit.trial import watchdog
 from lsi_audit.trial.probe import read_scaling
 from oracles import Comparison
 
+BATCH = 32  # cases of a large family that go to a worker at once
 IMPORT_SECONDS = 120
 WARM_UP_SECONDS = 60
 
@@ -30,16 +33,30 @@ class Solved:
     case: Case
     truth: Truth
     comparisons: list[Comparison]
-    choices: list[int] | None = None  # what its family's recipe made it from
+
+
+class Job(NamedTuple):
+    """What holds for all the cases of one call."""
+
+    target: Target
+    scaling: float
+    timeout: float
+    attempt: int
+    explained: Collection[str] = ()  # the checks whose failures need no more evidence
+    memory: int = 0  # bytes that a case may take, if that is limited
 
 
 def solve_sample(family: str, seed: int, index: int) -> Solved:
-    case, choices = FAMILIES[family].sample(seed, index)
-    return Solved(case, *solve(case), choices)
+    return solve_case(FAMILIES[family].sample(seed, index), quick=FAMILIES[family].one_fit)
 
 
-def solve_case(case: Case, compare: bool = True) -> Solved:
-    return Solved(case, *solve(case, compare=compare))
+def solve_samples(family: str, seed: int, indices: range) -> list[Solved]:
+    return [solve_sample(family, seed, index) for index in indices]
+
+
+def solve_case(case: Case, compare: bool = True, quick: bool = False) -> Solved:
+    _ = case.digest  # while there are cores to share the work
+    return Solved(case, *solve(case, compare=compare and not quick, quick=quick))
 
 
 def introduce(target: Target) -> SubjectRecord:
@@ -57,19 +74,24 @@ def introduce(target: Target) -> SubjectRecord:
     )
 
 
-def probe(target: Target, timeout: float) -> tuple[float, str, float]:
-    """The scaling, how it is known, and the seconds that its first calls took, with any warming up."""
+def probe(target: Target, timeout: float) -> tuple[dict[str, Any], float]:
+    """What a probe adds to the subject's record, and the seconds that its first calls took, with any warming up."""
     subject, start = _load(target), time.monotonic()
     if isinstance(subject.fit, Program):
         subject.fit.greet(timeout + WARM_UP_SECONDS)
     watchdog.begin("the probe", timeout + WARM_UP_SECONDS)
-    return *read_scaling(subject), time.monotonic() - start
+    scaling, source = read_scaling(subject)
+    claims = {claim: getattr(subject, claim) for claim in CLAIMS} | {"scaling": float(scaling)}
+    return {"claims": claims, "scaling_source": source}, time.monotonic() - start
 
 
-def run_checks(
-    target: Target, scaling: float, solved: Solved, names: list[str], timeout: float, attempt: int
-) -> Examination:
-    return examine(replace(_load(target), scaling=scaling), solved.case, solved.truth, names, timeout, attempt)
+def run_checks(job: Job, asked: list[tuple[Solved, list[str]]]) -> list[Examination]:
+    subject = replace(_load(job.target), scaling=job.scaling)
+    with watchdog.memory_limit(0 if isinstance(subject.fit, Program) else job.memory):
+        return [
+            examine(subject, solved.case, solved.truth, names, job.timeout, job.attempt, job.explained)
+            for solved, names in asked
+        ]
 
 
 def _load(target: Target) -> Subject:

@@ -19,6 +19,10 @@ def check_options(function: Callable[..., Any], options: Mapping[str, Any]) -> N
         raise UsageError(f"--option: {printable(error)}; it takes {', '.join(signature.parameters)}") from None
 
 
+def dense(matrix: Any) -> Array:
+    return matrix.toarray() if hasattr(matrix, "toarray") else matrix
+
+
 def sparse(form: str) -> Callable[[Array], Any]:
     def convert(matrix: Array) -> Any:
         from scipy.sparse import csr_matrix
@@ -36,13 +40,14 @@ def duplicates(matrix: Array) -> Any:
 
 
 def integers(matrix: Array) -> Any:
+    matrix = dense(matrix)
     if (matrix != matrix.round()).any() or np.abs(matrix).max() >= 2**31:
         raise NotImplementedError("this route takes counts only")
     return matrix.astype(np.int64)
 
 
 FORMS: dict[str, Callable[[Array], Any]] = {
-    "dense": np.asarray,
+    "dense": dense,
     "csr": sparse("csr"),
     "csc": sparse("csc"),
     "duplicates": duplicates,

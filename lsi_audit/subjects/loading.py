@@ -65,6 +65,8 @@ class Target:
             raise UsageError(f"cannot load {self.label}: {describe(error)}") from None
         if subject.strict and isinstance(subject.fit, Program):
             raise UsageError("--strict is a contract on Python types, so a cmd: subject cannot claim it")
+        if subject.input == "sparse" and isinstance(subject.fit, Program):
+            raise UsageError("a cmd: subject gets its matrix as JSON rows, so its input cannot be sparse")
         return subject
 
     def _unclaimed(self) -> Subject:

@@ -28,7 +28,7 @@ def location(subject: Subject) -> tuple[str, dict[str, Any]]:
     if not getattr(home, "__file__", None) or "<" in name or features:
         return "FILE.py:SUBJECT", {}  # the user has to give it a name
     stated = {claim: getattr(subject, claim) for claim in CLAIMS}
-    return f"{place(home)}:{name}", {claim: x for claim, x in stated.items() if x is not None and x is not False}
+    return f"{place(home)}:{name}", {claim: x for claim, x in stated.items() if x != getattr(Subject, claim)}
 
 
 def command_words(spec: str, claims: Mapping[str, Any], options: Mapping[str, Any]) -> str:

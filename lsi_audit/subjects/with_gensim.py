@@ -25,6 +25,7 @@ def subject(name: str, options: dict[str, Any]) -> Subject:
         name,
         partial(Index, options),
         scaling=1,
+        input="sparse",
         precision="float32" if np.dtype(options.get("dtype", float)) == np.float32 else "float64",
         similarity_precision="float32",
         accuracy=ACCURACY,
@@ -39,20 +40,18 @@ def subject(name: str, options: dict[str, Any]) -> Subject:
 class Index:
     """The main route is a streamed corpus of bags of words, and one query at a time."""
 
-    def __init__(self, options: dict[str, Any], matrix: Array, k: int, way: str = "") -> None:
-        self.way, self.corpus = way, [_bag(document) for document in matrix.T]
+    def __init__(self, options: dict[str, Any], matrix: Any, k: int, way: str = "") -> None:
+        self.way, self.corpus = way, _bags(matrix.T.tocsr())
         training: Any = self.corpus
         if way == "csc":
             training = FORMS["csc"](matrix)
         elif way == "integers":
             training = self.corpus = [_bag(document) for document in FORMS["integers"](matrix).T]
         elif way == "duplicates":
-            rows = FORMS["duplicates"](matrix.T)
-            pairs = list(zip(rows.indices.tolist(), rows.data.tolist(), strict=True))
-            training = self.corpus = [pairs[start:end] for start, end in pairwise(rows.indptr)]
+            training = self.corpus = _bags(FORMS["duplicates"](matrix.T))
         elif way == "chunks":
             options = options | {"chunksize": (len(self.corpus) + 1) // 2}
-        self.model = LsiModel(training, num_topics=k, id2word=FakeDict(len(matrix)), **options)
+        self.model = LsiModel(training, num_topics=k, id2word=FakeDict(matrix.shape[0]), **options)
         self.u, self.s = self.model.projection.u, self.model.projection.s
         self.vectors = list(self._transformed(self.corpus))
         self.documents = np.array([self._dense(vector) for vector in self.vectors]).T
@@ -85,3 +84,8 @@ class Index:
 def _bag(vector: Array) -> Bag:
     terms = np.flatnonzero(vector)
     return list(zip(terms.tolist(), vector[terms].tolist(), strict=True))
+
+
+def _bags(rows: Any) -> list[Bag]:
+    pairs = list(zip(rows.indices.tolist(), rows.data.tolist(), strict=True))
+    return [pairs[start:end] for start, end in pairwise(rows.indptr)]

@@ -10,6 +10,8 @@ from lsi_audit.core.case import Array
 from lsi_audit.core.subject import Subject
 from lsi_audit.subjects.forms import FORMS, check_options
 
+DENSE = 200_000  # cells
+
 
 def subject(name: str, options: dict[str, Any]) -> Subject:
     options = {"solver": name.removeprefix("scipy-"), "rng": 0} | options
@@ -20,5 +22,9 @@ def subject(name: str, options: dict[str, Any]) -> Subject:
         order = np.argsort(-s, kind="stable")
         return u[:, order], s[order], vt[order]
 
+    def main(matrix: Any, k: int) -> tuple[Array, Array, Array]:
+        """Dense while that is small, so that both of the library's paths are taken."""
+        return fit("dense" if matrix.shape[0] * matrix.shape[1] <= DENSE else "csr", matrix, k)
+
     routes = {form: partial(fit, form) for form in FORMS if form != "dense"}
-    return Subject(name, partial(fit, "dense"), seeded=options["rng"] is not None, routes=routes)
+    return Subject(name, main, input="sparse", seeded=options["rng"] is not None, routes=routes)

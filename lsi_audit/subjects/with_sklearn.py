@@ -25,6 +25,7 @@ def subject(name: str, options: dict[str, Any]) -> Subject:
         name,
         partial(Index, options),
         scaling=1,
+        input="sparse",
         accuracy=None if exact else ACCURACY,
         seeded=options["random_state"] is not None,
         routes=routes,

@@ -1,7 +1,7 @@
 """Read what a subject returned: check its shapes, copy it, and put it in the units of `Case.scaled`."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -12,6 +12,9 @@ from lsi_audit.core.case import Array, Mask, shift
 from lsi_audit.core.errors import Broken, Malformed, Refusal, describe
 from lsi_audit.core.models import ARRAYS, METHODS, members
 from lsi_audit.trial.tolerance import Tolerance
+
+MANY = 16  # queries, beyond which some that a subject may well refuse are put among them
+UNWELCOME = (-1.0, 1.7e308)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +37,7 @@ class Answer:
     reconstruction: Array | None = None
     projections: Replies | None = None
     similarities: Replies | None = None
-    refusals: list[tuple[int, str]] = field(default_factory=list)  # by query
+    refusals: list[tuple[int, Refusal]] = field(default_factory=list)  # by query
     handed: list[tuple[str, Any, Array]] = field(default_factory=list)  # each object as given, and a copy
     spoiled: list[str] = field(default_factory=list)  # the methods that changed their query
 
@@ -101,7 +104,7 @@ def _scaled(given: dict[str, Any], p: float) -> bool:
 class _Reader:
     def __init__(self, tolerance: Tolerance) -> None:
         self.tolerance, self.case = tolerance, tolerance.case
-        self.refusals: list[tuple[int, str]] = []
+        self.refusals: list[tuple[int, Refusal]] = []
         self.handed: list[tuple[str, Any, Array]] = []
         self.spoiled: list[str] = []
 
@@ -110,7 +113,7 @@ class _Reader:
         with subject_code():
             given = members(model)
             if "reconstruct" in given:
-                given["reconstruct"] = given["reconstruct"]()
+                given["reconstruct"] = given["reconstruct"]() if self.case.dense else None
         if not given:
             expected = f"(u, s, vt) or an object with any of {', '.join(ARRAYS + METHODS)}"
             raise Malformed(f"fit returned a {type(model).__name__}, not {expected}")
@@ -153,8 +156,11 @@ class _Reader:
         t, case = self.tolerance, self.case
         count, huge = len(case.queries), t.huge_queries(form)
         replies = Replies(np.full((count, size), np.nan), np.zeros(count, dtype=bool))
-        buffer = np.empty(len(case.matrix))  # one for all queries, as a caller may well use
+        buffer = np.empty(case.matrix.shape[0])  # one for all queries, as a caller may well use
         for i, query in enumerate(case.queries):
+            if count > MANY and i % 7 == 3:  # what is refused must leave no trace
+                with suppress(Refusal), subject_code():
+                    method(np.full(len(buffer), UNWELCOME[i % 2]))
             buffer[:] = query
             try:
                 with subject_code():
@@ -162,7 +168,8 @@ class _Reader:
                 replies.rows[i] = self.array(name, value, (size,), 0 if name == "project" else None, huge[i])
                 replies.answered[i] = True
             except Refusal as refusal:
-                self.refusals.append((i, f"{name}: {refusal}"))
+                refusal.args = (f"{name}: {refusal}",)
+                self.refusals.append((i, refusal))
             if not (buffer.flags.writeable and buffer.shape == query.shape and (buffer == query).all()):
                 self.spoiled.append(name)
                 buffer = query.copy()

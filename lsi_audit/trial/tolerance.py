@@ -50,11 +50,18 @@ class Tolerance:
         """For each query, the error in Σᵖ⁻¹Uₖᵀq, in the basis that suits the subject best."""
         if theta == inf:
             return np.full(len(self.case.queries), inf)
-        bound = self.underflow(self.case.query_exponents.astype(float))
-        bound += (2 + abs(self.p - 1)) * theta * lengths(self.case.scaled_queries, 1)
-        bound *= self.weight
-        bound += self.underflow(self.projection_exponents, form)
-        return bound
+        turned = (2 + abs(self.p - 1)) * theta * self.query_lengths
+        return self.weight * (self._underflows[0] + turned) + self._underflows[1 + (form is self.cosine_format)]
+
+    @cached_property
+    def query_lengths(self) -> Array:
+        return lengths(self.case.scaled_queries, 1)
+
+    @cached_property
+    def _underflows(self) -> list[Array]:
+        """Of each query, and of its coordinates in either format."""
+        stored = [self.underflow(self.projection_exponents, form) for form in (self.format, self.cosine_format)]
+        return [self.underflow(self.case.query_exponents.astype(float)), *stored]
 
     def documents(self, theta: float, form: np.finfo | None = None) -> float:
         """The error in each column of ΣᵖVₖᵀ, in that same basis."""

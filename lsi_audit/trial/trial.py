@@ -11,14 +11,16 @@ from lsi_audit.cases.truth import Truth
 from lsi_audit.core.case import Array, Case, within
 from lsi_audit.core.errors import Broken, Malformed, Refusal, Unsupported
 from lsi_audit.core.factors import Factors, Plain, basis
+from lsi_audit.core.rounding import SMALL
 from lsi_audit.core.subject import Subject
 from lsi_audit.trial import watchdog
-from lsi_audit.trial.answer import Answer, read, subject_code
+from lsi_audit.trial.answer import Answer, Replies, read, subject_code
 from lsi_audit.trial.tolerance import Tolerance
 
 T = TypeVar("T")
 
 MAX_ENTRIES, MAX_VALUE = 4096, 1e6  # of an ordinary case, and of the contract's default limits
+ACCIDENTS = (LookupError, OverflowError, ZeroDivisionError, TypeError, AttributeError, NameError, RecursionError)
 
 
 class Trial:
@@ -32,10 +34,19 @@ class Trial:
         """Whether the subject is a program, which takes its queries with the matrix and shares no memory."""
         return getattr(self.subject.fit, "remote", False) is True
 
-    def fit(self, matrix: Array | None = None) -> Any:
-        """A fresh model of the case's matrix, or of the array given."""
+    def handed(self) -> Any:
+        """A copy of the case's matrix, in the form that the subject takes."""
+        matrix = self.case.handed()
+        if self.subject.input == "sparse":
+            from scipy.sparse import csr_array
+
+            return csr_array(matrix)
+        return matrix if self.case.dense else matrix.toarray()
+
+    def fit(self, matrix: Any = None) -> Any:
+        """A fresh model of the case's matrix, or of the one given."""
         queries = [self.case.queries] if self.remote else []
-        return called(self.subject.fit, self.case.handed() if matrix is None else matrix, self.case.k, *queries)
+        return called(self.subject.fit, self.handed() if matrix is None else matrix, self.case.k, *queries)
 
     def read(self, model: Any) -> Answer:
         with watchdog.timed():
@@ -59,21 +70,18 @@ class Trial:
             raise self.outcome
         return self.outcome
 
-    @cached_property
-    def ordinary(self) -> bool:
-        """Whether the subject has no excuse for refusing the matrix."""
-        matrix = self.case.matrix
-        small = matrix.size <= MAX_ENTRIES and self.case.k < min(matrix.shape)
-        return small and everyday(matrix) and self.truth.gap >= 1e-6 * self.truth.s[0] > 0
-
     def inexcusable(self) -> list[tuple[Array | None, str]]:
         """The refusals that are faults, each with its query if it has one."""
-        if not self.ordinary:
+        refusals = [(None, self.outcome)] if isinstance(self.outcome, Refusal) else self.answer.refusals
+        case = self.case
+        if not refusals or not (case.k < min(case.matrix.shape) and everyday(case.entries)):
             return []
-        if isinstance(self.outcome, Refusal):
-            return [(None, str(self.outcome))]
-        refusals = ((self.case.queries[i], why) for i, why in self.answer.refusals)
-        return [(query, why) for query, why in refusals if everyday(query)]
+        if not self.truth.gap >= 1e-6 * self.truth.s[0] > 0:
+            return []
+        # A subject may have a limit on size, but it must not run into one by accident.
+        faults = [(i, why) for i, why in refusals if case.cells <= MAX_ENTRIES or isinstance(why.__cause__, ACCIDENTS)]
+        asked = [(None if i is None else case.queries[i], str(why)) for i, why in faults]
+        return [(query, why) for query, why in asked if query is None or everyday(query)]
 
     @property
     def values(self) -> Array:
@@ -105,6 +113,22 @@ class Trial:
         ]
         return Factors(Plain(a.T if answer.u is None else a), s, found[0], found[1] if found[1:] else None, t.model)
 
+    @cached_property
+    def within_rank(self) -> "Trial | None":
+        """If k passes the rank r and that is clear: the first r components of this answer, as a trial of their own."""
+        truth, answer, delta = self.truth, self.answer, self.tolerance.delta
+        r = int(np.count_nonzero(truth.s > truth.error))
+        if not 0 < r < self.case.k or not truth.s[r - 1] * SMALL > delta:
+            return None
+        error = truth.error + truth.s[r]
+        kept = replace(
+            truth, gap=truth.s[r - 1], u=truth.u[:, :r], vt=truth.vt[:r], parts=truth.parts[:, :r], error=error
+        )
+        inner = Trial(self.subject, replace(self.case, k=r), kept)
+        asked = answer.projections and Replies(answer.projections.rows[:, :r], answer.projections.answered)
+        inner.outcome = Answer(answer.scaling, None if answer.u is None else answer.u[:, :r], projections=asked)
+        return inner
+
     def exact(self) -> None:
         if self.subject.accuracy is not None:
             raise Unsupported("an approximate solver does not owe this")
@@ -112,10 +136,12 @@ class Trial:
 
 def trial_within_range(subject: Subject, case: Case, truth: Truth) -> Trial | None:
     """The trial without the queries that the subject's format cannot hold; None if it cannot hold the matrix."""
+    if subject.precision == "float64":
+        return Trial(subject, case, truth)
     form = np.finfo(subject.precision)
     low, high = float(form.smallest_subnormal), float(form.max)
     kept = np.array([within(np.abs(query), low, high) for query in case.queries])
-    if not within(np.abs(case.matrix), low, high) or not kept.any():
+    if not within(np.abs(case.entries), low, high) or not kept.any():
         return None
     truth = replace(truth, parts=truth.parts[kept], zero=truth.zero[kept])
     return Trial(subject, replace(case, queries=case.queries[kept]), truth)

@@ -5,12 +5,13 @@ import hashlib
 import numpy as np
 import pytest
 from hypothesis import find, given, settings
+from hypothesis import strategies as st
 
 from lsi_audit import UsageError
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.cases.shrinking import shrink
 from lsi_audit.records.case import SavedCase
-from lsi_audit.strategies import cases
+from lsi_audit.strategies import cases, permutations, scalings, sign_flips, views
 from oracles import closed_form
 from tests.zoo.keeper import solved
 
@@ -53,8 +54,8 @@ def test_a_strategy_shrinks_to_a_readable_matrix():
 
 
 def test_a_sampled_failure_is_shrunk():
-    start, choices = FAMILIES["counts"].sample(0, 7)
-    case = shrink(FAMILIES["counts"].recipe, start, choices, lambda c: c.matrix.max() >= 3, budget=150)
+    start = FAMILIES["counts"].sample(0, 7)
+    case = shrink(FAMILIES["counts"], start, lambda c: c.matrix.max() >= 3, budget=150)
     assert case.matrix.size <= 4 < start.matrix.size
     assert case.matrix.sum() == 3
 
@@ -65,6 +66,21 @@ def test_an_unknown_family_is_named():
 
 
 def test_the_cases_have_not_moved():
-    """Users' baselines describe these inputs. A change here needs an upgrade step in the changelog."""
-    digests = [family.sample(0, i)[0].digest for family in FAMILIES.values() for i in range(family.standard)]
-    assert hashlib.sha256(" ".join(digests).encode()).hexdigest()[:16] == "3e07ee9523b94b23"
+    """Users' baselines describe these inputs. A change needs an upgrade step, and breaks any case saved as its recipe."""
+
+    def digest(families):
+        digests = [family.sample(0, i).digest for family in families for i in range(family.standard)]
+        return hashlib.sha256(" ".join(digests).encode()).hexdigest()[:16]
+
+    families = list(FAMILIES.values())
+    assert (digest(families[:14]), digest(families[14:])) == ("3e07ee9523b94b23", "NEW")
+
+
+@given(st.data())
+def test_the_changes_are_what_they_say(data):
+    array = np.arange(6.0).reshape(2, 3)
+    order, signs, view = (data.draw(x) for x in (permutations(4), sign_flips(3), views(array)))
+    assert sorted(order) == [0, 1, 2, 3] != list(order)
+    assert (set(np.abs(signs)), signs.min()) == ({1}, -1)
+    assert (np.array_equal(view, array), view.flags.c_contiguous) == (True, False)
+    assert np.finfo(float).tiny <= np.ldexp(array, data.draw(scalings(array))).max() < np.inf

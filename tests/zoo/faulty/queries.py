@@ -94,6 +94,14 @@ class ScoresNoise(Index):
         return self.v.any(axis=0) & self.project(query).any()
 
 
+@fault("cosine.consistent[ties]", "query.past_rank[lowrank]")
+class AllZeroAtATie(FoldedIn):
+    missing = 0.0
+
+    def defined(self, query):
+        return super().defined(query) & (self.noise != np.sqrt(np.finfo(float).eps))
+
+
 @fault("cosine.defined[queries]")
 class AbsoluteThreshold(Index):
     def defined(self, query):

@@ -1,0 +1,71 @@
+"""How far up the ladder of sizes a subject goes."""
+
+from dataclasses import dataclass, field
+
+from lsi_audit.cases.ladder import COUNTS, Count
+from lsi_audit.core.case import Case
+from lsi_audit.run.examine import Examination
+from lsi_audit.run.processes import Died
+
+SECONDS, MEMORY = 30, 2**32  # for a rung; the deep profile's get ten and three times as much
+
+
+@dataclass
+class Climb:
+    timeout: float | None
+    warm_up: float
+    reach: dict[str, int]
+    stops: dict[str, str]
+    last: dict[str, tuple[int, float]] = field(default_factory=dict)  # by count: a size, and the seconds that it took
+    ended: set[str] = field(default_factory=set)
+
+    def goes_on(self, case: Case, fits: bool) -> bool:
+        """Not if the rung below says that this one would take too long."""
+        count, size = rung(case)
+        below, seconds = self.last.get(count.noun, (size, 0))
+        if not fits:
+            self._stop(case, "need --input sparse")
+        elif seconds * (size / below) ** count.cost > self._seconds(case) and count.noun not in self.ended:
+            self._stop(case, f"would take over {self._seconds(case):g} s")
+        return count.noun not in self.ended
+
+    def limits(self, case: Case) -> dict[str, object]:
+        return {"timeout": self._seconds(case) + self.warm_up, "memory": MEMORY * (3 if _deep(case) else 1)}
+
+    def answered(self, case: Case, examination: Examination) -> Examination:
+        count, size = rung(case)
+        self.last[count.noun] = size, max(0, examination.seconds - self.warm_up)
+        if "" not in examination.refused:
+            self.reach[count.noun] = max(size, self.reach.get(count.noun, 0))
+            return examination
+        why = next((outcome.note for outcome in examination.outcomes.values() if outcome.status == "refused"), "")
+        if "MemoryError" in why:  # which depends on the machine, so a gate must not hold it
+            self._stop(case, "need too much memory")
+            return Examination()
+        self.stops.setdefault(count.noun, f"{size:,} {count.noun} are refused")
+        return examination
+
+    def excuses(self, case: Case, died: Died) -> bool:
+        """A process that the system kills has run out of memory."""
+        excused = died.hung or "SIGKILL" in str(died)
+        slow = f"take over {self._seconds(case):g} s" if died.hung else "need too much memory"
+        self._stop(case, slow if excused else "end its process")
+        return excused
+
+    def _seconds(self, case: Case) -> float:
+        return self.timeout or SECONDS * (10 if _deep(case) else 1)
+
+    def _stop(self, case: Case, why: str) -> None:
+        count, size = rung(case)
+        self.ended.add(count.noun)
+        self.stops.setdefault(count.noun, f"{size:,} {count.noun} {why}")
+
+
+def rung(case: Case) -> tuple[Count, int]:
+    assert case.origin
+    return COUNTS[case.origin[1][0]], case.origin[1][1]
+
+
+def _deep(case: Case) -> bool:
+    count, size = rung(case)
+    return size >= count.rungs[-1]
