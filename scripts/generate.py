@@ -43,13 +43,17 @@ def generated():
         [f"`{c.name}`" + " ●" * c.oracle, c.statement, c.tolerance, ", ".join(c.families or ["all"]), c.cases]
         for c in checks_for(["NAME"])
     ]
-    families = [[f"`{f.name}`", f.description, str(f.standard)] for f in FAMILIES.values()]
+    families = [
+        [f"`{f.name}`", f.description, str(f.standard), "one fit" if f.one_fit else "all"] for f in FAMILIES.values()
+    ]
     files["docs/checks.md"] = (
         f"{INTRODUCTION}\n## Checks\n\n"
         + table(["check", "statement", "tolerance", "families", "cases"], checks)
         + "\n## Families\n\n"
-        + "`--profile quick` takes the first quarter of the standard cases, and `deep` ten times as many.\n\n"
-        + table(["family", "cases", "standard count"], families)
+        + "`--profile quick` takes the first quarter of the standard cases, and `deep` ten times as many. On the\n"
+        + '[ladder](auditing.md#size) they stop lower and go higher. "One fit" means the checks from `answer.survives` to\n'
+        + "`query.past_rank`.\n\n"
+        + table(["family", "cases", "standard count", "checks"], families)
     )
     return {ROOT / name: text for name, text in files.items()}
 

@@ -1,5 +1,6 @@
 """Families of many mid-sized cases. Each gets one fit, and a verified float64 SVD as its oracle."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 from lsi_audit.cases import texts
 from lsi_audit.cases.recipes import Family, Pick, declared, one_of
 from lsi_audit.core.case import Array, Case
+
+SIZES = [float(f"1e{power}") for power in range(-6, 9)]
 
 FAMILIES: list[Family] = []
 family = partial(declared, FAMILIES, one_fit=True)
@@ -68,8 +71,24 @@ def uneven(pick: Pick) -> Case:
     powers = random.randint(low, high + 1, size=one_of(pick, [(m, n), (m, 1), (1, n)]))
     if not pick(0, 3):
         powers = np.where(np.arange(m * n).reshape(m, n) == pick(0, m * n - 1), high, low // 2)
-    sizes = np.array([float(f"1e{power}") for power in range(-6, 9)])
-    return _case(pick, (random.randint(9, size=(m, n)) + np.eye(m, n)) * sizes[powers + 6], random)
+    return _case(pick, (random.randint(9, size=(m, n)) + np.eye(m, n)) * np.array(SIZES)[powers + 6], random)
+
+
+@family(12)
+def special(pick: Pick) -> Case:
+    """Zero, diagonal, triangular, symmetric and very uneven matrices with 100 to 160 a side, where shortcuts begin."""
+    kinds: dict[str, Callable[[Array, texts.Numbers], Array]] = {
+        "zero": lambda a, _: 0 * a,
+        "indefinite": lambda a, _: a + a.T,
+        "uneven": lambda a, spread: a * np.array(SIZES)[spread],
+        "singular": lambda a, _: a[:, :7] @ a[:, :7].T - a[:, 7:9] @ a[:, 7:9].T,
+        "diagonal": lambda a, spread: np.diag(spread[0] + a[0]),
+        "triangular": lambda a, _: np.triu(a),
+    }
+    kind, n = one_of(pick, list(kinds.values())), pick(100, 160)
+    random = texts.stream(pick(0, 10**9))
+    matrix = kind(random.randint(4, size=(n, n)).astype(float), random.randint(len(SIZES), size=(n, n)))
+    return Case(matrix, pick(10, 30), texts.queries_for(random, matrix))
 
 
 def _case(pick: Pick, matrix: Array, random: np.random.RandomState) -> Case:

@@ -54,7 +54,8 @@ def _documents(size: int, seed: int) -> Case:
 
 
 def _both(size: int, seed: int) -> Case:
-    return _case(corpus(size + 2, size, seed, 30), seed)
+    """k goes past the topics, to where the values fall slowly and a sketch is inexact."""
+    return _case(corpus(size + 2, size, seed, 30), seed, 2 * TOPICS)
 
 
 def _vast(size: int, seed: int) -> Case:

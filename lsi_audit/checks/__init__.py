@@ -15,7 +15,7 @@ from lsi_audit.checks import (
     properties,
     queries,
 )
-from lsi_audit.checks.declaration import Check, Measurements, Role, Share
+from lsi_audit.checks.declaration import LADDERS, Check, Measurements, Role, Share
 from lsi_audit.checks.routes import by_route
 
 __all__ = ["CHECKS", "CORE", "Check", "Measurements", "checks_for"]
@@ -36,7 +36,7 @@ def checks_for(routes: Iterable[str]) -> list[Check]:
             f"route.{name}",
             "Whatever holds by the main route holds by this one: the answer, its consistency and repeatability.",
             "that of each check",
-            partial(by_route, name, [*CORE, properties.repeat]),
+            partial(by_route, name, [*(c for c in CORE if LADDERS[0] not in (c.families or ())), properties.repeat]),
             cases=Share.THIRD,
             role=Role.SEPARATE,
             route=name,

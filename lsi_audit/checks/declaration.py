@@ -13,6 +13,7 @@ Measurements = Iterator[Measurement]
 Measure = Callable[[Trial], Measurements]
 
 EXACT = "none: it holds or it does not"
+LADDERS = ("ladder", "vast")
 ORACLE = "an oracle"
 GOLDEN = (5**0.5 - 1) / 2
 

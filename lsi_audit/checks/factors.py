@@ -4,7 +4,7 @@ from math import inf
 
 import numpy as np
 
-from lsi_audit.checks.declaration import Measurements, Role, check
+from lsi_audit.checks.declaration import LADDERS, Measurements, Role, check
 from lsi_audit.core.case import Array, lengths
 from lsi_audit.core.errors import Unsupported
 from lsi_audit.core.measurement import Measurement, holds, worst
@@ -80,15 +80,15 @@ def vectors(trial: Trial) -> Measurements:
             yield worst(f"the vector of {kind} {at + 1}, times Σ", errors[at], allowed[at], **evidence)
 
 
-@check("factors.coverage", "a millionth of what the matrix gives", families=("ladder", "vast"))
+@check("factors.coverage", "a millionth of what the matrix gives", families=LADDERS)
 def coverage(trial: Trial) -> Measurements:
-    """Every term and every document has a vector. This holds at any accuracy, where all of them share words."""
-    f, true = trial.factors, trial.truth
-    for of in f.bases:
-        kind, right = ("term", true.u) if of.name == "U" else ("document", true.vt.T)
-        owed = lengths(right, 1) > 100 * trial.tolerance.model.noise / trial.tolerance.last
-        lost = np.flatnonzero(owed & (lengths(of.vectors, 1) < 1e-6 * lengths(right, 1)))
-        if owed.any() and (trial.case.origin or not trial.tolerance.accuracy):
+    """Every term and document with a part in the first component has a vector. This holds at any accuracy."""
+    f, true, t = trial.factors, trial.truth, trial.tolerance
+    for of in f.bases if np.append(true.s, 0)[1] < 0.99 * t.top else []:
+        kind, first = ("term", np.abs(true.u[:, 0])) if of.name == "U" else ("document", np.abs(true.vt[0]))
+        owed = first * t.top > 10 * t.model.noise
+        lost = np.flatnonzero(owed & (lengths(of.vectors, 1) < 1e-6 * first))
+        if owed.any() and np.isfinite(np.ravel(of.lost)[0]):
             given = f"{len(lost):,} have none, from {kind} {lost[0] + 1:,}" if len(lost) else ""
             yield holds(f"every {kind} has a vector", not len(lost), given=given)
 

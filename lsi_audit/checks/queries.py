@@ -4,11 +4,11 @@ from math import inf
 
 import numpy as np
 
-from lsi_audit.checks.declaration import Measurements, check
+from lsi_audit.checks.declaration import LADDERS, Measurements, Role, check
 from lsi_audit.core.case import Array, Case, lengths
-from lsi_audit.core.measurement import Measurement
+from lsi_audit.core.measurement import Measurement, holds
 from lsi_audit.core.rounding import SMALL
-from lsi_audit.trial.answer import Replies
+from lsi_audit.trial.answer import MANY, Replies, numbers
 from lsi_audit.trial.trial import Trial, offered
 
 PROJECTION = "(2 + |p − 1|) · ‖Σₖᵖ⁻¹‖ · θ‖q‖, plus underflow"
@@ -55,6 +55,18 @@ def fold_in(trial: Trial) -> Measurements:
     allowed = t.projections(t.own_theta) + np.ldexp(t.documents(t.own_theta), up)
     allowed = np.where(same >= 0, allowed, inf)
     yield from compare(trial, "project(document) against the stored one", given, given.rows, stored, allowed)
+
+
+@check("query.many", families=LADDERS[:1], role=Role.SEPARATE)
+def many(trial: Trial) -> Measurements:
+    """After hundreds of queries the first results are as they were, and what was refused is refused again."""
+    answer = trial.answer
+    offered(answer.projections or answer.similarities, "project() or similarities()")
+    if len(trial.case.queries) > MANY:
+        yield holds("a refused query is refused again", not answer.wavering, given="an answer")
+        for name, value, copy in answer.handed:
+            if not np.array_equal(now := numbers(name, value), copy, equal_nan=True):
+                yield holds(f"a result of {name} after later queries", False, right=copy, given=now)
 
 
 def _document(case: Case, query: Array) -> int:

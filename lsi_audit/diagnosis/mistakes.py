@@ -23,7 +23,7 @@ Hypothesis = Callable[[Trial, Check], Diagnosis | None]
 def diagnose(trial: Trial, failed: Check) -> Diagnosis | None:
     """The first known mistake that explains the failure of that check."""
     for checks, hypothesis in HYPOTHESES:
-        if failed in checks:
+        if failed in checks and trial.case.dense:
             with suppress(Unsupported, Refusal, Malformed, Broken):
                 if found := hypothesis(trial, failed):
                     return found

@@ -75,7 +75,9 @@ def examine(
         seconds = monotonic() - start
         warning = printable(caught[0].message, 200) if caught else ""
         for check in checks_for(subject.routes):
-            if check.name in names:
+            if check.name in names and not (case.dense or check in CORE):
+                verdicts[check] = Judgement("unsupported", note="the matrix is too large to be made dense")
+            elif check.name in names:
                 watchdog.begin(check.name, timeout)
                 try:
                     verdicts[check] = check(trial)

@@ -45,7 +45,11 @@ def explore(lane: Lane, runner: Runner, first: Pass, seconds: float, start: int)
     end = monotonic() + seconds
     failing = {result.name for result in first.results if result.failure}
     selected = {
-        name: [c for c in runner.selection.checks(runner.record.routes, name) if not runner.checks[c].own_inputs]
+        name: [
+            check
+            for check in runner.selection.checks(runner.record.routes, name)
+            if not runner.checks[check].own_inputs and f"{check}[{name}]" not in failing
+        ]
         for name, family in FAMILIES.items()
         if name in runner.cases and not family.rungs and not family.inexact
     }
@@ -60,7 +64,7 @@ def explore(lane: Lane, runner: Runner, first: Pass, seconds: float, start: int)
         tried += 1
         runner.progress(f"{runner.record.name}, exploring for {seconds:g} s", 0)
         solved = lane.call(tasks.solve_case, case, False, FAMILIES[family].one_fit)
-        names = [name for name in selected[family] if name not in settled and f"{name}[{family}]" not in failing]
+        names = [name for name in selected[family] if name not in settled]
         try:
             outcomes = runner.examine(lane, [(solved, names)])[0].outcomes
             failed = {name for name in names if outcomes[name].status == "fail"}
@@ -72,8 +76,8 @@ def explore(lane: Lane, runner: Runner, first: Pass, seconds: float, start: int)
         margins = [outcome.margin or 0 for outcome in outcomes.values()]
         target(log10(max(margins, default=0) + 1e-6), label=family)
 
-    families = [st.tuples(st.just(name), drawn(FAMILIES[name].recipe)) for name in selected if selected[name]]
     for number in count():
+        families = [st.tuples(st.just(f), drawn(FAMILIES[f].recipe)) for f in selected if set(selected[f]) - settled]
         if not families or monotonic() > end:
             break
         smallest: list[tuple[Solved, set[str]]] = []

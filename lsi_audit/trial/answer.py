@@ -14,7 +14,7 @@ from lsi_audit.core.models import ARRAYS, METHODS, members
 from lsi_audit.trial.tolerance import Tolerance
 
 MANY = 16  # queries, beyond which some that a subject may well refuse are put among them
-UNWELCOME = (-1.0, 1.7e308)
+UNWELCOME = (1.0, -1.0, np.nan, 1.7e308)  # the first goes with a term too many
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,7 @@ class Answer:
     refusals: list[tuple[int, Refusal]] = field(default_factory=list)  # by query
     handed: list[tuple[str, Any, Array]] = field(default_factory=list)  # each object as given, and a copy
     spoiled: list[str] = field(default_factory=list)  # the methods that changed their query
+    wavering: list[str] = field(default_factory=list)  # and those that refused a query once in two times
 
     def arrays(self) -> dict[str, Array]:
         """The members that do not depend on a query."""
@@ -107,6 +108,7 @@ class _Reader:
         self.refusals: list[tuple[int, Refusal]] = []
         self.handed: list[tuple[str, Any, Array]] = []
         self.spoiled: list[str] = []
+        self.wavering: list[str] = []
 
     def read(self, model: Any) -> Answer:
         t, (m, n), k, e = self.tolerance, self.case.matrix.shape, self.case.k, self.case.exponent
@@ -134,7 +136,7 @@ class _Reader:
         if projections is not None:
             projections = Replies(shift(projections.rows, -t.projection_exponents[:, None]), projections.answered)
         similarities = self.replies("similarities", given.get("similarities"), n, t.cosine_format)
-        replies = (projections, similarities, self.refusals, self.handed, self.spoiled)
+        replies = (projections, similarities, self.refusals, self.handed, self.spoiled, self.wavering)
         return Answer(t.p, u, s, vt, documents, reconstruction, *replies)
 
     def array(self, name: str, value: Any, shape: tuple[int, ...], axis: int | None, huge: bool) -> Array:
@@ -150,6 +152,15 @@ class _Reader:
         self.handed.append((name, value, array))
         return array
 
+    def refuse(self, name: str, method: Callable[[Array], Any], query: Array) -> None:
+        """Put a query twice. It may be refused or not, but the same both times."""
+        answers = 0
+        for _ in range(2):
+            with suppress(Refusal), subject_code():
+                method(query.copy())
+                answers += 1
+        self.wavering += [name] * (answers == 1)
+
     def replies(self, name: str, method: Callable[[Array], Any] | None, size: int, form: np.finfo) -> Replies | None:
         if method is None:
             return None
@@ -159,8 +170,7 @@ class _Reader:
         buffer = np.empty(case.matrix.shape[0])  # one for all queries, as a caller may well use
         for i, query in enumerate(case.queries):
             if count > MANY and i % 7 == 3:  # what is refused must leave no trace
-                with suppress(Refusal), subject_code():
-                    method(np.full(len(buffer), UNWELCOME[i % 2]))
+                self.refuse(name, method, np.full(len(buffer) + (i % 4 == 0), UNWELCOME[i % 4]))
             buffer[:] = query
             try:
                 with subject_code():

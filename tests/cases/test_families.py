@@ -66,14 +66,14 @@ def test_an_unknown_family_is_named():
 
 
 def test_the_cases_have_not_moved():
-    """Users' baselines describe these inputs. A change needs an upgrade step, and breaks any case saved as its recipe."""
+    """Users' baselines describe these inputs. A change needs an upgrade step, and breaks cases saved as recipes."""
 
     def digest(families):
         digests = [family.sample(0, i).digest for family in families for i in range(family.standard)]
         return hashlib.sha256(" ".join(digests).encode()).hexdigest()[:16]
 
     families = list(FAMILIES.values())
-    assert (digest(families[:14]), digest(families[14:])) == ("3e07ee9523b94b23", "NEW")
+    assert (digest(families[:14]), digest(families[14:])) == ("3e07ee9523b94b23", "4caade7348a24947")
 
 
 @given(st.data())

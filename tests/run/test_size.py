@@ -110,9 +110,9 @@ def test_what_exploring_finds_is_shrunk_and_tried_again_after_it_is_mended(tmp_p
         return audit(Subject("x", fit), only=only, profile="quick", jobs=0, baseline=tmp_path / "b.json", **settings)
 
     assert [result.status for result in run(rare, update_baseline=True).results] == ["pass"]
-    explored = run(rare, explore=2)
+    explored = run(rare, explore=120)
     (failure,) = [result.failure for result in explored.results if result.red]
     assert explored.cases[failure.case].matrix == [[0, 0], [0, 1]]
-    run(rare, explore=2, update_baseline=True)
+    run(rare, explore=120, update_baseline=True)
     assert [result.status for result in run(svd, update_baseline=True).results] == ["pass", "pass"]
     assert [result.name for result in run(rare).results if result.red] == ["spectrum.values[found]"]

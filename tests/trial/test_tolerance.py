@@ -152,5 +152,5 @@ def test_underflow_is_counted_where_coordinates_are_stored():
 )
 def test_an_exception_is_a_fault_on_ordinary_cases_only(matrix, k, status):
     case, truth, _ = trial(matrix, k, np.ones(len(matrix)))
-    found = examine(Subject("x", lambda matrix, k: 1 / 0), case, truth, ["answer.given"]).outcomes["answer.given"]
+    found = examine(Subject("x", lambda matrix, k: int("no")), case, truth, ["answer.given"]).outcomes["answer.given"]
     assert found.status == status

@@ -57,6 +57,23 @@ class DirtyAfterARefusal(Index):
         return super().project(query)
 
 
+@fault("query.many[ladder]")
+class WritesIntoARing(Index):
+    calls = 0
+
+    def project(self, query):
+        ring = vars(self).setdefault("ring", np.zeros((200, len(self.s))))
+        self.calls += 1
+        ring[self.calls % 200] = super().project(query)
+        return ring[self.calls % 200]
+
+
+@fault("factors.residuals[special]")
+def takes_v_for_u_if_large_and_symmetric(matrix, k):
+    u, s, vt = svd(matrix, k)
+    return u, s, u.T.copy() if len(matrix) > 64 and np.array_equal(matrix, matrix.T) else vt
+
+
 @fault("spectrum.values[snippets]")
 def wrong_on_one_sparse_matrix_in_200(matrix, k):
     u, s, vt = svd(matrix, k)
