@@ -52,7 +52,7 @@ def generated():
         + "\n## Families\n\n"
         + "`--profile quick` takes the first quarter of the standard cases, and `deep` ten times as many. On the\n"
         + '[ladder](auditing.md#size) they stop lower and go higher. "One fit" means the checks from `answer.survives` to\n'
-        + "`query.past_rank`.\n\n"
+        + "that judge one answer, which stand first above.\n\n"
         + table(["family", "cases", "standard count", "checks"], families)
     )
     return {ROOT / name: text for name, text in files.items()}
