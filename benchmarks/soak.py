@@ -15,13 +15,13 @@ from lsi_audit.cases.families import FAMILIES
 from lsi_audit.cases.truth import solve
 from lsi_audit.checks import CORE
 from lsi_audit.run.examine import examine
+from lsi_audit.run.probe import Probe
 from lsi_audit.run.selection import Selection
 from lsi_audit.subjects.reference import subject as reference
-from lsi_audit.trial.probe import read_scaling
 from tests.zoo.sound import SOUND
 
 NAMES = ("gesdd", "gesvd-scaling-1", "scaling-half", "float32", "jacobi", "folded-in")
-SUBJECTS = [replace(s, scaling=read_scaling(s)[0]) for s in SOUND if s.name in NAMES] + [reference("reference", {})]
+SUBJECTS = [replace(s, **Probe(s).read()) for s in SOUND if s.name in NAMES] + [reference("reference", {})]
 # Families come in the proportions of an audit, but for those whose oracle is slow.
 SHARE = {name: family.standard for name, family in FAMILIES.items()} | {"large": 0.15, "oblong": 2, "structured": 6}
 SHARE |= {"snippets": 120, "articles": 90, "dominant": 0.5, "ladder": 0.1, "vast": 0}

@@ -11,7 +11,7 @@ from typing import Any, get_args
 import click
 
 from lsi_audit.core.errors import UsageError, describe, printable
-from lsi_audit.core.subject import CLAIMS, Input
+from lsi_audit.core.subject import CLAIMS, UPDATES, WEIGHTINGS, Input
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 Labels = tuple[str, ...]
@@ -54,6 +54,11 @@ subject_options = _together(
     click.option("--strict", is_flag=True, default=None, help="It keeps the reference's input and error contract."),
     click.option("--seeded", is_flag=True, default=None, help="It repeats itself, at ties too."),
     click.option("--input", type=click.Choice(get_args(Input)), help="What fit gets. Default: a dense matrix."),
+    click.option(
+        "--weighting", type=click.Choice(WEIGHTINGS), help="How it weights counts. Default for texts: a probe."
+    ),
+    click.option("--update", type=click.Choice(UPDATES), help="What add_documents does. Default: read from a probe."),
+    click.option("--signs", type=click.Choice(["stable"]), help="The same input gives the same signs."),
     click.option("--option", multiple=True, metavar="KEY=VALUE", help="Pass a setting on. VALUE is JSON or text."),
     click.option("--only", multiple=True, metavar="GLOB", help="Run only these results, as in 'cosine.*[ties]'."),
     click.option("--skip", multiple=True, metavar="GLOB", help="Leave these results out."),

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,9 @@ from lsi_audit.core.subject import Subject
 from lsi_audit.records.report import GIVEN, Report
 from lsi_audit.reporting.wording import explanation
 from lsi_audit.run.audit import audit
+from lsi_audit.run.machine import machine_for
 from lsi_audit.run.preparation import introduce
+from lsi_audit.run.probe import Probe
 from lsi_audit.run.selection import Selection, families_for
 from lsi_audit.subjects.loading import Target
 
@@ -39,8 +42,8 @@ def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
     def run(request: pytest.FixtureRequest) -> Report | Exception:
         items: list[Any] = [item for item in request.session.items if getattr(item, "function", None) is test]
         chosen.extend(item.callspec.params["result"] for item in items)
-        cache = getattr(request.config, "cache", None)
-        out = Path(cache.mkdir("lsi-audit"), request.node.originalname) if cache else None
+        store = getattr(request.config, "cache", None)
+        out = Path(store.mkdir("lsi-audit"), request.node.originalname) if store else None
         only = selection.only if VERDICT in chosen else chosen
         try:
             report = audit(subject, only=only, skip=selection.skip, out=settings.pop("out", out), **settings)
@@ -71,3 +74,18 @@ def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
             pytest.skip(f"{found.status}: {explanation(report, found)}")
 
     return test
+
+
+def history_machine(subject: Subject | str, **claims: Any) -> Any:
+    """A Hypothesis state machine that adds documents, merges, reloads and queries, in this process.
+
+    Give its `TestCase` a name that starts with `Test`.
+    """
+
+    @cache
+    def probed() -> Subject:
+        probe = Probe(Target.of(subject, claims, {}, isolated=False).load())
+        probe.read()
+        return probe.subject
+
+    return machine_for(probed)

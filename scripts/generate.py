@@ -25,6 +25,11 @@ A result is one check on one family, such as `spectrum.values[ties]`. [Tolerance
 Checks marked ● compare the answer with an oracle's, and one of them must pass for a run to exit 0.
 A check that needs fits of its own may run on fewer cases, but always on a family's first.
 """
+FAMILY_NOTE = """`--profile quick` takes the first quarter of the standard cases, and `deep` ten times as many.
+On the [ladder](auditing.md#size) they stop lower and go higher. "One fit" means the checks that judge one answer,
+from `answer.survives` to `cosine.self`.
+
+"""
 
 
 def table(heads, rows):
@@ -44,15 +49,19 @@ def generated():
         for c in checks_for(["NAME"])
     ]
     families = [
-        [f"`{f.name}`", f.description, str(f.standard), "one fit" if f.one_fit else "all"] for f in FAMILIES.values()
+        [
+            f"`{f.name}`",
+            f.description,
+            str(f.standard),
+            "its own" if f.own_checks else "one fit" if f.one_fit else "all",
+        ]
+        for f in FAMILIES.values()
     ]
     files["docs/checks.md"] = (
         f"{INTRODUCTION}\n## Checks\n\n"
         + table(["check", "statement", "tolerance", "families", "cases"], checks)
         + "\n## Families\n\n"
-        + "`--profile quick` takes the first quarter of the standard cases, and `deep` ten times as many. On the\n"
-        + '[ladder](auditing.md#size) they stop lower and go higher. "One fit" means the checks from `answer.survives` to\n'
-        + "that judge one answer, which stand first above.\n\n"
+        + FAMILY_NOTE
         + table(["family", "cases", "standard count", "checks"], families)
     )
     return {ROOT / name: text for name, text in files.items()}

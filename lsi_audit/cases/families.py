@@ -1,9 +1,10 @@
 """Every family of cases. The docstring of each recipe goes into the reports and the manual."""
 
-from lsi_audit.cases import corpora, ladder, small
+from lsi_audit.cases import corpora, histories, ladder, small
 from lsi_audit.cases.recipes import Family
 
 CLIMB = "Up the ladder of sizes, past 2¹⁶ terms or documents, 1,000 of both, 2²⁰ entries, k = 300 and 200 queries."
+HISTORIES = "Documents are added, some with new terms, models are merged and reloaded, and queries come in between."
 VAST = "Past 2³² cells, for a subject that takes sparse input."
 
 FAMILIES: dict[str, Family] = {
@@ -11,6 +12,7 @@ FAMILIES: dict[str, Family] = {
     for family in [
         *small.FAMILIES,
         *corpora.FAMILIES,
+        Family("histories", HISTORIES, histories.history, 48, one_fit=True, own_checks=True),
         Family("ladder", CLIMB, ladder.rung, 10, one_fit=True, rungs=ladder.rungs(ladder.DENSE)),
         Family("vast", VAST, ladder.rung, 2, one_fit=True, rungs=ladder.rungs(ladder.SPARSE), sparse=True),
     ]

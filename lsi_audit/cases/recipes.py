@@ -30,6 +30,7 @@ class Family:
     inexact: bool = False  # approximate solvers are so here, as on a real corpus
     one_fit: bool = False  # it gets only the checks that judge one answer, against a verified float64 oracle
     rungs: Sequence[list[int]] = ()  # for a ladder: the first choices of each case
+    own_checks: bool = False  # it gets only the checks that name it
     sparse: bool = False  # it is only for subjects that take sparse input
 
     def size(self, profile: str) -> int:

@@ -52,6 +52,16 @@ def shrink(family: Family, start: Case, fails: Callable[[Case], bool], budget: i
     return best
 
 
+def shorten(start: Case, fails: Callable[[Case], bool]) -> Case:
+    """A history without the steps that it can spare, or their documents."""
+    for at in reversed(range(len(start.steps) - 1)):
+        first, *batches = start.batches()
+        matrix = np.hstack([first, *batches[:at], *batches[at + 1 :]])
+        if fails(case := Case(matrix, start.k, start.queries, steps=start.steps[:at] + start.steps[at + 1 :])):
+            return shorten(case, fails)
+    return start
+
+
 def cut_down(start: Case, fails: Callable[[Case], bool], budget: int) -> Case:
     """For a case that a seed made, where other choices give another matrix: drop documents, terms and components."""
     best, tries = start, iter(range(budget))

@@ -9,7 +9,7 @@ import numpy as np
 
 from lsi_audit.core.case import Array
 from lsi_audit.core.errors import UsageError, printable
-from lsi_audit.core.models import METHODS, members
+from lsi_audit.core.models import METHODS, is_text, members
 from lsi_audit.core.subject import Precision
 from lsi_audit.files.labels import Axis, Labelled, listing, places
 
@@ -36,7 +36,7 @@ def as_index(model: Any, corpus: Labelled, precision: Precision | None, notes: l
     """The index, and the corpus with any empty terms and documents that its file left out."""
     given = members(model, _names(model))
     roles = {name: SPELLINGS[name.lower()] for name in given if name.lower() in SPELLINGS}
-    if _is_text(given.get("documents")):
+    if is_text(given.get("documents")):
         del roles["documents"]
     u_name, s_name = (next((name for name in roles if roles[name] == role), None) for role in "us")
     if u_name is None or s_name is None:
@@ -97,10 +97,6 @@ def _names(model: Any) -> list[str]:
     arrays = [name for name, value in getattr(model, "__dict__", {}).items() if hasattr(value, "shape")]
     spelt = [name for name in dir(model) if name.lower() in SPELLINGS]
     return [*SPELLINGS, *spelt, *METHODS, *(n for n in arrays if n[0] != "_" and n not in LIBRARY_FACTORS)]
-
-
-def _is_text(value: Any) -> bool:
-    return isinstance(value, list | tuple | np.ndarray) and len(value) > 0 and isinstance(value[0], str)
 
 
 def _numbers(name: str, table: Labelled) -> Labelled:

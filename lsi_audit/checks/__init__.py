@@ -14,6 +14,8 @@ from lsi_audit.checks import (
     factors,
     properties,
     queries,
+    search,
+    updates,
 )
 from lsi_audit.checks.declaration import LADDERS, Check, Measurements, Role, Share
 from lsi_audit.checks.routes import by_route
@@ -25,8 +27,8 @@ def declared(*modules: ModuleType) -> list[Check]:
     return [value for module in modules for value in vars(module).values() if isinstance(value, Check)]
 
 
-CORE = declared(answers, factors, queries, cosines)  # they judge one answer, and ask for no other
-CHECKS = CORE + declared(associative, contract, contract_search, properties, aliasing)
+CORE = declared(answers, factors, queries, cosines, search)  # they judge one answer, and ask for no other
+CHECKS = CORE + declared(associative, contract, contract_search, properties, aliasing, updates)
 
 
 def checks_for(routes: Iterable[str]) -> list[Check]:

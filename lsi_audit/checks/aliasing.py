@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.checks.declaration import Measurements, Role, Share, check
+from lsi_audit.checks.declaration import Holds, Measurements, Role, Share, check
 from lsi_audit.checks.properties import agree
 from lsi_audit.core.case import Array
 from lsi_audit.core.errors import Malformed, Refusal, Unsupported
@@ -21,7 +21,7 @@ SCRIBBLE = -7  # no singular value and no cosine
 sharing = partial(check, cases=Share.THIRD, role=Role.SEPARATE)
 
 
-@sharing("aliasing.input", ROUNDING)
+@sharing("aliasing.input", ROUNDING, holds=Holds.NEVER)
 def matrix_input(trial: Trial) -> Measurements:
     """The matrix is left as it was, and overwriting it later does not change the model."""
     _local(trial)
@@ -51,7 +51,7 @@ def query_input(trial: Trial) -> Measurements:
     """The query is left as it was."""
     _local(trial)
     answer = trial.answer
-    offered(answer.projections or answer.similarities, "project() or similarities()")
+    offered(answer.projections or trial.scores, "project(), similarities() or search()")
     yield holds(
         "the query is left alone", not answer.spoiled, given="changed by " + " and ".join(sorted(set(answer.spoiled)))
     )
@@ -63,10 +63,13 @@ def results(trial: Trial) -> Measurements:
     _local(trial)
     model = trial.fit()
     before = trial.read(model)
-    other = trial.varied(trial.case.matrix[::-1, ::-1] / 2, trial.case.queries)
+    source = trial.case.source
+    other = trial.varied(source.matrix[::-1, ::-1] * (2 if trial.subject.weights else 0.5), source.queries)
     with suppress(Refusal, Malformed):
         other.read(other.fit())
     yield from _unchanged(trial, model, before, "later calls")
+    if before.hits is not None:
+        yield from agree(trial, trial, trial.read(model), "another fit", first=before)
 
     before = trial.read(model)
     bare = isinstance(model, tuple | list)

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from lsi_audit.checks.declaration import ORACLE, Measurements, Role, check
+from lsi_audit.checks.declaration import ORACLE, Holds, Measurements, Role, check
 from lsi_audit.core.case import shift
 from lsi_audit.core.errors import Broken, Malformed, Refusal
 from lsi_audit.core.measurement import holds
@@ -14,7 +14,7 @@ from lsi_audit.trial.trial import Trial
 owed = partial(check, against="the contract")
 
 
-@owed("answer.survives")
+@owed("answer.survives", holds=Holds.ALWAYS)
 def survives(trial: Trial) -> Measurements:
     """The subject does not crash, hang, call exit or break the protocol."""
     yield holds("the subject survives", not isinstance(trial.outcome, Broken), given=trial.outcome)
@@ -28,7 +28,7 @@ def given(trial: Trial) -> Measurements:
     yield holds("the case is answered", isinstance(trial.answer, Answer))
 
 
-@owed("answer.shape")
+@owed("answer.shape", holds=Holds.ALWAYS)
 def shape(trial: Trial) -> Measurements:
     """Every member is real and has its shape: U is m × k, s has k entries, the documents are k × n."""
     if isinstance(trial.outcome, Refusal | Broken):
@@ -36,7 +36,7 @@ def shape(trial: Trial) -> Measurements:
     yield holds("shapes", not isinstance(trial.outcome, Malformed), given=trial.outcome)
 
 
-@owed("answer.finite")
+@owed("answer.finite", holds=Holds.ALWAYS)
 def finite(trial: Trial) -> Measurements:
     """The factors and the reconstruction hold no NaN."""
     for name, array in trial.answer.arrays().items():

@@ -5,7 +5,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from lsi_audit.checks.declaration import Measurements, Role, Share, check
+from lsi_audit.checks.declaration import Holds, Measurements, Role, Share, check
 from lsi_audit.core.case import Array
 from lsi_audit.core.errors import Malformed, Refusal
 from lsi_audit.core.measurement import Measurement, holds, worst
@@ -20,7 +20,7 @@ PROMISED = 1e-6  # a strict subject raises rather than return a direction furthe
 BOUND = "50·N·ε · (t + 1) · κ, where κ measures cancellation; at most 10⁻⁶ for a strict subject"
 
 
-@check("associate.iterates", BOUND, oracle=True, families=FAMILIES, role=Role.SEPARATE)
+@check("associate.iterates", BOUND, oracle=True, families=FAMILIES, role=Role.SEPARATE, holds=Holds.NEVER)
 def iterates(trial: Trial) -> Measurements:
     """After t steps the query and the scores are the exact unit vectors, or None if those vanish."""
     offered(trial.subject.associate, "associate")
@@ -35,6 +35,7 @@ def iterates(trial: Trial) -> Measurements:
     oracle=True,
     families=FAMILIES,
     cases=Share.THIRD,
+    holds=Holds.NEVER,
     role=Role.SEPARATE,
 )
 def limit(trial: Trial) -> Measurements:

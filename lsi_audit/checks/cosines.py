@@ -1,12 +1,13 @@
 """The similarity of each document to a query."""
 
+from functools import wraps
 from math import inf
 
 import numpy as np
 
 from lsi_audit.cases.truth import trivially_zero
 from lsi_audit.checks import queries
-from lsi_audit.checks.declaration import ORACLE, Measurements, Role, check
+from lsi_audit.checks.declaration import ORACLE, Holds, Measure, Measurements, Role, check
 from lsi_audit.checks.queries import own
 from lsi_audit.core.case import Array, Mask, cosines, lengths
 from lsi_audit.core.measurement import holds, worst
@@ -17,29 +18,37 @@ from lsi_audit.trial.trial import Trial, offered
 RELATIVE = "the sum of the relative errors allowed in the query and in the document"
 
 
+def scoring(measure: Measure) -> Measure:
+    """It judges scores, so it sees them as `Trial.scoring` does."""
+    return wraps(measure)(lambda trial: measure(trial.scoring))
+
+
 @check("cosine.values", RELATIVE, oracle=True)
+@scoring
 def values(trial: Trial) -> Measurements:
     """Each cosine is the true one. An approximate solver without `documents` owes this where U and s are exact."""
     if not _converged(trial):
         trial.exact()
     given = _similarities(trial)
-    withheld = np.isnan(given.rows) | ((given.rows == 0) & ~_owed(trial, trial.truth.parts, trial.truth.vt))
+    withheld = np.isnan(given.rows) | ((given.rows == 0) & ~owed(trial, trial.truth.parts, trial.truth.vt))
     allowed = np.where(withheld, inf, trial.tolerance.true_cosines)
     yield from by_query(trial, "cosines", given, true_cosines(trial), allowed)
 
 
 @check("cosine.defined", "2θ", against=ORACLE)
+@scoring
 def defined(trial: Trial) -> Measurements:
     """There is a cosine, not None or NaN, wherever ‖Uₖᵀq‖/‖q‖ and ‖Vₖᵀeⱼ‖ both exceed 2θ."""
     trial.exact()
     given, right = _similarities(trial), true_cosines(trial)
-    owed = _owed(trial, trial.truth.parts, trial.truth.vt)
-    for i in np.flatnonzero(given.answered & owed.any(axis=1)):
-        present = not np.isnan(given.rows[i, owed[i]]).any()
+    due = owed(trial, trial.truth.parts, trial.truth.vt)
+    for i in np.flatnonzero(given.answered & due.any(axis=1)):
+        present = not np.isnan(given.rows[i, due[i]]).any()
         yield holds("cosines that exist", present, right=right[i], given=given.rows[i], query=trial.case.queries[i])
 
 
 @check("cosine.undefined", "50·N·ε", against=ORACLE, role=Role.SEPARATE)
+@scoring
 def undefined(trial: Trial) -> Measurements:
     """Where the query or the document has no part in the kept space, the cosine is None, NaN or 0."""
     given, t = _similarities(trial), trial.tolerance
@@ -54,7 +63,7 @@ def undefined(trial: Trial) -> Measurements:
         yield worst("cosines that do not exist", noise, t.cosine_rounding, **evidence)
 
 
-@check("cosine.range", "50·N·ε; none for a strict subject")
+@check("cosine.range", "50·N·ε; none for a strict subject", holds=Holds.ALWAYS)
 def bounded(trial: Trial) -> Measurements:
     """Every cosine lies in [−1, 1]."""
     given = _similarities(trial)
@@ -63,19 +72,25 @@ def bounded(trial: Trial) -> Measurements:
 
 
 @check("cosine.consistent", f"{RELATIVE}, with θ = δ/σₖ")
+@scoring
 def consistent(trial: Trial) -> Measurements:
     """Each cosine is that of the subject's own coordinates, also at a tie and for an approximate solver."""
+    given = _similarities(trial)
+    right, allowed, due = own_cosines(trial)
+    # At a tie None or NaN says that there is no one answer, but a 0 would pass for a score.
+    withheld = np.where(np.isnan(given.rows), ~due | (trial.tolerance.theta == inf), (given.rows == 0) & ~due)
+    yield from by_query(trial, "cosines against its own coordinates", given, right, np.where(withheld, inf, allowed))
+
+
+def own_cosines(trial: Trial) -> tuple[Array, Array, Mask]:
+    """Those of the subject's own coordinates, their bounds, and where they are owed."""
     answer, t = trial.answer, trial.tolerance
-    given, documents = _similarities(trial), offered(answer.documents, "documents")
+    documents = offered(answer.documents, "documents")
     x = own(trial) if answer.projections is None else answer.projections.rows
     # Its own parts may be θ longer than the true ones, so they must be twice as long to count.
     s = trial.truth.s[: trial.case.k]
-    own_parts = x / s ** (t.p - 1) / 2, documents / s[:, None] ** t.p / 2
-    # At a tie None or NaN says that there is no one answer, but a 0 would pass for a score.
-    zeros = (given.rows == 0) & ~_owed(trial, *own_parts, most=SMALL / 2)
-    withheld = zeros | (np.isnan(given.rows) & ~_owed(trial, *own_parts))
-    allowed = np.where(withheld, inf, t.cosines(x, documents, t.own_theta))
-    yield from by_query(trial, "cosines against its own coordinates", given, cosines(x, documents), allowed)
+    due = owed(trial, x / s ** (t.p - 1) / 2, documents / s[:, None] ** t.p / 2, at_a_tie=SMALL / 2)
+    return cosines(x, documents), t.cosines(x, documents, t.own_theta), due
 
 
 @check("query.past_rank", "those of a projection and a cosine, with θ = δ/σᵣ at the rank r", oracle=True)
@@ -88,10 +103,10 @@ def past_rank(trial: Trial) -> Measurements:
     trial.exact()
     if inner.answer.projections is not None:
         yield from queries.projection.measure(inner)
-    if trial.answer.similarities is not None and trial.tolerance.p == 1:
+    if trial.answer.similarities is not None and trial.tolerance.p == 1 and not trial.subject.raw_query:
         # Null vectors lengthen the query, by at most its part outside the documents' span.
         given, right, allowed = trial.answer.similarities, true_cosines(inner), inner.tolerance.true_cosines
-        withheld = (given.rows == 0) & ~_owed(inner, inner.truth.parts, inner.truth.vt)
+        withheld = (given.rows == 0) & ~owed(inner, inner.truth.parts, inner.truth.vt)
         allowed = np.where(np.isnan(given.rows + right) | withheld, inf, allowed)
         x, y = (np.where(allowed < inf, scores, 0) for scores in (given.rows, right))
         least = lengths(inner.truth.parts, 1) / trial.tolerance.query_lengths
@@ -123,10 +138,10 @@ def _converged(trial: Trial) -> bool:
     return bool(turned <= t.theta * t.last / t.top and np.abs(answer.s - true.s[: trial.case.k]).max() <= t.delta)
 
 
-def _owed(trial: Trial, parts: Array, vt: Array, most: float = inf) -> Mask:
+def owed(trial: Trial, parts: Array, vt: Array, at_a_tie: float = inf) -> Mask:
     """Where both parts in the kept space stand clear of noise. Elsewhere a subject may give None, NaN or 0."""
     t, s = trial.tolerance, trial.truth.s[: len(vt)]
-    theta = t.theta if t.theta < inf else most
+    theta = t.theta if t.theta < inf else at_a_tie
     asked = lengths(parts, 1) > 2 * theta * trial.tolerance.query_lengths
     documents = lengths(vt) > 2 * theta
     # Coordinates that underflow are as good as zero.

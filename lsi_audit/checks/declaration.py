@@ -34,6 +34,14 @@ class Role(Enum):
     SEPARATE = auto()
 
 
+class Holds(Enum):
+    """For which subjects that weight their own counts."""
+
+    ALWAYS = auto()
+    IF_KNOWN = auto()  # the weighting, that is
+    NEVER = auto()
+
+
 @dataclass(frozen=True, eq=False)
 class Check:
     name: str
@@ -46,9 +54,14 @@ class Check:
     cases: Share = Share.ALL
     own_inputs: bool = False  # it makes no use of the case
     role: Role = Role.ROOT
+    holds: Holds = Holds.IF_KNOWN
     route: str | None = None
 
     def __call__(self, trial: Trial) -> Judgement:
+        if self.holds is Holds.NEVER and trial.subject.weights:
+            return Judgement("unsupported", note="it does not hold for texts, or under a weighting")
+        if self.holds is Holds.IF_KNOWN and not trial.known:
+            return Judgement("undecided", note="the weighting is unknown")
         return judge(lambda: self.measure(trial))
 
     def due(self, index: int) -> bool:

@@ -4,7 +4,7 @@ from math import inf
 
 import numpy as np
 
-from lsi_audit.checks.declaration import LADDERS, Measurements, Role, check
+from lsi_audit.checks.declaration import LADDERS, Holds, Measurements, Role, check
 from lsi_audit.core.case import Array, lengths
 from lsi_audit.core.errors import Unsupported
 from lsi_audit.core.measurement import Measurement, holds, worst
@@ -17,7 +17,7 @@ def values(trial: Trial) -> Measurements:
     yield _values(trial, trial.tolerance.values)
 
 
-@check("spectrum.order", "δ", role=Role.SYMPTOM)
+@check("spectrum.order", "δ", role=Role.SYMPTOM, holds=Holds.ALWAYS)
 def order(trial: Trial) -> Measurements:
     """The values are not negative, and the largest comes first."""
     s, t = offered(trial.answer.s, "s"), trial.tolerance

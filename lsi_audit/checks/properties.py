@@ -13,9 +13,9 @@ import numpy as np
 from lsi_audit.cases import changes
 from lsi_audit.cases.recipes import Pick, seeded
 from lsi_audit.checks.cosines import by_query
-from lsi_audit.checks.declaration import Measurements, Role, Share, check
+from lsi_audit.checks.declaration import Holds, Measurements, Role, Share, check
 from lsi_audit.checks.queries import compare
-from lsi_audit.core.case import Array, lengths
+from lsi_audit.core.case import Array, Mask, lengths
 from lsi_audit.core.errors import Malformed, Unsupported
 from lsi_audit.core.measurement import holds, worst
 from lsi_audit.trial.answer import Answer, Replies
@@ -29,13 +29,37 @@ relation = partial(check, cases=Share.THIRD, role=Role.SYMPTOM)
 @relation("property.repeat", f"{BOTH}; with no regard to the gap if the subject is seeded", cases=Share.ALL)
 def repeat(trial: Trial) -> Measurements:
     """The same call gives the same answer. A seeded subject also makes the same choice at a tie."""
-    first, again = trial.answer, trial.varied(trial.case.matrix, trial.case.queries)
+    first, again = trial.answer, trial.again
     yield from _answered(again)
     second = again.answer
     trial.unsteady |= len(first.handed) != len(second.handed) or not all(
         np.array_equal(x[2], y[2], equal_nan=True) for x, y in zip(first.handed, second.handed, strict=True)
     )
+    trial.signs_vary |= bool(_turned(first, second).any())
     yield from agree(trial, again, second, "a second call", steady=trial.subject.seeded)
+
+
+@relation("property.signs", cases=Share.ALL, role=Role.SEPARATE, holds=Holds.ALWAYS)
+def signs(trial: Trial) -> Measurements:
+    """A subject that claims stable signs gives each component the same sign for the same input."""
+    if trial.subject.signs is None:
+        raise Unsupported("the subject does not claim stable signs")
+    if len(turned := _turned(trial.answer, trial.again.answer)):
+        yield holds("the signs of a second call", not turned.any(), given=f"component {turned.argmax() + 1} is flipped")
+
+
+def _turned(first: Answer, second: Answer) -> Mask:
+    """For each component, whether it is the same but for its sign. At a tie it may be another."""
+    x, y = (
+        next(
+            (z for z in (a.u, a.vt, a.documents, a.projections.rows if a.projections else None) if z is not None), None
+        )
+        for a in (first, second)
+    )
+    if x is None or y is None or x.shape != y.shape:
+        return np.zeros(0, dtype=bool)
+    axis = int(x is first.vt or x is first.documents)
+    return np.nansum(x * y, axis) < -0.999 * np.sqrt(np.nansum(x * x, axis) * np.nansum(y * y, axis))
 
 
 @relation("property.permute_documents", BOTH)
@@ -50,13 +74,13 @@ def permute_terms(trial: Trial) -> Measurements:
     yield from _moved(trial, "reordered terms", terms=_order(trial, 0))
 
 
-@relation("property.negate_terms", BOTH)
+@relation("property.negate_terms", BOTH, holds=Holds.NEVER)
 def negate_terms(trial: Trial) -> Measurements:
     """Negating terms, in the matrix and in the query, changes no value or cosine."""
     yield from _moved(trial, "negated terms", term_signs=_signs(trial, len(trial.case.matrix)))
 
 
-@relation("property.negate_documents", BOTH)
+@relation("property.negate_documents", BOTH, holds=Holds.NEVER)
 def negate_documents(trial: Trial) -> Measurements:
     """Negating a document negates its own cosine, and changes nothing else."""
     yield from _moved(trial, "negated documents", document_signs=_signs(trial, trial.case.matrix.shape[1]))
@@ -71,7 +95,7 @@ def flip_axes(trial: Trial) -> Measurements:
     yield from agree(trial, trial, trial.read(flipped), "flipped axes", steady=True, first=before)
 
 
-@relation("property.scale", BOTH)
+@relation("property.scale", BOTH, holds=Holds.NEVER)
 def scale(trial: Trial) -> Measurements:
     """Scaling the matrix scales the values. Scaling it, or the query, changes no cosine."""
     case = trial.case
@@ -86,7 +110,7 @@ def scale(trial: Trial) -> Measurements:
     yield from agree(trial, variant, variant.answer, "a rescaled matrix and query")
 
 
-@relation("property.layout", BOTH, families=("counts", "weights", "oblong", "structured"))
+@relation("property.layout", BOTH, families=("counts", "weights", "oblong", "structured"), holds=Holds.NEVER)
 def layout(trial: Trial) -> Measurements:
     """A strided or reversed view, or Fortran's order, gives the same answer or an exception."""
     if trial.remote or trial.subject.input != "matrix":
@@ -95,7 +119,7 @@ def layout(trial: Trial) -> Measurements:
     yield from agree(trial, trial, trial.read(trial.fit(changes.view(_pick(trial), trial.case.matrix))), "a view")
 
 
-@relation("property.transpose", BOTH)
+@relation("property.transpose", BOTH, holds=Holds.NEVER)
 def transpose(trial: Trial) -> Measurements:
     """The transposed matrix has the same values and the transposed reconstruction."""
     first, matrix = trial.answer, trial.case.matrix.T
@@ -106,13 +130,13 @@ def transpose(trial: Trial) -> Measurements:
     yield from agree(trial, variant, Answer(0, s=variant.answer.s, reconstruction=second), "the transpose")
 
 
-@relation("property.empty_document", BOTH)
+@relation("property.empty_document", BOTH, holds=Holds.NEVER)
 def empty_document(trial: Trial) -> Measurements:
     """Adding an empty document changes nothing for the others."""
     yield from _moved(trial, "an added empty document", documents=_gap(trial, 1))
 
 
-@relation("property.unused_term", BOTH)
+@relation("property.unused_term", BOTH, holds=Holds.NEVER)
 def unused_term(trial: Trial) -> Measurements:
     """Adding a term that no document uses changes nothing, even if the query uses it."""
     yield from _moved(trial, "an added unused term", terms=_gap(trial, 0))
@@ -143,10 +167,12 @@ def agree(
             allowed = t.projections(thetas[0]) + other.projections(thetas[1])
             allowed = np.where(first.projections.answered, allowed, inf)
             yield from compare(trial, f"U · project(q) after {change}", second.projections, y, x, allowed)
-    if first.similarities is not None and second.similarities is not None:
-        x, y = first.similarities.rows, second.similarities.rows
-        allowed = np.where(np.isnan(x) | np.isnan(y), inf, t.true_cosines + other.true_cosines)
-        yield from by_query(trial, f"cosines after {change}", second.similarities, x, allowed)
+    shape = len(trial.case.queries), trial.case.matrix.shape[1]
+    if (before := first.scores(*shape)) and (after := second.scores(*shape)):
+        own_bound = trial.scoring.tolerance.true_cosines
+        both = own_bound + (own_bound if trial.subject.raw_query else other.true_cosines)
+        allowed = np.where(np.isnan(before.rows + after.rows), inf, both)
+        yield from by_query(trial, f"cosines after {change}", after, before.rows, allowed)
 
 
 def _answered(variant: Trial) -> Measurements:
@@ -166,22 +192,25 @@ def _moved(
 ) -> Measurements:
     """Move term i to row terms[i] and document j to column documents[j], with those signs."""
     _ = trial.answer
-    case, (m, n) = trial.case, trial.case.matrix.shape
+    case = trial.case.source
+    m, n = case.matrix.shape
     rows, columns = np.arange(m) if terms is None else terms, np.arange(n) if documents is None else documents
     signs = np.outer(np.ones(m) * term_signs, np.ones(n) * document_signs)
     matrix = np.zeros((rows.max() + 1, columns.max() + 1))
     matrix[np.ix_(rows, columns)] = case.matrix * signs
     queries = np.repeat(np.abs(case.queries).max(axis=1, keepdims=True), len(matrix), axis=1)
+    queries *= not trial.subject.raw_query  # whose cosines count every term of the query
     queries[:, rows] = case.queries * term_signs
     variant = trial.varied(matrix, queries)
     yield from _answered(variant)
 
     moved = variant.answer
-    scores = moved.similarities
+    scores = variant.scores
     back = replace(
         moved,
         u=None if moved.u is None else (moved.u[rows].T * term_signs).T,
         vt=None,
+        hits=None,
         documents=None,
         reconstruction=next((x[np.ix_(rows, columns)] * signs for x in moved.reconstructions.values()), None),
         similarities=scores and Replies(scores.rows[:, columns] * document_signs, scores.answered),
@@ -194,7 +223,7 @@ def _pick(trial: Trial) -> Pick:
 
 
 def _order(trial: Trial, axis: int) -> np.ndarray:
-    return changes.permutation(_pick(trial), trial.case.matrix.shape[axis])
+    return changes.permutation(_pick(trial), trial.case.source.matrix.shape[axis])
 
 
 def _gap(trial: Trial, axis: int) -> np.ndarray:

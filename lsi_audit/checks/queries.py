@@ -48,7 +48,7 @@ def fold_in(trial: Trial) -> Measurements:
     """A training document, used as a query, lands on its own stored coordinates."""
     answer, t, case = trial.answer, trial.tolerance, trial.case
     given, documents = offered(answer.projections, "project()"), offered(answer.documents, "documents")
-    same = np.array([_document(case, query) for query in case.queries])
+    same = as_documents(case)
     # A query is scaled by its own power of two, and a document by the matrix's.
     up = (case.exponent - case.query_exponents) * case.queries.any(axis=1)
     stored = np.ldexp(documents.T[same], up[:, None])
@@ -61,12 +61,16 @@ def fold_in(trial: Trial) -> Measurements:
 def many(trial: Trial) -> Measurements:
     """After hundreds of queries the first results are as they were, and what was refused is refused again."""
     answer = trial.answer
-    offered(answer.projections or answer.similarities, "project() or similarities()")
+    offered(answer.projections or trial.scores, "project(), similarities() or search()")
     if len(trial.case.queries) > MANY:
         yield holds("a refused query is refused again", not answer.wavering, given="an answer")
         for name, value, copy in answer.handed:
             if not np.array_equal(now := numbers(name, value), copy, equal_nan=True):
                 yield holds(f"a result of {name} after later queries", False, right=copy, given=now)
+
+
+def as_documents(case: Case) -> np.ndarray:
+    return np.array([_document(case.source, query) for query in case.source.queries])
 
 
 def _document(case: Case, query: Array) -> int:

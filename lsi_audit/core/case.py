@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import cached_property
 from math import frexp
 from typing import Any, Self
@@ -11,6 +12,15 @@ from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+
+
+class Step(StrEnum):
+    """In the history of a model."""
+
+    ADD = "add_documents"
+    MERGE = "merge"
+    RELOAD = "reload"
+    QUERY = "query"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +37,18 @@ class Case:
     form: list[Any] | None = None
     files: dict[str, str] | None = None  # a user's own matrix, which is never written: its files' SHA-256, if any
     origin: tuple[str, list[int]] | None = None  # the family and the choices that made it
+    steps: tuple[tuple[Step, int], ...] = ()  # a history: each step, and how many more of the documents it brings
+    handed_as: "Case | None" = None  # the counts, if this is what the subject should make of them
     nudge: int = 0  # unless 0, it seeds the choice of entries that the subject gets one unit in the last place lower
+
+    @property
+    def source(self) -> "Case":
+        return self.handed_as or self
+
+    def batches(self) -> list[Array]:
+        """The documents of the first fit, and those of each step."""
+        ends = np.cumsum([0, *(count for _, count in self.steps)])
+        return np.split(self.matrix, (ends + self.matrix.shape[1] - ends[-1])[:-1], axis=1)
 
     @property
     def dense(self) -> bool:
@@ -60,7 +81,7 @@ class Case:
     @cached_property
     def digest(self) -> str:
         """A hash of the exact input."""
-        content = hashlib.sha256(f"{self.matrix.shape} {self.k}".encode())
+        content = hashlib.sha256(f"{self.matrix.shape} {self.k}{''.join(f' {a} {b}' for a, b in self.steps)}".encode())
         for array in (self.entries, self.queries, *(() if self.dense else (self.matrix.indices, self.matrix.indptr))):
             content.update((array + 0.0).astype("<f8").tobytes())  # adding 0 makes −0 and 0 one
         return content.hexdigest()[:16]
@@ -74,7 +95,7 @@ class Case:
         return self._with(entries)
 
     def varied(self, matrix: Array, queries: Array) -> Self:
-        return replace(self, matrix=matrix, queries=queries, form=None, origin=None)
+        return replace(self, matrix=matrix, queries=queries, form=None, origin=None, steps=())
 
     def _with(self, entries: Array) -> Any:
         if self.dense:

@@ -8,22 +8,33 @@ from lsi_audit.core.errors import UsageError
 
 Fit = Callable[..., Any]
 Precision = Literal["float64", "float32"]
-Input = Literal["matrix", "sparse"]
+Input = Literal["matrix", "sparse", "texts"]
 
-CLAIMS = ("scaling", "precision", "similarity_precision", "accuracy", "strict", "seeded", "input")
+WEIGHTINGS = ("counts", "binary", "tfidf", "tfidf-gensim", "log-entropy")
+PROBE, UNKNOWN = "to be probed", "unknown"  # two more states of a weighting
+UPDATES = ("refit", "svd", "fold-in")
+STALE = "stale"  # one more update, which is a mistake: a refit with the old weights
+
+CLAIMS: tuple[str, ...] = ("scaling", "precision", "similarity_precision", "accuracy", "strict", "seeded", "input")
+CLAIMS += ("weighting", "update", "signs")
+CONVENTIONS = ("merges", "raw_query", "ignored")  # these only a probe reads
 
 
 @dataclass(frozen=True)
 class Subject:
-    """`fit(matrix, k)` returns `(u, s, vt)`, or an object with any of `u`, `s`, `documents`,
-    `reconstruct()`, `project(query)` and `similarities(query)`.
+    """`fit(matrix, k)` returns `(u, s, vt)`, or an object with any of `u`, `s`, `vt`, `documents`, `reconstruct()`,
+    `project(query)`, `similarities(query)`, `search(query, n)`, `add_documents(matrix)` and `merge(other)`.
 
     scaling: p in documents = ΣᵖVᵀ and query = Σᵖ⁻¹Uᵀq. By default it is read from a probe.
     precision, similarity_precision: the format it computes in, and that of its cosines if it is another.
     accuracy: for approximate solvers, the relative error allowed in each singular value.
     strict: it keeps the reference's contract on types, shapes, signs, k, ties and overflow.
     seeded: it is deterministic, so it must make the same choice at a tie every time.
-    input: what `fit` gets: a dense "matrix", or a "sparse" CSR array.
+    input: what `fit` gets: a dense "matrix", a "sparse" CSR array, or "texts", and then queries are strings too.
+    weighting: how it weights counts: a name, or `f(corpus, columns)`. For texts it is read from a probe.
+    update: what `add_documents` and `merge` do: "refit", "svd" or "fold-in". By default it is read from a probe.
+    signs: "stable" if the same input gives the same signs.
+    reload: `f(model)`, the model after saving and loading it.
     associate: associative search, `f(matrix, query, steps)`.
     flip: `f(model, signs)`, the model with each axis of both U and Vᵀ multiplied by its sign.
     limited: for a strict subject whose `fit` lifts the contract's size limits, the fit that keeps them.
@@ -40,10 +51,17 @@ class Subject:
     strict: bool = False
     seeded: bool = False
     input: Input = "matrix"
+    weighting: str | Callable[..., Any] | None = None
+    update: str | None = None
+    signs: Literal["stable"] | None = None
+    reload: Callable[[Any], Any] | None = None
     associate: Callable[..., Any] | None = None
     flip: Callable[..., Any] | None = None
     limited: Fit | None = None
     routes: Mapping[str, "Fit | Subject"] = field(default_factory=dict)
+    merges: str | None = None  # what `merge` does, where that is not `update`
+    raw_query: bool = False  # its cosines are those of the raw query with the columns of Aₖ
+    ignored: tuple[str, ...] = ()  # members that have one of our names and another meaning
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name:
@@ -53,9 +71,28 @@ class Subject:
         check_claims(self.scaling, self.accuracy, self.precision, self.similarity_precision)
         if self.input not in get_args(Input) or (self.strict and self.input != "matrix"):
             raise UsageError(f"input must be one of {', '.join(get_args(Input))}, and a strict subject's is a matrix")
+        if not (callable(self.weighting) or self.weighting in (None, PROBE, UNKNOWN, *WEIGHTINGS)):
+            raise UsageError(f"weighting must be a function or one of {', '.join(WEIGHTINGS)}")
+        if self.update not in (None, STALE, *UPDATES) or self.signs not in (None, "stable"):
+            raise UsageError(f"update must be one of {', '.join(UPDATES)}, and signs can only be 'stable'")
+        if self.strict and self.weights:
+            raise UsageError("a strict subject decomposes the matrix as it is given, so it has no weighting")
         for name, route in self.routes.items():
             if not name.replace("-", "_").isidentifier() or not (callable(route) or isinstance(route, Subject)):
                 raise UsageError(f"route {name!r} must be a fit or a Subject, named with letters and hyphens")
+
+    @property
+    def weights(self) -> bool:
+        """Whether it takes counts, and makes the matrix to decompose from them."""
+        return self.input == "texts" or self.weighting not in (None, "counts")
+
+    @property
+    def corpus_weights(self) -> bool:
+        """Whether one document's weights depend on the others."""
+        return self.weighting not in (None, "counts", "binary")
+
+    def assuming(self, update: str) -> "Subject":
+        return replace(self, update=update, merges=update)
 
     def route(self, name: str) -> "Subject":
         route = self.routes[name]

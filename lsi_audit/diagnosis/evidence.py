@@ -20,15 +20,13 @@ def failure(
 ) -> Failure:
     """`s` is the subject's singular values, if it gave any."""
     right, given = _side_by_side(measurement)
-    query = "" if measurement.query is None else _query(measurement.query)
+    at = [i for i, q in enumerate(case.queries) if np.array_equal(q, np.asarray(measurement.query))][:1]
+    query = "" if measurement.query is None else _query(case.source.queries[at[0]] if at else measurement.query)
     if case.files is not None:  # any array but the singular values may be, or give away, the user's own entries
         if measurement.given is not s or s is None:
             both = (measurement.right, measurement.given)
             right, given = ("" if isinstance(x, np.ndarray | None) else without_numbers(printable(x)) for x in both)
-        asked = [
-            f"number {i}" for i, q in enumerate(case.queries, 1) if np.array_equal(q, np.asarray(measurement.query))
-        ]
-        query, warning = "".join(asked[:1]), without_numbers(warning)
+        query, warning = "".join(f"number {i + 1}" for i in at), without_numbers(warning)
     observed, allowed = _listed(np.array([measurement.observed, measurement.allowed]), measurement.exponent)
     return Failure(
         cause=cause,

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.checks import CORE, Check, answers, declared, factors, queries
+from lsi_audit.checks import CORE, Check, answers, declared, factors, queries, search, updates
 from lsi_audit.checks import cosines as scores
 from lsi_audit.checks.cosines import true_cosines
 from lsi_audit.checks.factors import converged
 from lsi_audit.core.case import Array, cosines, lengths, shift
 from lsi_audit.core.errors import Broken, Malformed, Refusal, Unsupported
+from lsi_audit.diagnosis.queries import Diagnosis, misweighted, refitted, stale
 from lsi_audit.trial.trial import Trial, offered
 
-Diagnosis = tuple[str, str]  # the mistake, and what to do
 Hypothesis = Callable[[Trial, Check], Diagnosis | None]
 
 
@@ -212,6 +212,9 @@ SCORES, QUERIES = declared(scores), declared(queries)
 BASES = [factors.orthonormal, factors.residuals, factors.vectors, factors.subspace]
 NUMERICAL = declared(factors) + QUERIES + SCORES
 HYPOTHESES: list[tuple[list[Check], Hypothesis]] = [
+    ([answers.given], refitted),
+    ([*QUERIES, *SCORES, *declared(search)], misweighted),
+    ([updates.add, updates.merge], stale),
     ([factors.order], _ascending),
     ([scores.undefined], _noise),
     (NUMERICAL, _single_precision),

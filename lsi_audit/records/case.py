@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from lsi_audit.core.case import Case
+from lsi_audit.core.case import Case, Step
 from oracles import closed_form
 
 MAX_DENSE = 50_000_000  # entries: a subject gets its matrix as a dense array
@@ -46,6 +46,7 @@ class SavedCase(Struct, frozen=True, kw_only=True):
     matrix: list[list[float]] | Nonzeros | None
     queries: list[list[float]]
     form: str | None = None  # JSON for `oracles.closed_form`
+    steps: list[tuple[Step, Index]] | UnsetType = UNSET  # of a history, as in `Case`
     withheld: Withheld | UnsetType = UNSET
     recipe: Made | UnsetType = UNSET
 
@@ -64,6 +65,7 @@ class SavedCase(Struct, frozen=True, kw_only=True):
             matrix=case.matrix.tolist() if case.matrix.size <= LISTED else nonzeros,
             queries=case.queries.tolist(),
             form=json.dumps(case.form, separators=(",", ":")) if case.form else None,
+            steps=list(case.steps) or UNSET,
         )
 
     def case(self) -> Case:
@@ -80,4 +82,6 @@ class SavedCase(Struct, frozen=True, kw_only=True):
         form: Any = self.form and json.loads(self.form)
         if form and not np.array_equal(closed_form(form).matrix, matrix):
             form = None  # the matrix was edited, so the formula is no longer its answer
-        return Case(matrix, self.k, queries, form)
+        if sum(count for _, count in self.steps or []) > n - self.k:
+            raise ValueError("its steps bring more documents than it has")
+        return Case(matrix, self.k, queries, form, steps=tuple(self.steps or ()))

@@ -96,6 +96,8 @@ class SubjectRecord(Struct, frozen=True):
     note: str = ""
     value_error: float | None = None  # for approximate solvers: the worst relative error reached
     reach: dict[str, int] = {}  # the largest size that it answered on the ladder, by what that counts
+    probed: list[str] = []  # the claims that it did not state
+    remarks: list[str] = []  # what else the probe and the run noticed
     stops: list[str] = []  # why it was checked no further
 
 

@@ -52,7 +52,13 @@ def summarise(report: Report) -> None:
         say()
         say(f"{subject.name}: {wording.tally(report, subject.name)}", "bold")
         for line in filter(
-            None, [f"Claims: {wording.claims(subject)}.", wording.reached(subject), wording.climbed(subject)]
+            None,
+            [
+                f"Claims: {wording.claims(subject)}.",
+                wording.reached(subject),
+                wording.climbed(subject),
+                *subject.remarks,
+            ],
         ):
             say(f"  {line}")
         say(f"  {wording.passes(results)}")

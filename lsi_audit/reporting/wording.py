@@ -1,5 +1,6 @@
 """Phrases that the terminal, the pages and pytest share."""
 
+from lsi_audit.core.case import Step
 from lsi_audit.records.case import SavedCase
 from lsi_audit.records.report import REFUSED, STATUSES, Report, Result, Scaling, SubjectRecord
 
@@ -20,6 +21,14 @@ def claims(subject: SubjectRecord) -> str:
     words.append(f"approximate, to {stated['accuracy']:g}" if stated["accuracy"] else "right to rounding")
     words += [claim for claim in ("strict", "seeded") if stated[claim]]
     words += [f"{stated['input']} input"] if stated.get("input", "matrix") != "matrix" else []
+    for claim in ("weighting", "update", "signs"):
+        words += (
+            [f"{claim} {stated[claim]}" + f" ({Scaling.PROBED})" * (claim in subject.probed)]
+            if stated.get(claim)
+            else []
+        )
+    words += [f"merges by {stated['merges']}"] if stated.get("merges") not in (None, stated.get("update")) else []
+    words += ["cosines of the raw query with Aₖ"] * bool(stated.get("raw_query"))
     return ", ".join(words + [f"{key}={value}" for key, value in subject.options.items()])
 
 
@@ -74,6 +83,29 @@ def matrix_lines(case: SavedCase, most: int = SHOWN) -> list[str]:
     return [size, *lines, *["…"] * (m > most)]
 
 
+def history_lines(report: Report, result: Result) -> list[str]:
+    """A history as Python, where A is the matrix above."""
+    assert result.failure
+    case = report.cases[result.failure.case]
+    if not case.steps:
+        return []
+    texts = any(s.name == result.subject and s.claims.get("input") == "texts" for s in report.subjects)
+    part = "texts[{}:{}]" if texts else "A[:, {}:{}]"
+    end = case.shape[1] - sum(count for _, count in case.steps)
+    lines = [f"model = fit({part.format(0, end)}, {case.k})"]
+    for step, count in case.steps:
+        documents, end = part.format(end, end + count), end + count
+        lines.append(
+            {
+                Step.ADD: f"model.add_documents({documents})",
+                Step.MERGE: f"model.merge(fit({documents}, {case.k}))",
+                Step.RELOAD: "model = reload(model)",
+                Step.QUERY: "# read the model, and put the queries to it",
+            }[step]
+        )
+    return lines
+
+
 def evidence(report: Report, result: Result, most: int = SHOWN) -> list[tuple[str, str]]:
     """A failure as labelled lines."""
     failure = result.failure
@@ -82,6 +114,7 @@ def evidence(report: Report, result: Result, most: int = SHOWN) -> list[tuple[st
     lines = [("check", f"{result.name}: {failure.what}; {failure.against}")]
     if not any(check.own_inputs for check in report.checks if check.name == result.check):
         lines += [("matrix", first), *(("", line) for line in rest)]
+    lines += [("steps" * (i == 0), line) for i, line in enumerate(history_lines(report, result))]
     optional = {
         "begins": failure.onset,
         "query": failure.query,

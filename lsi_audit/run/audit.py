@@ -37,6 +37,8 @@ from lsi_audit.run.runner import Runner
 from lsi_audit.run.selection import Selection, agreement, families_for, family_records
 from lsi_audit.subjects.loading import Target
 
+SIGNS = "Its signs vary from call to call, so vectors from two fits cannot be compared or mixed."
+
 
 def audit(
     *subjects: Subject | str,
@@ -117,6 +119,7 @@ def audit(
             records[i] = replace(
                 records[i],
                 value_error=max(runner.value_errors, default=None),
+                remarks=records[i].remarks + [SIGNS] * (runner.signs_vary and not records[i].claims["signs"]),
                 reach=runner.reach,
                 stops=sorted(runner.stops.values()),
             )

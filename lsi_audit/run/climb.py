@@ -34,6 +34,8 @@ class Climb:
 
     def answered(self, case: Case, examination: Examination) -> Examination:
         count, size = rung(case)
+        if not examination.seconds:  # it was not put to the subject
+            return examination
         self.last[count.noun] = size, max(0, examination.seconds - self.warm_up)
         if "" not in examination.refused:
             self.reach[count.noun] = max(size, self.reach.get(count.noun, 0))

@@ -8,21 +8,23 @@ from time import monotonic
 from typing import NamedTuple, Self
 
 import numpy as np
+from msgspec.structs import replace as amend
 
 from lsi_audit.cases.truth import Truth
 from lsi_audit.checks import CORE, Check, checks_for
 from lsi_audit.checks.answers import survives
 from lsi_audit.checks.declaration import Role
 from lsi_audit.core.case import Case
-from lsi_audit.core.errors import Broken, Refusal, printable
+from lsi_audit.core.errors import Broken, Refusal, Unsupported, printable
 from lsi_audit.core.measurement import Judgement, holds
 from lsi_audit.core.subject import Subject
 from lsi_audit.diagnosis.evidence import failure, without_numbers
-from lsi_audit.diagnosis.mistakes import Diagnosis, diagnose
+from lsi_audit.diagnosis.mistakes import diagnose
+from lsi_audit.diagnosis.queries import Diagnosis
 from lsi_audit.records.report import Failure
 from lsi_audit.trial import watchdog
 from lsi_audit.trial.answer import Answer
-from lsi_audit.trial.trial import Trial, trial_within_range
+from lsi_audit.trial.trial import OutOfRange, Trial, trial_for
 
 
 class Outcome(NamedTuple):
@@ -41,6 +43,7 @@ class Examination:
     value_error: float | None = None
     refused: list[str] = field(default_factory=list)  # "" for the fit, and ".2" for the third query
     seconds: float = 0  # that the fit and its queries took
+    signs_vary: bool = False
 
     def with_rest(self, names: Collection[str], why: str) -> Self:
         """Those checks that have no outcome are undecided."""
@@ -58,9 +61,11 @@ def examine(
     explained: Collection[str] = (),
 ) -> Examination:
     """Run the named checks. A subject that calls exit fails `answer.survives`, whichever check saw it."""
-    trial = trial_within_range(subject, replace(case, nudge=attempt) if attempt else case, truth)
-    if trial is None:
-        return Examination({name: Outcome("undecided", note=f"beyond {subject.precision}") for name in names})
+    try:
+        trial = trial_for(subject, replace(case, nudge=attempt) if attempt else case, truth)
+    except Unsupported as why:
+        status = "undecided" if isinstance(why, OutOfRange) else "unsupported"
+        return Examination({name: Outcome(status, note=str(why)) for name in names})
     # A subject that draws from the global generators then repeats itself from run to run.
     random.seed(f"{case.digest} {attempt}")
     np.random.seed(random.getrandbits(32))  # noqa: NPY002
@@ -88,7 +93,7 @@ def examine(
         outcomes = _explained(trial, verdicts, case, warning, timeout, explained) | fatal
         refused = [f".{i}" for i, _ in answer.refusals] if isinstance(answer, Answer) else []
         refused += [""] * isinstance(answer, Refusal)
-        return Examination(outcomes, trial.unsteady, _value_error(trial), refused, seconds)
+        return Examination(outcomes, trial.unsteady, _value_error(trial), refused, seconds, trial.signs_vary)
 
 
 def death(case: Case, truth: Truth, during: str, how: str) -> Outcome:
@@ -111,7 +116,7 @@ def _explained(
             cause = (root if check.role != Role.SEPARATE else None) or _diagnosis(trial, check) or (check.name, "")
             if check.role == Role.ROOT:
                 root = root or cause
-            found = failure(case, trial.truth, s, verdict.worst, *cause, warning)
+            found = amend(failure(trial.case, trial.truth, s, verdict.worst, *cause, warning), case=case.digest)
         note = verdict.note if case.files is None else without_numbers(verdict.note)
         outcomes[check.name] = Outcome(verdict.status, verdict.worst.margin if verdict.worst else None, note, found)
     return outcomes

@@ -1,5 +1,6 @@
 """The example that a cause is shown with: as small as a few seconds allow, and at size with where it begins."""
 
+from lsi_audit.cases.shrinking import shorten
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -62,10 +63,10 @@ class Search:
         with suppress(Died):
             if family.rungs:
                 self._find_onset(family, case)
-            elif family.one_fit:
+            elif family.one_fit and not case.steps:
                 cut_down(case, fails, 300)
             else:
-                shrink(family, case, fails, 150 if case.cells < 5000 else 15)
+                shorten(shrink(family, case, fails, 150 if case.cells < 5000 else 15), fails)
         return self.best
 
     def fails(self, case: Case, quick: bool, least: float) -> bool:

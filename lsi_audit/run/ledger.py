@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from lsi_audit.cases.given import opened
 from lsi_audit.core.case import Case
 from lsi_audit.core.errors import UsageError, printable
+from lsi_audit.core.subject import CONVENTIONS
 from lsi_audit.records.baseline import Standing, changing, read_baseline
 from lsi_audit.records.case import SavedCase
 from lsi_audit.records.report import GIVEN, Result, Scaling, SubjectRecord
@@ -36,7 +37,7 @@ class Ledger:
         self.standings, self.cases = baseline.subjects, baseline.cases
 
     def entered(self, record: SubjectRecord) -> SubjectRecord:
-        """Under its name in the baseline. A probe would accept any change of scaling, so the baseline's stands."""
+        """Under its name in the baseline. A probe would accept any change of convention, so the baseline's stands."""
         entry = recorded_name(record.name, self.standings, self.path)
         if entry is None and not self.update:
             names = ", ".join(printable(masked_name(name), 200) for name in self.standings) or "no subject"
@@ -48,16 +49,17 @@ class Ledger:
             return record
         record = replace(record, name=printable(masked_name(entry), 200))
         self.entries[record.name] = entry
-        before, now = self.standings[entry].claims.get("scaling"), record.claims["scaling"]
-        if (
-            self.update
-            or record.scaling_source != Scaling.PROBED
-            or not isinstance(before, float | int)
-            or before == now
-        ):
+        before, now = self.standings[entry].claims, record.claims
+        probed = {*record.probed, *CONVENTIONS} - ({"scaling"} if record.scaling_source != Scaling.PROBED else set())
+        held = {
+            claim: before[claim] for claim in sorted(probed) if before.get(claim, now[claim]) not in (None, now[claim])
+        }
+        if self.update or not held:
             return record
-        source = f"from the baseline, though a probe reads {now:g}"
-        return replace(record, claims=record.claims | {"scaling": before}, scaling_source=source)
+        remarks = [f"Its {claim} is held to the baseline's, though a probe reads {now[claim]}." for claim in held]
+        return replace(
+            record, claims=now | held, probed=sorted({*record.probed, *held}), remarks=record.remarks + remarks
+        )
 
     def findings(self, record: SubjectRecord) -> list[Case]:
         """What exploring once found. Every gated run tries it again, also after it is mended."""

@@ -39,6 +39,7 @@ class Runner:
     progress: Progress
     warm_up: float = 0  # seconds that its first call in a process may add
     value_errors: list[float] = field(default_factory=list)  # on the realistic families
+    signs_vary: bool = False
     reach: dict[str, int] = field(default_factory=dict)  # the largest size answered, by what it counts
     stops: dict[str, str] = field(default_factory=dict)  # why it was checked no further
 
@@ -81,7 +82,8 @@ class Runner:
 
     def examine(self, lane: Lane, asked: list[Asked], attempt: int = 0, **more: object) -> list[Examination]:
         timeout = self.timeout or default_timeout(max(solved.case.cells for solved, _ in asked))
-        job = Job(self.target, self.record.claims["scaling"], timeout + self.warm_up, attempt)
+        read = {claim: self.record.claims[claim] for claim in {"scaling", *self.record.probed}}
+        job = Job(self.target, read, timeout + self.warm_up, attempt)
         return lane.call(tasks.run_checks, job._replace(**more), asked)  # type: ignore[arg-type]
 
     def size(self, failure: Failure | None) -> int:
@@ -148,6 +150,7 @@ class Runner:
             yield examination.with_rest(due, "the subject did not climb so far")
 
     def _note(self, family: str, index: int, examination: Examination, attempt: int, found: Pass) -> None:
+        self.signs_vary |= examination.signs_vary
         if examination.unsteady:
             found.unsteady.add(family)
         if examination.value_error is not None and (family not in FAMILIES or FAMILIES[family].inexact):

@@ -38,6 +38,8 @@ class Selection:
         """The selected checks that apply to a family. A given matrix may be of any kind."""
         one_fit = family in FAMILIES and FAMILIES[family].one_fit
         applying = [c for c in (CORE if one_fit else checks_for(routes)) if applies(c, family)]
+        if family in FAMILIES and FAMILIES[family].own_checks:
+            applying = [check for check in checks_for([]) if family in (check.families or ())]
         return [check.name for check in applying if self.includes(check.name, family)]
 
 

@@ -1,8 +1,9 @@
 """The tasks that run in worker processes. A subject is imported and called only here."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import metadata
 from typing import Any, NamedTuple
 
@@ -11,14 +12,15 @@ from lsi_audit.cases.truth import Truth, solve
 from lsi_audit.core.case import Case
 from lsi_audit.core.errors import printable
 from lsi_audit.core.masking import masked_value
-from lsi_audit.core.subject import CLAIMS, Subject
+from lsi_audit.core.subject import CLAIMS, CONVENTIONS, Subject
 from lsi_audit.records.report import Scaling, SubjectRecord
 from lsi_audit.run.examine import Examination, examine
-from lsi_audit.subjects.catalogue import BUILT_IN
+from lsi_audit.run.probe import Probe
+from lsi_audit.subjects.catalogue import BUILT_IN, OUR_CHOICE
 from lsi_audit.subjects.loading import Target
 from lsi_audit.subjects.program import Program
 from lsi_audit.trial import watchdog
-from lsi_audit.trial.probe import read_scaling
+from lsi_audit.trial.weighting import in_form
 from oracles import Comparison
 
 BATCH = 32  # cases of a large family that go to a worker at once
@@ -39,7 +41,7 @@ class Job(NamedTuple):
     """What holds for all the cases of one call."""
 
     target: Target
-    scaling: float
+    read: Mapping[str, Any]  # the claims that come from a probe or the baseline
     timeout: float
     attempt: int
     explained: Collection[str] = ()  # the checks whose failures need no more evidence
@@ -62,15 +64,16 @@ def solve_case(case: Case, compare: bool = True, quick: bool = False) -> Solved:
 def introduce(target: Target) -> SubjectRecord:
     subject = _load(target)
     entry = BUILT_IN.get(target.source) if isinstance(target.source, str) else None
+    ours = entry or getattr(getattr(subject.fit, "func", None), "adapted", False)
     return SubjectRecord(
         name=printable(target.name or subject.name, 200),
-        claims={claim: getattr(subject, claim) for claim in CLAIMS},
+        claims=_claims(subject),
         scaling_source=Scaling.ASSUMED if subject.scaling is None else Scaling.CLAIMED,
         routes=list(subject.routes),
         options={printable(key): printable(masked_value(key, value)) for key, value in target.options.items()},
         versions={entry.package: metadata.version(entry.package)} if entry else {},
         arguments="",
-        note=entry.note if entry and subject.accuracy and "accuracy" not in target.claims else "",
+        note=OUR_CHOICE if ours and subject.accuracy and "accuracy" not in target.claims else "",
     )
 
 
@@ -78,15 +81,31 @@ def probe(target: Target, timeout: float) -> tuple[dict[str, Any], float]:
     """What a probe adds to the subject's record, and the seconds that its first calls took, with any warming up."""
     subject, start = _load(target), time.monotonic()
     if isinstance(subject.fit, Program):
-        subject.fit.greet(timeout + WARM_UP_SECONDS)
+        subject.fit.greet(timeout + WARM_UP_SECONDS, partial(in_form, subject))
     watchdog.begin("the probe", timeout + WARM_UP_SECONDS)
-    scaling, source = read_scaling(subject)
-    claims = {claim: getattr(subject, claim) for claim in CLAIMS} | {"scaling": float(scaling)}
-    return {"claims": claims, "scaling_source": source}, time.monotonic() - start
+    reader = Probe(subject)
+    probed = sorted(reader.read())
+    found = {
+        "claims": _claims(reader.subject),
+        "scaling_source": reader.source,
+        "probed": probed,
+        "remarks": reader.notes,
+    }
+    return found, time.monotonic() - start
+
+
+def _claims(subject: Subject) -> dict[str, Any]:
+    """As JSON would give them back."""
+    claims = {claim: getattr(subject, claim) for claim in (*CLAIMS, *CONVENTIONS)}
+    return (
+        claims
+        | {"ignored": list(subject.ignored)}
+        | ({"weighting": "a function"} if callable(subject.weighting) else {})
+    )
 
 
 def run_checks(job: Job, asked: list[tuple[Solved, list[str]]]) -> list[Examination]:
-    subject = replace(_load(job.target), scaling=job.scaling)
+    subject = replace(_load(job.target), **job.read)
     with watchdog.memory_limit(0 if isinstance(subject.fit, Program) else job.memory):
         return [
             examine(subject, solved.case, solved.truth, names, job.timeout, job.attempt, job.explained)

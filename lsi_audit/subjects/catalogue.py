@@ -11,7 +11,6 @@ class Entry:
     description: str
     factory: str  # module:function in this package; it takes the name and the options
     package: str
-    note: str = ""
 
 
 BUILT_IN = {
@@ -21,10 +20,12 @@ BUILT_IN = {
     "scipy-lobpcg": Entry("svds with solver='lobpcg'", "with_scipy:subject", "scipy"),
     "scipy-propack": Entry("svds with solver='propack'", "with_scipy:subject", "scipy"),
     "sklearn": Entry(
-        "TruncatedSVD's defaults, transform and cosine_similarity", "with_sklearn:subject", "scikit-learn", OUR_CHOICE
+        "TruncatedSVD's defaults, transform and cosine_similarity", "with_sklearn:subject", "scikit-learn"
     ),
     "sklearn-arpack": Entry("the same with algorithm='arpack'", "with_sklearn:subject", "scikit-learn"),
-    "gensim": Entry("LsiModel, model[bow] and MatrixSimilarity", "with_gensim:subject", "gensim", OUR_CHOICE),
+    "sklearn-pipeline": Entry("TfidfVectorizer, TruncatedSVD and Normalizer", "estimators:pipeline", "scikit-learn"),
+    "gensim": Entry("LsiModel, model[bow] and MatrixSimilarity", "with_gensim:subject", "gensim"),
+    "gensim-texts": Entry("Dictionary, TfidfModel, LsiModel and Similarity, on texts", "with_gensim:texts", "gensim"),
     "dask": Entry("dask.array.linalg.svd, truncated", "with_dask:exact", "dask"),
-    "dask-compressed": Entry("dask.array.linalg.svd_compressed", "with_dask:compressed", "dask", OUR_CHOICE),
+    "dask-compressed": Entry("dask.array.linalg.svd_compressed", "with_dask:compressed", "dask"),
 }

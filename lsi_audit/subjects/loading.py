@@ -43,6 +43,9 @@ class Target:
             spec, stated = location(subject)
             arguments = command_words(spec, {**stated, **claims}, options)
             return cls(_pickled(subject) if isolated else subject, printable(subject.name), arguments, claims, options)
+        if _is_estimator(subject):
+            arguments = command_words("FILE.py:ESTIMATOR", claims, options)
+            return cls(cloudpickle.dumps(subject), type(subject).__name__, arguments, claims, options)
         if not isinstance(subject, str):
             raise UsageError(f"a subject is a name or a Subject(name, fit), not a {type(subject).__name__}")
         if subject not in BUILT_IN and ":" not in subject:
@@ -79,9 +82,13 @@ class Target:
             where, _, name = source.rpartition(":")
             found: Any = reduce(getattr, name.split("."), _module(where))
             shown = os.path.relpath(Path(self.home, where).resolve(), self.home) if where.endswith(".py") else where
+            if _is_estimator(found):
+                return import_module("lsi_audit.subjects.estimators").subject(f"{shown}:{name}", found, options)
             subject = found if isinstance(found, Subject) else Subject(f"{shown}:{name}", found)
         else:
             subject = cloudpickle.loads(source) if isinstance(source, bytes) else source
+        if _is_estimator(subject):
+            return import_module("lsi_audit.subjects.estimators").subject(self.label, subject, options)
         _check_call(subject, options)
         if not options:
             return subject
@@ -89,6 +96,10 @@ class Target:
             name: replace(route := subject.route(name), fit=partial(route.fit, **options)) for name in subject.routes
         }
         return replace(subject, fit=partial(subject.fit, **options), routes=routes)
+
+
+def _is_estimator(found: Any) -> bool:
+    return all(hasattr(found, name) for name in ("get_params", "set_params", "fit"))
 
 
 def _built_in(name: str, options: dict[str, Any]) -> Subject:

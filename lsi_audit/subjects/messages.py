@@ -2,18 +2,20 @@
 
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 Number = float | Literal["NaN", "Infinity", "-Infinity"] | None
 Rows = list[list[Number]]
 
 
-class Request(Struct, frozen=True):
+class Request(Struct, frozen=True, kw_only=True):
     """`matrix` has a row for each term and a column for each document. A request may gain keys."""
 
-    matrix: list[list[float]]
+    matrix: list[list[float]] | UnsetType = UNSET
+    texts: list[str] | UnsetType = UNSET  # in its place, with `--input texts`; the queries are then strings too
     k: int
-    queries: list[list[float]]
+    queries: list[list[float] | str]
+    top: list[int] = []  # for each query, how many hits are wanted
     options: dict[str, Any] = {}
 
 
@@ -26,4 +28,5 @@ class Reply(Struct, frozen=True):
     documents: Rows | None = None
     projections: Rows | None = None
     similarities: Rows | None = None
+    hits: list[list[tuple[int, Number]]] | None = None
     error: str | None = None

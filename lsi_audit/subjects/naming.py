@@ -24,7 +24,10 @@ def location(subject: Subject) -> tuple[str, dict[str, Any]]:
         if names.get("__file__") and (found := [name for name, value in list(names.items()) if value is subject]):
             return f"{place(module)}:{found[0]}", {}
     home, name = inspect.getmodule(subject.fit), getattr(subject.fit, "__qualname__", "<none>")
-    features = subject.routes or subject.associate or subject.flip or subject.limited  # no option can state these
+    # No option can state these.
+    features = any(
+        [subject.routes, subject.associate, subject.flip, subject.limited, subject.reload, callable(subject.weighting)]
+    )
     if not getattr(home, "__file__", None) or "<" in name or features:
         return "FILE.py:SUBJECT", {}  # the user has to give it a name
     stated = {claim: getattr(subject, claim) for claim in CLAIMS}

@@ -16,6 +16,8 @@ from lsi_audit.core.case import Array
 from lsi_audit.core.errors import Broken, UsageError, printable
 from lsi_audit.core.masking import mask
 from lsi_audit.subjects.messages import Reply, Request
+from lsi_audit.trial.hits import sizes
+from lsi_audit.trial.weighting import text
 
 
 class ProgramError(Exception):
@@ -34,24 +36,31 @@ class Program:
         self.process: Any = None
         self.complaints = bytearray()  # the end of its standard error
 
-    def __call__(self, matrix: Array, k: int, queries: Array) -> SimpleNamespace:
-        request = Request(matrix.tolist(), k, queries.tolist(), self.options)
-        limit = 2**20 + 64 * (sum(matrix.shape) + len(queries)) * (2 * min(matrix.shape) + len(queries))
+    def __call__(self, corpus: Array | list[str], k: int, counts: Array) -> SimpleNamespace:
+        if isinstance(corpus, list):
+            shape, given = (counts.shape[1], len(corpus)), {"texts": corpus}
+        else:
+            shape, given = corpus.shape, {"matrix": corpus.tolist()}
+        queries: list[Any] = [text(query) for query in counts] if "texts" in given else counts.tolist()
+        top = [sizes(i, len(queries), shape[1])[0] for i in range(len(queries))]
+        request = Request(k=k, queries=queries, top=top, options=self.options, **given)  # type: ignore[arg-type]
+        limit = 2**20 + 64 * (sum(shape) + len(queries)) * (2 * min(shape) + 2 * len(queries))
         reply = self._exchange(msgspec.json.encode(request) + b"\n", limit)
         if reply.error is not None:
             raise ProgramError(reply.error)
         u, s, vt, documents = (_floats(rows) for rows in (reply.u, reply.s, reply.vt, reply.documents))
         project, similarities = (_by_query(queries, rows) for rows in (reply.projections, reply.similarities))
-        return SimpleNamespace(u=u, s=s, vt=vt, documents=documents, project=project, similarities=similarities)
+        methods = {"project": project, "similarities": similarities, "search": _by_query(queries, reply.hits, top)}
+        return SimpleNamespace(u=u, s=s, vt=vt, documents=documents, **methods)
 
-    def greet(self, seconds: float) -> None:
+    def greet(self, seconds: float, in_form: Callable[[Array], Any]) -> None:
         """A program that answers no request at all is wrong usage, and must not read as a numerical fault."""
         for shape in ((3, 2), (2, 3), (4, 4)):
             timer = threading.Timer(seconds, lambda: self.process and self.process.kill())
             timer.start()
             try:
                 with suppress(ProgramError):
-                    self(1 + np.eye(*shape), 1, np.ones((1, shape[0])))
+                    self(in_form(1 + np.eye(*shape)), 1, np.ones((1, shape[0])))
                 return
             except Broken as error:
                 problem = str(error).partition(" and no reply")[0]
@@ -100,15 +109,20 @@ def _keep_end(stream: Any, end: bytearray) -> None:
 
 
 def _floats(value: Any) -> Any:
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_floats(item) for item in value]
     return None if value is None else float(value)
 
 
-def _by_query(queries: Array, rows: Any) -> Callable[[Array], Any] | None:
+def _by_query(queries: list[Any], rows: Any, top: list[int] | None = None) -> Callable[..., Any] | None:
     if rows is None:
         return None
     if len(rows) != len(queries):
         raise Broken(f"its reply has {len(rows)} rows for {len(queries)} queries")
-    answers = {query.tobytes(): _floats(row) for query, row in zip(queries, rows, strict=True)}
-    return lambda query: answers[query.tobytes()]
+
+    def key(query: Any, n: int) -> Any:
+        return query if isinstance(query, str) else np.asarray(query).tobytes(), n
+
+    asked = zip(queries, top or [0] * len(rows), rows, strict=True)
+    answers = {key(query, n): _floats(row) for query, n, row in asked}
+    return lambda query, n=0: answers[key(query, n)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,8 +11,13 @@ import numpy as np
 
 from lsi_audit.core.case import Array, Mask, shift
 from lsi_audit.core.errors import Broken, Malformed, Refusal, describe
-from lsi_audit.core.models import ARRAYS, METHODS, members
+from lsi_audit.core.models import ARRAYS, METHODS, is_text, members, method
+from lsi_audit.core.subject import Subject
+from lsi_audit.trial.hits import Hits, sizes
 from lsi_audit.trial.tolerance import Tolerance
+from lsi_audit.trial.weighting import text
+
+Method = Callable[..., Any]
 
 MANY = 16  # queries, beyond which some that a subject may well refuse are put among them
 UNWELCOME = (1.0, -1.0, np.nan, 1.7e308)  # the first goes with a term too many
@@ -37,6 +43,7 @@ class Answer:
     reconstruction: Array | None = None
     projections: Replies | None = None
     similarities: Replies | None = None
+    hits: list[Hits] | None = None
     refusals: list[tuple[int, Refusal]] = field(default_factory=list)  # by query
     handed: list[tuple[str, Any, Array]] = field(default_factory=list)  # each object as given, and a copy
     spoiled: list[str] = field(default_factory=list)  # the methods that changed their query
@@ -57,6 +64,16 @@ class Answer:
         if self.documents is None or not 0 <= self.scaling <= 1:  # other powers may have underflowed
             return None
         return (self.u * np.copysign(np.abs(self.s) ** (1 - self.scaling), self.s)) @ self.documents
+
+    def scores(self, queries: int, documents: int) -> Replies | None:
+        """Its similarities, or else as much of them as its hits show."""
+        if self.similarities or self.hits is None:
+            return self.similarities
+        rows = np.full((queries, documents), np.nan)
+        for hits in self.hits:
+            valid = (hits.numbers >= 0) & (hits.numbers < documents)
+            rows[hits.query, hits.numbers[valid]] = hits.scores[valid]
+        return Replies(rows, ~np.isnan(rows).all(axis=1))
 
     @property
     def reconstructions(self) -> dict[str, Array]:
@@ -88,9 +105,9 @@ def numbers(name: str, value: Any) -> Array:
         raise Malformed(f"{name} is not an array of real numbers ({describe(error)})") from None
 
 
-def read(model: Any, tolerance: Tolerance) -> Answer:
+def read(model: Any, subject: Subject, tolerance: Tolerance) -> Answer:
     """Raises Refusal or Malformed if there is no answer to judge."""
-    return _Reader(tolerance).read(model)
+    return _Reader(subject, tolerance).read(model)
 
 
 def _scaled(given: dict[str, Any], p: float) -> bool:
@@ -103,8 +120,10 @@ def _scaled(given: dict[str, Any], p: float) -> bool:
 
 
 class _Reader:
-    def __init__(self, tolerance: Tolerance) -> None:
-        self.tolerance, self.case = tolerance, tolerance.case
+    def __init__(self, subject: Subject, tolerance: Tolerance) -> None:
+        self.subject, self.tolerance, self.case = subject, tolerance, tolerance.case
+        # One for all queries, as a caller may well use.
+        self.buffer = np.empty(self.case.source.matrix.shape[0])
         self.refusals: list[tuple[int, Refusal]] = []
         self.handed: list[tuple[str, Any, Array]] = []
         self.spoiled: list[str] = []
@@ -113,10 +132,16 @@ class _Reader:
     def read(self, model: Any) -> Answer:
         t, (m, n), k, e = self.tolerance, self.case.matrix.shape, self.case.k, self.case.exponent
         with subject_code():
-            given = members(model)
+            given = {name: value for name, value in members(model).items() if not is_text(value)}
+            offered = bool(given)
+            # The order of a text subject's terms is its own affair.
+            for name in (*self.subject.ignored, *("u", "reconstruct") * (self.subject.input == "texts")):
+                given.pop(name, None)
+            if "search" in given and not method(model, "search"):
+                del given["search"]
             if "reconstruct" in given:
                 given["reconstruct"] = given["reconstruct"]() if self.case.dense else None
-        if not given:
+        if not offered:
             expected = f"(u, s, vt) or an object with any of {', '.join(ARRAYS + METHODS)}"
             raise Malformed(f"fit returned a {type(model).__name__}, not {expected}")
         if isinstance(model, tuple | list) and t.p and _scaled(given, t.p):
@@ -136,7 +161,8 @@ class _Reader:
         if projections is not None:
             projections = Replies(shift(projections.rows, -t.projection_exponents[:, None]), projections.answered)
         similarities = self.replies("similarities", given.get("similarities"), n, t.cosine_format)
-        replies = (projections, similarities, self.refusals, self.handed, self.spoiled, self.wavering)
+        hits = list(self.hits(given["search"])) if "search" in given else None
+        replies = (projections, similarities, hits, self.refusals, self.handed, self.spoiled, self.wavering)
         return Answer(t.p, u, s, vt, documents, reconstruction, *replies)
 
     def array(self, name: str, value: Any, shape: tuple[int, ...], axis: int | None, huge: bool) -> Array:
@@ -152,35 +178,55 @@ class _Reader:
         self.handed.append((name, value, array))
         return array
 
-    def refuse(self, name: str, method: Callable[[Array], Any], query: Array) -> None:
-        """Put a query twice. It may be refused or not, but the same both times."""
+    def replies(self, name: str, function: Method | None, size: int, form: np.finfo) -> Replies | None:
+        if function is None:
+            return None
+        huge = self.tolerance.huge_queries(form)
+        replies = Replies(np.full((len(huge), size), np.nan), np.zeros(len(huge), dtype=bool))
+        for i in range(len(huge)):
+            with self.asking(name, function, i) as query:
+                with subject_code():
+                    value = function(query)
+                replies.rows[i] = self.array(name, value, (size,), 0 if name == "project" else None, huge[i])
+                replies.answered[i] = True
+        return replies
+
+    def hits(self, search: Method) -> Iterator[Hits]:
+        huge, documents = self.tolerance.huge_queries(self.tolerance.cosine_format), self.case.matrix.shape[1]
+        for i in range(len(huge)):
+            for n in sizes(i, len(huge), documents)[: 1 if getattr(self.subject.fit, "remote", False) else None]:
+                with self.asking("search", lambda query: search(query, 3), i) as query:
+                    with subject_code():
+                        pairs = search(query, n)
+                        found = Hits.of(i, n, list(pairs) if isinstance(pairs, Iterator) else pairs)
+                    if np.isinf(found.scores).any() or (
+                        huge[i] and (np.isnan(found.scores).any() or len(found.scores) < n)
+                    ):
+                        raise Refusal("search overflowed")
+                    yield found
+
+    @contextmanager
+    def asking(self, name: str, function: Method, i: int) -> Iterator[Any]:
+        """Hand out query i, note a refusal, and see that the query is left alone."""
+        query, texts = self.case.source.queries[i], self.subject.input == "texts"
+        if len(self.case.queries) > MANY and i % 7 == 3:  # what is refused must leave no trace
+            unwelcome = np.full(len(query) + (i % 4 == 0), UNWELCOME[i % 4])
+            self.put_twice(name, function, [None, "", "unheard of", 7][i % 4] if texts else unwelcome)
+        self.buffer[:] = query
+        try:
+            yield text(query) if texts else self.buffer
+        except Refusal as refusal:
+            refusal.args = (f"{name}: {refusal}",)
+            self.refusals.append((i, refusal))
+        if not (self.buffer.flags.writeable and np.array_equal(self.buffer, query)):
+            self.spoiled.append(name)
+            self.buffer = query.copy()
+
+    def put_twice(self, name: str, function: Method, query: Any) -> None:
+        """It may be refused or not, but the same both times."""
         answers = 0
         for _ in range(2):
             with suppress(Refusal), subject_code():
-                method(query.copy())
+                function(copy(query))
                 answers += 1
         self.wavering += [name] * (answers == 1)
-
-    def replies(self, name: str, method: Callable[[Array], Any] | None, size: int, form: np.finfo) -> Replies | None:
-        if method is None:
-            return None
-        t, case = self.tolerance, self.case
-        count, huge = len(case.queries), t.huge_queries(form)
-        replies = Replies(np.full((count, size), np.nan), np.zeros(count, dtype=bool))
-        buffer = np.empty(case.matrix.shape[0])  # one for all queries, as a caller may well use
-        for i, query in enumerate(case.queries):
-            if count > MANY and i % 7 == 3:  # what is refused must leave no trace
-                self.refuse(name, method, np.full(len(buffer) + (i % 4 == 0), UNWELCOME[i % 4]))
-            buffer[:] = query
-            try:
-                with subject_code():
-                    value = method(buffer)
-                replies.rows[i] = self.array(name, value, (size,), 0 if name == "project" else None, huge[i])
-                replies.answered[i] = True
-            except Refusal as refusal:
-                refusal.args = (f"{name}: {refusal}",)
-                self.refusals.append((i, refusal))
-            if not (buffer.flags.writeable and buffer.shape == query.shape and (buffer == query).all()):
-                self.spoiled.append(name)
-                buffer = query.copy()
-        return replies

@@ -7,15 +7,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from lsi_audit.cases.truth import Truth
-from lsi_audit.core.case import Array, Case, within
+from lsi_audit.cases.truth import Truth, solve
+from lsi_audit.core.case import Array, Case, lengths, within
 from lsi_audit.core.errors import Broken, Malformed, Refusal, Unsupported
 from lsi_audit.core.factors import Factors, Plain, basis
 from lsi_audit.core.rounding import SMALL
-from lsi_audit.core.subject import Subject
+from lsi_audit.core.subject import UNKNOWN, Subject
 from lsi_audit.trial import watchdog
 from lsi_audit.trial.answer import Answer, Replies, read, subject_code
 from lsi_audit.trial.tolerance import Tolerance
+from lsi_audit.trial.weighting import in_form, weighted
 
 T = TypeVar("T")
 
@@ -23,11 +24,17 @@ MAX_ENTRIES, MAX_VALUE = 4096, 1e6  # of an ordinary case, and of the contract's
 ACCIDENTS = (LookupError, OverflowError, ZeroDivisionError, TypeError, AttributeError, NameError, RecursionError)
 
 
+class OutOfRange(Unsupported):
+    pass
+
+
 class Trial:
     def __init__(self, subject: Subject, case: Case, truth: Truth) -> None:
         self.subject, self.case, self.truth = subject, case, truth
         self.tolerance = Tolerance(case, truth, subject)
         self.unsteady = False  # set once two calls have differed in any bit
+        self.signs_vary = False  # and once they have differed in a sign
+        self.known = subject.weighting != UNKNOWN  # whether the truth is that of the subject's own weights
 
     @property
     def remote(self) -> bool:
@@ -36,30 +43,33 @@ class Trial:
 
     def handed(self) -> Any:
         """A copy of the case's matrix, in the form that the subject takes."""
-        matrix = self.case.handed()
-        if self.subject.input == "sparse":
-            from scipy.sparse import csr_array
-
-            return csr_array(matrix)
-        return matrix if self.case.dense else matrix.toarray()
+        return in_form(self.subject, self.case.source.handed())
 
     def fit(self, matrix: Any = None) -> Any:
         """A fresh model of the case's matrix, or of the one given."""
-        queries = [self.case.queries] if self.remote else []
+        queries = [self.case.source.queries] if self.remote else []
         return called(self.subject.fit, self.handed() if matrix is None else matrix, self.case.k, *queries)
 
     def read(self, model: Any) -> Answer:
         with watchdog.timed():
-            return read(model, self.tolerance)
+            return read(model, self.subject, self.tolerance)
 
     def varied(self, matrix: Array, queries: Array) -> "Trial":
-        """A trial on a matrix with the same spectrum, up to a power of two."""
-        return Trial(self.subject, self.case.varied(matrix, queries), self.truth)
+        """A trial in which the subject is handed a matrix with the same spectrum, up to a power of two."""
+        return Trial(self.subject, weighted(self.subject, self.case.source.varied(matrix, queries)), self.truth)
+
+    @cached_property
+    def again(self) -> "Trial":
+        return Trial(self.subject, self.case, self.truth)
+
+    @cached_property
+    def model(self) -> Any:
+        return self.fit()
 
     @cached_property
     def outcome(self) -> Answer | Refusal | Malformed | Broken:
         try:
-            return self.read(self.fit())
+            return self.read(self.model)
         except (Refusal, Malformed, Broken) as error:
             return error
 
@@ -129,20 +139,53 @@ class Trial:
         inner.outcome = Answer(answer.scaling, None if answer.u is None else answer.u[:, :r], projections=asked)
         return inner
 
+    @cached_property
+    def scores(self) -> Replies | None:
+        return self.answer.scores(len(self.case.queries), self.case.matrix.shape[1])
+
+    @cached_property
+    def scoring(self) -> "Trial":
+        """The trial in which cosines are judged.
+
+        The cosine of a raw query with a column of Aₖ is that of scaling 1, times the query's share in the kept space.
+        """
+        if not self.subject.raw_query or isinstance(self.outcome, Exception):
+            return self
+        other = Trial(replace(self.subject, scaling=1, raw_query=False), self.case, self.truth)
+        answer, t = self.answer, self.tolerance
+        weights = (self.truth.s[: self.case.k] if answer.s is None else answer.s) ** (1 - t.p)
+        projections = answer.projections and Replies(answer.projections.rows * weights, answer.projections.answered)
+        own = self.case.scaled_queries @ answer.u if answer.u is not None else projections.rows if projections else None
+        share = lengths(self.truth.parts if own is None else own, 1) / t.query_lengths
+        clear = share > 2 * (t.own_theta if own is not None else np.inf if t.accuracy else t.theta)
+        given = answer.similarities
+        other.outcome = replace(
+            answer,
+            scaling=1,
+            documents=None if answer.documents is None else answer.documents * weights[:, None],
+            projections=projections,
+            similarities=given and Replies(given.rows / share[:, None], given.answered & clear),
+            hits=answer.hits and [replace(h, scores=h.scores / share[h.query]) for h in answer.hits if clear[h.query]],
+        )
+        return other
+
     def exact(self) -> None:
         if self.subject.accuracy is not None:
             raise Unsupported("an approximate solver does not owe this")
 
 
-def trial_within_range(subject: Subject, case: Case, truth: Truth) -> Trial | None:
-    """The trial without the queries that the subject's format cannot hold; None if it cannot hold the matrix."""
-    if subject.precision == "float64":
+def trial_for(subject: Subject, case: Case, truth: Truth) -> Trial:
+    """On the case as the subject should weight it, without the queries that its format cannot hold."""
+    if subject.weights:
+        case = weighted(subject, case)
+        truth = solve(case, compare=False, quick=True)[0]
+    if subject.precision == "float64" or subject.weights:
         return Trial(subject, case, truth)
     form = np.finfo(subject.precision)
     low, high = float(form.smallest_subnormal), float(form.max)
     kept = np.array([within(np.abs(query), low, high) for query in case.queries])
     if not within(np.abs(case.entries), low, high) or not kept.any():
-        return None
+        raise OutOfRange(f"beyond {subject.precision}")
     truth = replace(truth, parts=truth.parts[kept], zero=truth.zero[kept])
     return Trial(subject, replace(case, queries=case.queries[kept]), truth)
 

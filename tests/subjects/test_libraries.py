@@ -7,6 +7,8 @@ import pytest
 
 from lsi_audit import audit, certify
 from lsi_audit.subjects.catalogue import BUILT_IN
+from lsi_audit.trial.weighting import text, word
+from oracles.weights import WEIGHTINGS
 from scripts.confirm import FINDINGS
 from tests.facts import DEERWESTER
 from tests.zoo.keeper import results
@@ -19,8 +21,8 @@ def needs(subject):
 
 @pytest.mark.parametrize("name", [pytest.param(name, marks=needs(name)) for name in BUILT_IN])
 def test_an_adapter_passes_on_an_easy_matrix(name):
-    """Left out: gensim's two faulty routes, and the vectors of PROPACK and LOBPCG, which stop short of rounding."""
-    skip = ["route.scaled", "route.chunks"]
+    """Left out: gensim's hits and two routes, and the vectors of PROPACK and LOBPCG, which stop short of rounding."""
+    skip = ["route.scaled", "route.chunks", "search.*"]
     only = ["spectrum.*", "answer.*"] if name in ("scipy-propack", "scipy-lobpcg") else []
     report = audit(name, matrix=DEERWESTER, rank=2, only=only, skip=skip, jobs=0)
     assert report.exit_code == 0, [result.failure for result in report.results if result.red]
@@ -53,3 +55,41 @@ def test_fitted_models_can_be_certified():
     model = LsiModel(Dense2Corpus(DEERWESTER), num_topics=2, random_seed=0)
     assert certify(DEERWESTER, model).verdict == "exact"
     assert "9 of the 10 documents" in certify(np.column_stack([DEERWESTER, np.ones(12)]), model).cause
+
+
+@needs("sklearn")
+@needs("gensim")
+def test_each_named_weighting_agrees_with_its_library_on_our_words():
+    from gensim.corpora import Dictionary
+    from gensim.matutils import corpus2csc
+    from gensim.models import LogEntropyModel, TfidfModel
+    from gensim.parsing.preprocessing import preprocess_string
+    from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+
+    counts = np.random.default_rng(0).poisson(0.7, (40, 12)).astype(float)
+    counts[0], counts[1, :9] = 2, 0  # a term that is everywhere, and one that only queries use
+    corpus, words = counts[:, :9], [word(term) for term in range(40)]
+    texts, used = [text(column) for column in counts.T], corpus.any(axis=1)
+    given = {}
+    for name, vectoriser in {"binary": CountVectorizer(binary=True), "tfidf": TfidfVectorizer()}.items():
+        rows = vectoriser.set_params(stop_words="english").fit(texts[:9]).transform(texts).toarray().T
+        given[name] = rows[[vectoriser.vocabulary_[w] for w in np.array(words)[used]]]
+    dictionary = Dictionary(map(preprocess_string, texts[:9]))  # which drops stop words, and stems
+    bags = [dictionary.doc2bow(preprocess_string(one)) for one in texts]
+    for name, model in {"tfidf-gensim": TfidfModel, "log-entropy": LogEntropyModel}.items():
+        rows = corpus2csc(model(bags[:9])[bags], len(dictionary)).toarray()
+        given[name] = rows[[dictionary.token2id[w] for w in np.array(words)[used]]]
+    for name, rows in given.items():
+        assert WEIGHTINGS[name](corpus, counts)[used] == pytest.approx(rows, abs=1e-15), name
+
+
+@needs("sklearn")
+def test_an_estimator_is_a_subject_as_it_stands(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from sklearn.decomposition import PCA, TruncatedSVD\nfrom sklearn.pipeline import make_pipeline\n"
+        "from sklearn.feature_extraction.text import CountVectorizer\n"
+        "pipeline, centred = make_pipeline(CountVectorizer(binary=True), TruncatedSVD(100)), PCA()\n"
+    )
+    done = cli("run", "mine.py:pipeline", "--only", "*[counts]", "--profile", "quick")
+    assert (done.returncode, "weighting binary" in done.stdout) == (0, True)
+    assert "centred data" in cli("run", "mine.py:centred", "--only", "*[counts]", "--profile", "quick").stdout

@@ -147,7 +147,7 @@ SOUND = [
     Subject("jacobi", jacobi),
     Subject("folded-in", FoldedIn),
     Subject("textbook", Textbook),
-    Subject("scaling-2", offering(Squared, "u", "s", "documents")),
+    Subject("scaling-2", offering(Squared, "u", "s", "documents"), scaling=2),
     Subject("rotated", rotated),
     Subject("lists", lambda matrix, k: [factor.tolist() for factor in svd(matrix, k)]),
     Subject("stops-at-the-rank", stops_at_the_rank),

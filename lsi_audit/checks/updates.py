@@ -1,0 +1,142 @@
+"""A model that takes in documents, is merged, or is saved and loaded."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from math import inf
+
+import numpy as np
+
+from lsi_audit.checks import answers, cosines, factors, queries, search
+from lsi_audit.checks.declaration import Measurements, Role, check
+from lsi_audit.checks.properties import agree
+from lsi_audit.core.case import Array, Case, Step, lengths
+from lsi_audit.core.errors import Broken, Refusal, Unsupported
+from lsi_audit.core.measurement import Judgement, Measurement, holds, judge, worst
+from lsi_audit.core.models import method
+from lsi_audit.core.subject import Subject
+from lsi_audit.trial.answer import Answer
+from lsi_audit.trial.history import History
+from lsi_audit.trial.trial import Trial, called, offered
+
+Judge = Callable[[Trial], Judgement]
+
+BOUND = "those of one answer, with the error of each truncation so far added to δ"
+HISTORIES = ("histories",)
+
+
+@check("history.add", BOUND, oracle=True, families=HISTORIES, role=Role.SEPARATE)
+def add(trial: Trial) -> Measurements:
+    """After `add_documents` the model is what `update` says, old documents keep their numbers, and queries see it."""
+    offered(called(method, trial.answer and trial.model, Step.ADD), f"{Step.ADD}()")
+    yield from followed(trial.subject, trial.case.source, Step.ADD)
+
+
+@check("history.merge", BOUND, oracle=True, families=HISTORIES, role=Role.SEPARATE)
+def merge(trial: Trial) -> Measurements:
+    """The same holds after `merge`."""
+    offered(called(method, trial.answer and trial.model, Step.MERGE), f"{Step.MERGE}()")
+    yield from followed(trial.subject, trial.case.source, Step.MERGE)
+
+
+@check("history.reload", "that of a second call", families=HISTORIES, role=Role.SEPARATE)
+def reload(trial: Trial) -> Measurements:
+    """A model that was saved and loaded answers as before, and can be updated as before."""
+    offered(trial.subject.reload, "reload")
+    yield from followed(trial.subject, trial.case.source, Step.RELOAD)
+
+
+def followed(subject: Subject, case: Case, kind: Step) -> Measurements:
+    """A history is the fault of its last kind of step only if it goes right without that kind."""
+    if not case.steps:
+        return
+    order = [Step.ADD, Step.MERGE, Step.RELOAD]
+    kinds = order[: order.index(kind) + 1]
+    found = judge(lambda: played(subject, case, kinds))
+    if found.status == "unsupported":
+        raise Unsupported(found.note)
+    without = judge(lambda: played(subject, case, kinds[:-1])) if found.status == "fail" else found
+    if found.worst and (found.status != "fail" or without.status != "fail"):
+        yield found.worst
+
+
+def played(subject: Subject, case: Case, kinds: list[Step], state: Sequence[Judge] = ()) -> Measurements:
+    """With only those kinds of step. With none, the first fit is judged alone."""
+    first, *batches = case.batches()
+    history = History(subject, first, case.k, case.queries)
+    for number, ((step, _), batch) in enumerate(zip(case.steps, batches, strict=True), 1):
+        found = judged(history, state) if step is Step.QUERY else stepped(history, step, batch) if step in kinds else []
+        for measurement in found:
+            if measurement.margin > 1:
+                yield replace(measurement, what=f"at step {number}, {measurement.what}")
+                return
+            if measurement.allowed and (not kinds or kinds[-1] in history.taken):
+                yield measurement
+
+
+def stepped(history: History, step: Step, batch: Array) -> Measurements:
+    before = history.trials()[0] if step is Step.RELOAD and history.subject.reload else None
+    answered = before and isinstance(before.outcome, Answer)
+    try:
+        history.take(step, batch)
+    except Refusal as refusal:
+        trial = history.trials()[0]
+        if trial.truth.gap >= 1e-6 * trial.truth.s[0] and not isinstance(refusal.__cause__, NotImplementedError):
+            yield holds(f"{step} returns", False, right="no exception", given=refusal)
+        raise
+    if before and answered and isinstance(after := history.trials()[0].outcome, Answer):
+        yield from agree(before, before, after, "a reload", steady=True)
+
+
+def judged(history: History, state: Sequence[Judge] = ()) -> Measurements:
+    """The model as it now is, against the right answer that it is nearest to."""
+
+    def measured(trial: Trial) -> list[Measurement]:
+        if isinstance(trial.outcome, Broken):
+            raise trial.outcome
+        found = [measurement for one in state or STATE if (measurement := one(trial).worst)]
+        return [measurement for measurement in found if measurement.margin > 1][:1] or found
+
+    yield from min(map(measured, history.trials()), key=lambda found: max((m.margin for m in found), default=0))
+
+
+def _values(trial: Trial) -> Measurements:
+    """An approximate update may keep spare components, which takes it towards a refit."""
+    if not trial.tolerance.accuracy:
+        yield from factors.values.measure(trial)
+        return
+    given, least = offered(trial.answer.s, "s"), trial.truth.s[: trial.case.k]
+    right = given.clip(least, np.maximum(least, np.linalg.svd(trial.case.scaled, compute_uv=False)[: trial.case.k]))
+    evidence = {"right": least, "given": given, "exponent": trial.case.exponent}
+    yield worst("singular values", np.abs(given - right), trial.tolerance.values, **evidence)
+
+
+def _documents(trial: Trial) -> Measurements:
+    """Their products with one another, which no choice of basis changes."""
+    trial.exact()
+    t = trial.tolerance
+    given, right = offered(trial.answer.documents, "documents"), trial.truth.documents(t.p)
+    error, sizes = t.documents(t.theta), lengths(right)
+    allowed = error * (sizes + sizes[:, None] + error) if error < inf else inf
+    right, given = right.T @ right, given.T @ given
+    evidence = {"right": right, "given": given, "exponent": 2 * t.p * trial.case.exponent}
+    yield worst("the products of the documents", np.abs(right - given), allowed, **evidence)
+
+
+def _internal(measure: Callable[[Trial], Measurements]) -> Judge:
+    return lambda trial: judge(lambda: measure(trial))
+
+
+STATE: list[Judge] = [
+    answers.shape,
+    answers.given,
+    answers.finite,
+    _internal(_values),
+    _internal(_documents),
+    queries.projection,
+    cosines.values,
+    cosines.defined,
+    cosines.consistent,
+    search.well_formed,
+    search.ranking,
+    search.consistent,
+]

@@ -1,0 +1,115 @@
+"""A model through its history, beside what each kind of update says that it should now be."""
+
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from lsi_audit.cases.truth import Truth, solve, trivially_zero
+from lsi_audit.core.case import Array, Case, Step, lengths, shift
+from lsi_audit.core.errors import Refusal, Unsupported
+from lsi_audit.core.models import method
+from lsi_audit.core.subject import STALE, Subject
+from lsi_audit.trial.tolerance import Tolerance
+from lsi_audit.trial.trial import Trial, called
+from lsi_audit.trial.weighting import in_form, weighted, weighting
+
+ITERATIVE = 1e-8  # of σ₁: what an approximate method may lose where truncation loses nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Expected:
+    """The matrix whose truncated SVD the model should be. Later documents, if any, are only folded in."""
+
+    counts: Array  # of every document so far
+    statistics: Array  # the documents that the weights come from
+    decomposed: Array
+    error: float = 0  # how far a sound subject's own idea of that matrix may be from it
+    lossless: bool = True  # no truncation has cut anything yet
+
+
+class History:
+    def __init__(self, subject: Subject, first: Array, k: int, queries: Array) -> None:
+        self.subject, self.k, self.queries = subject, k, queries
+        self.weigh = weighting(subject)
+        self.expected = Expected(first, first, self.weigh(first, first))
+        weighted(subject, Case(first, k, queries))
+        self.model = self._fit(first)
+        self.taken: set[Step] = set()
+
+    def take(self, step: Step, documents: Array) -> None:
+        """Nothing happens if the subject does not offer that step."""
+        subject = self.subject
+        if step is Step.RELOAD and subject.reload:
+            self.model = called(subject.reload, self.model)
+            self.taken.add(step)
+        if step is Step.RELOAD or (function := called(method, self.model, step)) is None:
+            return
+        update = (subject.update if step is Step.ADD else subject.merges or subject.update) or "refit"
+        if step is Step.MERGE and subject.corpus_weights and update not in ("refit", STALE):
+            return  # two models have two sets of weights, which only a refit can make one
+        try:
+            given = in_form(subject, documents.copy()) if step is Step.ADD else self._fit(documents)
+        except Refusal:
+            return
+        self.expected = self._after(update, documents)
+        called(function, given)
+        self.taken.add(step)
+
+    def trials(self) -> list[Trial]:
+        """The model's answer now, once for each right answer that it may give."""
+        now, subject = self.expected, self.subject
+        queries = np.vstack([self.queries, now.counts[:, -1]])
+        whole = self.weigh(now.statistics, now.counts)
+        asked = self.weigh(now.statistics, queries.T).T
+        known = ~np.isnan(asked).any(axis=1)
+        if np.isnan(whole).any() or not known.any():
+            raise Unsupported("the weighting function does not say how to weight new documents")
+        seen = np.any(now.counts, axis=1) | (subject.input != "texts")
+        case = Case(whole, self.k, (asked * seen)[known], handed_as=Case(now.counts, self.k, queries[known]))
+        truth = self._truth(case)
+        lossless = now.lossless and np.append(truth.s, 0)[self.k] <= 2 * truth.error
+        if subject.accuracy and lossless:
+            subject, truth = replace(subject, accuracy=None), replace(truth, error=truth.error + ITERATIVE * truth.s[0])
+        # After an `svd` update a document may keep its row of V, or be folded in again.
+        folded = truth.u.T @ case.scaled / truth.s[: self.k, None]
+        spread = 1 + lengths(case.scaled).max() / truth.s[self.k - 1]
+        error = Tolerance(case, truth, subject).delta * spread if truth.s[self.k - 1] else inf
+        truths = [truth] * (truth.vt.shape == folded.shape) + [replace(truth, vt=folded, error=error)]
+        trials = [Trial(subject, case, truth) for truth in truths]
+        trials[0].model = self.model
+        for trial in trials[1:]:
+            trial.outcome = trials[0].outcome
+        return trials
+
+    def _fit(self, counts: Array) -> Any:
+        return called(self.subject.fit, in_form(self.subject, counts.copy()), self.k)
+
+    def _truth(self, case: Case) -> Truth:
+        """In the units of the case."""
+        inner = Case(self.expected.decomposed, self.k, case.queries)
+        truth, power = solve(inner, compare=False, quick=True)[0], inner.exponent - case.exponent
+        if len(truth.vt) < self.k:
+            raise Unsupported("k is past the rank")
+        s, gap, error = (shift(x, power) for x in (truth.s, truth.gap, truth.error))
+        error = error + shift(self.expected.error, -case.exponent)
+        return replace(truth, s=s, gap=float(gap), error=float(error), zero=trivially_zero(case))
+
+    def _after(self, update: str, documents: Array) -> Expected:
+        now = self.expected
+        counts = np.hstack([now.counts, documents])
+        if update in ("refit", STALE):
+            statistics = counts if update == "refit" else now.statistics
+            return Expected(counts, statistics, self.weigh(statistics, counts))
+        if update == "fold-in":
+            return replace(now, counts=counts)
+        if now.decomposed.shape != now.counts.shape:
+            raise Unsupported("an update of a model that was folded into has no one right answer")
+        held = Case(now.decomposed, self.k, self.queries)
+        truth = self._truth(held)
+        t = Tolerance(held, truth, self.subject)
+        later = self.weigh(now.statistics, documents)
+        matrix = np.hstack([shift(truth.reconstruction, held.exponent), later])
+        error = float(shift(t.reconstruction, held.exponent))
+        return Expected(counts, now.statistics, matrix, error, now.lossless and t.next <= t.delta)

@@ -1,0 +1,142 @@
+"""Sound search services, of each weighting and each kind of update. They share no code with the oracles."""
+
+import pickle
+from collections import Counter
+from functools import partial
+from itertools import product
+from math import log, log2
+
+import numpy as np
+
+from lsi_audit import Subject
+from tests.zoo.base import Index, offering, unit
+
+LOCAL = {"binary": np.sign, "log-entropy": np.log1p}
+GLOBAL = {
+    "tfidf": lambda row, n: 1 + log((1 + n) / (1 + len(row))),
+    "tfidf-gensim": lambda row, n: log2(n / len(row)),
+    "log-entropy": lambda row, n: 1 + sum(x / sum(row) * log(x / sum(row)) for x in row) / log(n + 1),
+}
+
+
+def top(scores, n):
+    scored = [(j, score) for j, score in enumerate(scores) if score is not None and score == score]
+    return sorted(scored, key=lambda pair: -pair[1])[:n]
+
+
+class Searching(Index):
+    def search(self, query, n):
+        return top(self.similarities(query), n)
+
+
+class Raw(Searching):
+    """The textbook's cosine of the query itself with each column of Aₖ."""
+
+    def scores(self, query):
+        return unit(query) @ self.u @ unit(self.v * (self.s / self.s[0])[:, None])
+
+    def coordinates(self, query):
+        return query
+
+
+class Service:
+    """It takes texts, or a matrix whose rows it names by their numbers."""
+
+    def __init__(self, corpus, k, weighting="tfidf", update="refit"):
+        self.k, self.weighting, self.update = k, weighting, update
+        self.bags, self.rows = self.parsed(corpus), {}
+        self.fit()
+
+    def parsed(self, corpus):
+        if isinstance(corpus, list):
+            return [Counter(text.split()) for text in corpus]
+        return [{term: count for term, count in enumerate(column.tolist()) if count} for column in corpus.T]
+
+    def learn(self):
+        counts = {}
+        for bag in self.bags:
+            for word, count in bag.items():
+                counts.setdefault(word, []).append(count)
+        weight = GLOBAL.get(self.weighting, lambda row, n: 1)
+        self.weights = {word: weight(row, len(self.bags)) for word, row in counts.items()}
+        self.rows |= {word: row for row, word in enumerate(set(counts) - set(self.rows), len(self.rows))}
+
+    def weighted(self, bags):
+        matrix = np.zeros((max(len(self.rows), self.k), len(bags)))
+        for j, bag in enumerate(bags):
+            for word in bag.keys() & self.rows.keys():
+                matrix[self.rows[word], j] = LOCAL.get(self.weighting, float)(bag[word]) * self.weights[word]
+        lengths = np.linalg.norm(matrix, axis=0)
+        return matrix / np.where((lengths > 0) & (self.weighting in GLOBAL), lengths, 1)
+
+    def fit(self):
+        self.learn()
+        self.decompose(self.weighted(self.bags))
+
+    def decompose(self, matrix):
+        self.index = Index(matrix, self.k)
+        self.s, self.documents = self.index.s, self.index.v * self.index.s[:, None]
+
+    def add_documents(self, corpus):
+        self.take(self.parsed(corpus))
+
+    def merge(self, other):
+        self.take(other.bags)
+
+    def take(self, bags):
+        self.bags = self.bags + bags
+        if self.update == "refit":
+            self.fit()
+        elif self.update == "fold-in":
+            self.documents = np.hstack([self.documents, self.index.u.T @ self.weighted(bags)])
+        else:
+            held = self.index.u @ self.documents
+            if self.weighting not in GLOBAL:
+                self.learn()
+            new = self.weighted(bags)
+            self.decompose(np.hstack([np.vstack([held, np.zeros((len(new) - len(held), held.shape[1]))]), new]))
+
+    def vector(self, query):
+        return self.weighted(self.parsed([query] if isinstance(query, str) else query[:, None]))[:, 0]
+
+    def scores(self, query):
+        q = self.vector(query)
+        x, noise = self.index.u.T @ q, self.index.noise
+        clear = (np.linalg.norm(self.documents / self.s[:, None], axis=0) > noise) & (
+            np.hypot.reduce(x) > noise * np.hypot.reduce(q)
+        )
+        return np.where(clear, unit(x) @ unit(self.documents), np.nan)
+
+    def search(self, query, n):
+        return top(self.scores(query), n)
+
+
+def pickled(model):
+    return pickle.loads(pickle.dumps(model))
+
+
+def sublinear(corpus, columns):
+    return np.sqrt(columns)
+
+
+class Sublinear(Service):
+    def weighted(self, bags):
+        return np.sqrt(super().weighted(bags))
+
+
+WEIGHTINGS = ["counts", "binary", "tfidf", "tfidf-gensim", "log-entropy"]
+SERVICES = [
+    *(
+        Subject(f"{w}-{u}", partial(Service, weighting=w, update=u), input="texts", reload=pickled)
+        for w, u in product(WEIGHTINGS, ["refit", "svd", "fold-in"])
+    ),
+    Subject(
+        "matrix-svd", partial(Service, weighting="counts", update="svd"), weighting=lambda corpus, columns: columns
+    ),
+    Subject("matrix-tfidf", Service, weighting="tfidf"),
+    Subject("own-weighting", partial(Sublinear, weighting="counts"), input="texts", weighting=sublinear),
+    Subject("hits-only", offering(Service, "search", "add_documents"), input="texts"),
+    Subject("searching", Searching, signs="stable"),
+    Subject("raw-query", Raw),
+    Subject("raw-query-hits", offering(Raw, "search")),
+]
