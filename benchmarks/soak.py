@@ -18,10 +18,13 @@ from lsi_audit.run.examine import examine
 from lsi_audit.run.probe import Probe
 from lsi_audit.run.selection import Selection
 from lsi_audit.subjects.reference import subject as reference
+from tests.zoo.services import SERVICES
 from tests.zoo.sound import SOUND
 
 NAMES = ("gesdd", "gesvd-scaling-1", "scaling-half", "float32", "jacobi", "folded-in")
 SUBJECTS = [replace(s, **Probe(s).read()) for s in SOUND if s.name in NAMES] + [reference("reference", {})]
+SERVING = [replace(s, **Probe(s).read()) for s in SERVICES]
+COUNTS = ("counts", "short", "deficient", "snippets", "articles", "lowrank")  # a quarter of these go to a service
 # Families come in the proportions of an audit, but for those whose oracle is slow.
 SHARE = {name: family.standard for name, family in FAMILIES.items()} | {"large": 0.15, "oblong": 2, "structured": 6}
 SHARE |= {"snippets": 120, "articles": 90, "dominant": 0.5, "ladder": 0.1, "vast": 0}
@@ -38,15 +41,16 @@ def soak(task):
         case = family.sample(seed + index, index % family.standard) if family.rungs else family.sample(seed, index)
         truth = solve(case, compare=False, quick=family.one_fit)[0]
         turn = int(case.digest, 16)
-        able = [subject for subject in SUBJECTS if subject.name != "jacobi" or min(case.matrix.shape) < 300]
+        pool = SERVING if family.own_checks or (turn // 1000 % 4 == 0 and name in COUNTS) else SUBJECTS
+        able = [subject for subject in pool if subject.name != "jacobi" or min(case.matrix.shape) < 300]
         subject = able[turn % len(able)]
-        outcomes = examine(subject, case, truth, core if turn % 25 else everything).outcomes
+        outcomes = examine(subject, case, truth, core if core and turn % 25 else everything).outcomes
         for check, outcome in outcomes.items():
             tally[outcome.status] += 1
             margins[check, subject.name] = max(margins[check, subject.name], outcome.margin or 0)
             if outcome.failure:
                 alarms.append(f"{subject.name}: {check}[{name}], seed {seed}, case {index}: {outcome.failure}")
-        tally["cases"] += 1
+        tally["cases"] += any(outcome.status != "unsupported" for outcome in outcomes.values())
         tally["partly undecided"] += any(outcomes[check].status == "undecided" for check in ORACLE & set(outcomes))
     return name, tally, dict(margins), alarms
 

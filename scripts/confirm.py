@@ -182,6 +182,17 @@ def gensim_merges_lose_more_than_a_tenth():
     return off(lsi([[(0, 4)], [(1, 5)], [(0, 4)]], 1, chunksize=2).projection.s, 32**0.5) > 0.1
 
 
+@finding("gensim", "search.hits[signed]")
+def gensim_ranks_hits_by_their_absolute_value():
+    from tempfile import TemporaryDirectory
+
+    from gensim.similarities import Similarity
+
+    with TemporaryDirectory() as folder:
+        index = Similarity(f"{folder}/shard", [[(0, -1.0)], [(0, 1.0), (1, 1.0)]], 2, num_best=1)
+        return index[[(0, 1.0)]][0][0] == 0  # the opposite document, whose cosine is −1
+
+
 @finding("gensim", "query.consistent[queries]")
 def gensim_drops_small_coordinates():
     return lsi([[(0, 1)]], 1)[[(0, 1e-10)]] == []

@@ -35,7 +35,7 @@ def complete(trial: Trial) -> Measurements:
         evidence = {"right": t.next, "given": beta, "exponent": trial.case.exponent}
         yield worst("the largest value left out", max(beta - t.next, 0), t.accuracy * t.last + t.delta, **evidence)
     found = _values(trial, 2 * trial.case.k**0.5 * t.delta)
-    if (found.margin <= 1 and t.decides) or converged(trial):
+    if (found.margin <= 1 and t.decides and not t.accuracy) or converged(trial):
         yield found
 
 

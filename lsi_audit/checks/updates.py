@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import islice
 from math import inf
 
 import numpy as np
@@ -93,8 +95,14 @@ def judged(history: History, state: Sequence[Judge] = ()) -> Measurements:
     def measured(trial: Trial) -> list[Measurement]:
         if isinstance(trial.outcome, Broken):
             raise trial.outcome
-        found = [measurement for one in state or STATE if (measurement := one(trial).worst)]
-        return [measurement for measurement in found if measurement.margin > 1][:1] or found
+        found = {one: measurement for one in state or STATE if (measurement := one(trial).worst)}
+        # What a new fit of the same documents gets wrong too is no fault of the history.
+        failed = (m for one, m in found.items() if m.margin > 1 and one(fresh()).status != "fail")
+        return list(islice(failed, 1)) or [m for m in found.values() if m.margin <= 1]
+
+    @cache
+    def fresh() -> Trial:
+        return History(history.subject, history.expected.counts, history.k, history.queries).trials()[0]
 
     yield from min(map(measured, history.trials()), key=lambda found: max((m.margin for m in found), default=0))
 

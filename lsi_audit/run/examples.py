@@ -1,6 +1,5 @@
 """The example that a cause is shown with: as small as a few seconds allow, and at size with where it begins."""
 
-from lsi_audit.cases.shrinking import shorten
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,7 +10,7 @@ from msgspec.structs import replace
 from lsi_audit.cases import ladder
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.cases.recipes import Family
-from lsi_audit.cases.shrinking import cut_down, shrink
+from lsi_audit.cases.shrinking import cut_down, shorten, shrink
 from lsi_audit.checks.answers import survives
 from lsi_audit.core.case import Case
 from lsi_audit.records.report import Failure, Result, by_cause

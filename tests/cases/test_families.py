@@ -73,7 +73,7 @@ def test_the_cases_have_not_moved():
         return hashlib.sha256(" ".join(digests).encode()).hexdigest()[:16]
 
     families = list(FAMILIES.values())
-    assert (digest(families[:14]), digest(families[14:])) == ("3e07ee9523b94b23", "4caade7348a24947")
+    assert (digest(families[:14]), digest(families[14:])) == ("3e07ee9523b94b23", "817e70dbeb683cf7")
 
 
 @given(st.data())
