@@ -1,13 +1,18 @@
 """Power: the faulty collection under several seeds, and the smallest planted error that is caught.
 
 python -m benchmarks.power [SEEDS]
+
+At the first seed each fault gets a whole default audit, which must give its severity as one cause.
 """
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
 from lsi_audit import Subject
+from lsi_audit.records.report import by_cause
+from lsi_audit.run import examples
 from tests.zoo.base import svd
 from tests.zoo.faulty import FAULTS
 from tests.zoo.keeper import results
@@ -27,8 +32,19 @@ def planted(units):
     return Subject("planted", fit)
 
 
+def as_declared(name):
+    fault, groups = FAULTS[name], by_cause(results(FAULTS[name].subject))
+    found = [(group[0].severity, group[0].failure.cause if group[0].failure.advice else None) for group in groups]
+    if found != [(fault.severity, fault.cause)]:
+        print(f"{name}: {found}, not {fault.severity}, {fault.cause}", flush=True)
+    return found == [(fault.severity, fault.cause)]
+
+
 def main(seeds=10):
-    missed = 0
+    examples.SHRUNK_CAUSES = 0  # shrinking changes no verdict
+    with ProcessPoolExecutor(2) as pool:
+        missed = len(FAULTS) - sum(pool.map(as_declared, FAULTS))
+    print(f"{len(FAULTS) - missed} of {len(FAULTS)} get their severity and diagnosis, as one cause", flush=True)
     for seed in range(seeds):
         # The results meant for a fault come first only to save time: they are part of the default profile.
         escaped = [

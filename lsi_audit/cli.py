@@ -102,6 +102,13 @@ def main() -> None:
 @click.option("--profile", type=click.Choice(["quick", "standard", "deep"]), default="standard", show_default=True)
 @click.option("--seed", type=int, default=0, show_default=True, help="The same seed gives the same cases.")
 @click.option("--explore", type=click.FloatRange(0), default=0, metavar="SECONDS", help="Then search with Hypothesis.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(["wrong", "imprecise", "any"]),
+    default="any",
+    show_default=True,
+    help="The mildest severity that gives exit 1.",
+)
 @click.option("--name", help="The subject's name in reports and baselines.")
 @click.option("--baseline", type=FILE, help="Failures known from this file do not fail the run.")
 @click.option("--update-baseline", is_flag=True, help="Record this run in the baseline.")

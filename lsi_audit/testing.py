@@ -68,6 +68,8 @@ def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
                 pytest.fail("\n".join([report.verdict, *strays]), pytrace=False)
         elif found.red:
             pytest.fail(explanation(report, found), pytrace=False)
+        elif found.waived:
+            pytest.xfail(f"{found.severity}, which is milder than fail_on")
         elif found.status == "known":
             pytest.xfail(found.note or "in the baseline")
         elif found.status != "pass":

@@ -1,5 +1,6 @@
 """Judge one fitted index against its corpus. docs/certify.md explains the verdicts."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,9 @@ from lsi_audit.core.case import shift
 from lsi_audit.core.errors import UsageError
 from lsi_audit.core.subject import Precision, check_claims
 from lsi_audit.files import storage
-from lsi_audit.files.matrices import as_matrix, as_queries
+from lsi_audit.files.matrices import as_matrix, as_queries, digests
 from lsi_audit.records.certificate import Certificate, Worst
-from lsi_audit.records.environment import environment
+from lsi_audit.records.environment import command, environment, now
 from lsi_audit.reporting.certificate import lines, summary
 from lsi_audit.reporting.pages import render
 from oracles.corpus import InMemory
@@ -81,6 +82,9 @@ def certify(
         notes=notes,
         digests={"matrix": digest(labelled), "index": index.digest},
         environment=environment(),
+        created=now(),
+        command=command(),
+        files=digests(matrix, *(model.values() if isinstance(model, Mapping) else []), queries),
         **_evidence(seen),
     )
     if out is not None:

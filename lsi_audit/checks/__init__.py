@@ -42,6 +42,7 @@ def checks_for(routes: Iterable[str]) -> list[Check]:
             cases=Share.THIRD,
             role=Role.SEPARATE,
             route=name,
+            symptom=f"the route {name} goes wrong where the main one does not",
         )
         for name in routes
     ]

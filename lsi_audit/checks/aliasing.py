@@ -18,7 +18,7 @@ from lsi_audit.trial.trial import Trial, offered
 ROUNDING = "none for an array handed out; 50·N·ε for one computed again"
 SCRIBBLE = -7  # no singular value and no cosine
 
-sharing = partial(check, cases=Share.THIRD, role=Role.SEPARATE)
+sharing = partial(check, cases=Share.THIRD, role=Role.SEPARATE, symptom="it changes or shares its caller's arrays")
 
 
 @sharing("aliasing.input", ROUNDING, holds=Holds.NEVER)
@@ -114,4 +114,4 @@ def _repeated(trial: Trial, model: Any, before: Answer, event: str) -> Measureme
         if x.shape == y.shape and not np.array_equal(x, y, equal_nan=True):
             errors = np.where(np.isnan(x) & np.isnan(y), 0, np.abs(x - y))
             allowed = trial.tolerance.cosine_rounding * np.abs(np.nan_to_num(x)).max()
-            yield worst(f"{name} after {event}", errors, allowed, right=x, given=y)
+            yield worst(f"{name} after {event}", errors, allowed, right=x, given=y, unit=0)

@@ -14,13 +14,13 @@ from lsi_audit.trial.trial import Trial
 owed = partial(check, against="the contract")
 
 
-@owed("answer.survives", holds=Holds.ALWAYS)
+@owed("answer.survives", holds=Holds.ALWAYS, symptom="it crashes or hangs")
 def survives(trial: Trial) -> Measurements:
     """The subject does not crash, hang, call exit or break the protocol."""
     yield holds("the subject survives", not isinstance(trial.outcome, Broken), given=trial.outcome)
 
 
-@owed("answer.given", role=Role.SEPARATE)
+@owed("answer.given", role=Role.SEPARATE, symptom="it raises an exception")
 def given(trial: Trial) -> Measurements:
     """An ordinary case gets an answer, not an exception. Any other case may be refused."""
     for query, refusal in trial.inexcusable():
@@ -28,7 +28,7 @@ def given(trial: Trial) -> Measurements:
     yield holds("the case is answered", isinstance(trial.answer, Answer))
 
 
-@owed("answer.shape", holds=Holds.ALWAYS)
+@owed("answer.shape", holds=Holds.ALWAYS, symptom="its answer has the wrong shape")
 def shape(trial: Trial) -> Measurements:
     """Every member is real and has its shape: U is m × k, s has k entries, the documents are k × n."""
     if isinstance(trial.outcome, Refusal | Broken):
@@ -36,14 +36,20 @@ def shape(trial: Trial) -> Measurements:
     yield holds("shapes", not isinstance(trial.outcome, Malformed), given=trial.outcome)
 
 
-@owed("answer.finite", holds=Holds.ALWAYS)
+@owed("answer.finite", holds=Holds.ALWAYS, symptom="its factors hold NaN")
 def finite(trial: Trial) -> Measurements:
     """The factors and the reconstruction hold no NaN."""
     for name, array in trial.answer.arrays().items():
         yield holds(f"{name} holds no NaN", not np.isnan(array).any(), given=array)
 
 
-@check("answer.overflow", "twice δ, or twice the error of a projection", against=ORACLE, families=("rescaled",))
+@check(
+    "answer.overflow",
+    "twice δ, or twice the error of a projection",
+    against=ORACLE,
+    families=("rescaled",),
+    symptom="an overflow passes as a finite number",
+)
 def overflow(trial: Trial) -> Measurements:
     """A singular value or a query's coordinates beyond the format give an exception or an infinity."""
     t, answer = trial.tolerance, trial.outcome

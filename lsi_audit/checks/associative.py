@@ -20,7 +20,15 @@ PROMISED = 1e-6  # a strict subject raises rather than return a direction furthe
 BOUND = "50·N·ε · (t + 1) · κ, where κ measures cancellation; at most 10⁻⁶ for a strict subject"
 
 
-@check("associate.iterates", BOUND, oracle=True, families=FAMILIES, role=Role.SEPARATE, holds=Holds.NEVER)
+@check(
+    "associate.iterates",
+    BOUND,
+    oracle=True,
+    families=FAMILIES,
+    role=Role.SEPARATE,
+    holds=Holds.NEVER,
+    symptom="associative search is off",
+)
 def iterates(trial: Trial) -> Measurements:
     """After t steps the query and the scores are the exact unit vectors, or None if those vanish."""
     offered(trial.subject.associate, "associate")
@@ -37,6 +45,7 @@ def iterates(trial: Trial) -> Measurements:
     cases=Share.THIRD,
     holds=Holds.NEVER,
     role=Role.SEPARATE,
+    symptom="associative search is off",
 )
 def limit(trial: Trial) -> Measurements:
     """The search tends to the query's part in the highest eigenspace that it touches, at the true rate."""

@@ -68,7 +68,12 @@ def spectrum(trial: Trial) -> Measurements:
             given = shift(numbers("singular_values", values), -case.exponent)
         errors = np.abs(given - true) if given.shape == true.shape else np.inf
         yield worst(
-            "singular_values", errors, trial.tolerance.delta, right=true, given=given.ravel(), exponent=case.exponent
+            "singular_values",
+            errors,
+            trial.tolerance.delta,
+            right=true,
+            given=given.ravel(),
+            **trial.tolerance.model.as_values,
         )
 
 

@@ -35,7 +35,7 @@ def values(trial: Trial) -> Measurements:
     yield from by_query(trial, "cosines", given, true_cosines(trial), allowed)
 
 
-@check("cosine.defined", "2θ", against=ORACLE)
+@check("cosine.defined", "2θ", against=ORACLE, symptom="scores are missing")
 @scoring
 def defined(trial: Trial) -> Measurements:
     """There is a cosine, not None or NaN, wherever ‖Uₖᵀq‖/‖q‖ and ‖Vₖᵀeⱼ‖ both exceed 2θ."""
@@ -47,7 +47,9 @@ def defined(trial: Trial) -> Measurements:
         yield holds("cosines that exist", present, right=right[i], given=given.rows[i], query=trial.case.queries[i])
 
 
-@check("cosine.undefined", "50·N·ε", against=ORACLE, role=Role.SEPARATE)
+@check(
+    "cosine.undefined", "50·N·ε", against=ORACLE, role=Role.SEPARATE, symptom="rounding noise is returned as a score"
+)
 @scoring
 def undefined(trial: Trial) -> Measurements:
     """Where the query or the document has no part in the kept space, the cosine is None, NaN or 0."""
@@ -63,7 +65,7 @@ def undefined(trial: Trial) -> Measurements:
         yield worst("cosines that do not exist", noise, t.cosine_rounding, **evidence)
 
 
-@check("cosine.range", "50·N·ε; none for a strict subject", holds=Holds.ALWAYS)
+@check("cosine.range", "50·N·ε; none for a strict subject", holds=Holds.ALWAYS, symptom="scores lie outside −1 to 1")
 def bounded(trial: Trial) -> Measurements:
     """Every cosine lies in [−1, 1]."""
     given = _similarities(trial)
@@ -126,7 +128,16 @@ def by_query(trial: Trial, what: str, given: Replies, right: Array, allowed: Arr
     allowed = np.where(given.answered[:, None], allowed, inf)
     errors = np.abs(given.rows - right)
     i = int(np.where(allowed < inf, np.where(errors == 0, 0, errors / allowed), -1).max(axis=1).argmax())
-    yield worst(what, errors[i], allowed[i], right=right[i], given=given.rows[i], query=trial.case.queries[i])
+    yield worst(
+        what,
+        errors[i],
+        allowed[i],
+        right=right[i],
+        given=given.rows[i],
+        query=trial.case.queries[i],
+        unit=1,
+        of_scores=True,
+    )
 
 
 def _converged(trial: Trial) -> bool:

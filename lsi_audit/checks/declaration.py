@@ -13,6 +13,7 @@ Measurements = Iterator[Measurement]
 Measure = Callable[[Trial], Measurements]
 
 EXACT = "none: it holds or it does not"
+AREAS = {"answers": "factors", "cosines": "queries", "search": "queries", "contract_search": "associative"}
 LADDERS = ("ladder", "vast")
 ORACLE = "an oracle"
 GOLDEN = (5**0.5 - 1) / 2
@@ -55,7 +56,14 @@ class Check:
     own_inputs: bool = False  # it makes no use of the case
     role: Role = Role.ROOT
     holds: Holds = Holds.IF_KNOWN
+    realistic: bool = True  # a real corpus could give what it makes of a realistic case
+    symptom: str = ""  # what a user would see, if that is not a number that is off
     route: str | None = None
+
+    @property
+    def area(self) -> str:
+        """Failures in one area are likely to have one cause. Each module of checks is one."""
+        return self.name if self.route else AREAS.get(module := self.measure.__module__.rpartition(".")[2], module)
 
     def __call__(self, trial: Trial) -> Judgement:
         if self.holds is Holds.NEVER and trial.subject.weights:

@@ -1,5 +1,6 @@
 """The singular values, the singular vectors and their product."""
 
+from dataclasses import replace
 from math import inf
 
 import numpy as np
@@ -14,16 +15,17 @@ from lsi_audit.trial.trial import Trial, offered
 @check("spectrum.values", "δ (Weyl), plus accuracy · σᵢ for an approximate solver", oracle=True)
 def values(trial: Trial) -> Measurements:
     """The values are the k largest singular values."""
-    yield _values(trial, trial.tolerance.values)
+    found = _values(trial, trial.tolerance.values)
+    yield replace(found, unit=0) if trial.tolerance.accuracy else found
 
 
-@check("spectrum.order", "δ", role=Role.SYMPTOM, holds=Holds.ALWAYS)
+@check("spectrum.order", "δ", role=Role.SYMPTOM, holds=Holds.ALWAYS, symptom="the values are out of order")
 def order(trial: Trial) -> Measurements:
     """The values are not negative, and the largest comes first."""
     s, t = offered(trial.answer.s, "s"), trial.tolerance
     rises, allowed = np.diff(s, append=0).clip(min=0), t.delta if t.decides else inf
     right = np.sort(np.abs(s))[::-1]
-    yield worst("order of the values", rises, allowed, right=right, given=s, exponent=trial.case.exponent)
+    yield worst("order of the values", rises, allowed, right=right, given=s, **trial.tolerance.model.as_values)
 
 
 @check("spectrum.complete", "2√k · δ (Kahan); accuracy · σₖ + δ for what is left out", oracle=True)
@@ -32,14 +34,18 @@ def complete(trial: Trial) -> Measurements:
     t, answer = trial.tolerance, trial.answer
     if t.accuracy and t.decides and answer.arrays().keys() & {"u", "vt", "documents"}:
         beta = left_out(trial)
-        evidence = {"right": t.next, "given": beta, "exponent": trial.case.exponent}
+        evidence = {"right": t.next, "given": beta, "exponent": trial.case.exponent, "unit": 0}
         yield worst("the largest value left out", max(beta - t.next, 0), t.accuracy * t.last + t.delta, **evidence)
     found = _values(trial, 2 * trial.case.k**0.5 * t.delta)
     if (found.margin <= 1 and t.decides and not t.accuracy) or converged(trial):
         yield found
 
 
-@check("factors.orthonormal", "50·N·ε, plus δ/σᵢ for a basis that may be folded in")
+@check(
+    "factors.orthonormal",
+    "50·N·ε, plus δ/σᵢ for a basis that may be folded in",
+    symptom="its vectors are not orthonormal",
+)
 def orthonormal(trial: Trial) -> Measurements:
     """UᵀU = I and VᵀV = I. One of the two may be folded in, and an approximate solver's is then exempt."""
     for f in trial.pairs:
@@ -54,7 +60,7 @@ def residuals(trial: Trial) -> Measurements:
         if not t.accuracy:
             yield from f.residuals(t.next)
         elif f.v is None:  # either residual implies ‖Aᵀu‖ ≥ σ
-            evidence = {"right": f.held, "given": trial.values, "exponent": trial.case.exponent}
+            evidence = {"right": f.held, "given": trial.values, **trial.tolerance.model.as_values}
             allowed = t.delta + t.top * f.slack(f.u)
             yield worst(f"σ above what {f.u.name} holds", (f.s - f.held).clip(min=0), allowed, **evidence)
         elif f.folded and f.orthonormality(f.folded).margin > 1:  # only folding in excuses that
@@ -63,7 +69,11 @@ def residuals(trial: Trial) -> Measurements:
             yield min(f.residuals(t.next), key=lambda measurement: measurement.margin)
 
 
-@check("factors.vectors", "δ for the smallest matrix, plus half the vector's own length")
+@check(
+    "factors.vectors",
+    "δ for the smallest matrix, plus half the vector's own length",
+    symptom="some terms or documents get wrong vectors",
+)
 def vectors(trial: Trial) -> Measurements:
     """No document or term has a vector that is lost or wholly wrong, however short it is beside σ₁."""
     for f in trial.pairs:
@@ -76,11 +86,13 @@ def vectors(trial: Trial) -> Measurements:
             errors = lengths(right - given, 1) * (~given.any(axis=1) if trial.tolerance.accuracy else 1)
             allowed = f.rounding.noise + size / 2 + np.linalg.norm(np.where(known, f.folded.lost * f.s, 0))
             at = int((errors / allowed).argmax())
-            evidence = {"right": right[at], "given": given[at], "exponent": trial.case.exponent}
+            evidence = {"right": right[at], "given": given[at], "exponent": trial.case.exponent, "unit": size[at]}
             yield worst(f"the vector of {kind} {at + 1}, times Σ", errors[at], allowed[at], **evidence)
 
 
-@check("factors.coverage", "a millionth of what the matrix gives", families=LADDERS)
+@check(
+    "factors.coverage", "a millionth of what the matrix gives", families=LADDERS, symptom="terms or documents are lost"
+)
 def coverage(trial: Trial) -> Measurements:
     """Every term and document with a part in the first component has a vector. This holds at any accuracy."""
     f, true, t = trial.factors, trial.truth, trial.tolerance
@@ -111,7 +123,7 @@ def reconstruction(trial: Trial) -> Measurements:
     trial.exact()
     for name, given in _reconstructions(trial).items():
         right, allowed = trial.truth.reconstruction, trial.tolerance.reconstruction
-        yield worst(name, lengths(given - right), allowed, right=right, given=given, exponent=trial.case.exponent)
+        yield worst(name, lengths(given - right), allowed, right=right, given=given, **trial.tolerance.model.as_values)
 
 
 @check("reconstruction.optimal", "2√min(m, n) · δ (Eckart–Young, Mirsky)", oracle=True)
@@ -124,7 +136,7 @@ def optimal(trial: Trial) -> Measurements:
     best, allowed = np.linalg.norm(s[trial.case.k :]), 2 * len(s) ** 0.5 * t.delta if t.decides else inf
     for name, given in _reconstructions(trial).items():
         error = np.linalg.norm(trial.case.scaled - given)
-        evidence = {"right": best, "given": error, "exponent": trial.case.exponent}
+        evidence = {"right": best, "given": error, **trial.tolerance.model.as_values}
         yield worst(f"Frobenius error of {name}", abs(error - best), allowed, **evidence)
 
 
@@ -135,7 +147,7 @@ def consistent(trial: Trial) -> Measurements:
     given, u = offered(answer.reconstruction, "reconstruct()"), offered(answer.u, "u")
     candidates = [offered(answer.product, "s and documents"), u @ (u.T @ trial.case.scaled)]
     error = np.min([lengths(given - own).max() for own in candidates])
-    evidence = {"right": candidates[0], "given": given, "exponent": trial.case.exponent}
+    evidence = {"right": candidates[0], "given": given, **trial.tolerance.model.as_values}
     yield worst("reconstruct() against its own factors", error, 2 * t.delta if t.decides else inf, **evidence)
 
 
@@ -168,7 +180,7 @@ def left_out(trial: Trial) -> float:
 def _values(trial: Trial, allowed: Array | float) -> Measurement:
     given, right = offered(trial.answer.s, "s"), trial.truth.s[: trial.case.k]
     errors = np.abs(np.sort(given)[::-1] - right)
-    return worst("singular values", errors, allowed, right=right, given=given, exponent=trial.case.exponent)
+    return worst("singular values", errors, allowed, right=right, given=given, **trial.tolerance.model.as_values)
 
 
 def _reconstructions(trial: Trial) -> dict[str, Array]:

@@ -26,7 +26,12 @@ BOTH = "the sum of the two answers' tolerances"
 relation = partial(check, cases=Share.THIRD, role=Role.SYMPTOM)
 
 
-@relation("property.repeat", f"{BOTH}; with no regard to the gap if the subject is seeded", cases=Share.ALL)
+@relation(
+    "property.repeat",
+    f"{BOTH}; with no regard to the gap if the subject is seeded",
+    cases=Share.ALL,
+    symptom="two calls give different answers",
+)
 def repeat(trial: Trial) -> Measurements:
     """The same call gives the same answer. A seeded subject also makes the same choice at a tie."""
     first, again = trial.answer, trial.again
@@ -39,7 +44,9 @@ def repeat(trial: Trial) -> Measurements:
     yield from agree(trial, again, second, "a second call", steady=trial.subject.seeded)
 
 
-@relation("property.signs", cases=Share.ALL, role=Role.SEPARATE, holds=Holds.ALWAYS)
+@relation(
+    "property.signs", cases=Share.ALL, role=Role.SEPARATE, holds=Holds.ALWAYS, symptom="two calls give different signs"
+)
 def signs(trial: Trial) -> Measurements:
     """A subject that claims stable signs gives each component the same sign for the same input."""
     if trial.subject.signs is None:
@@ -74,13 +81,13 @@ def permute_terms(trial: Trial) -> Measurements:
     yield from _moved(trial, "reordered terms", terms=_order(trial, 0))
 
 
-@relation("property.negate_terms", BOTH, holds=Holds.NEVER)
+@relation("property.negate_terms", BOTH, holds=Holds.NEVER, realistic=False)
 def negate_terms(trial: Trial) -> Measurements:
     """Negating terms, in the matrix and in the query, changes no value or cosine."""
     yield from _moved(trial, "negated terms", term_signs=_signs(trial, len(trial.case.matrix)))
 
 
-@relation("property.negate_documents", BOTH, holds=Holds.NEVER)
+@relation("property.negate_documents", BOTH, holds=Holds.NEVER, realistic=False)
 def negate_documents(trial: Trial) -> Measurements:
     """Negating a document negates its own cosine, and changes nothing else."""
     yield from _moved(trial, "negated documents", document_signs=_signs(trial, trial.case.matrix.shape[1]))
@@ -147,16 +154,15 @@ def agree(
 ) -> Measurements:
     """Compare two answers in all that does not depend on the choice of basis."""
     first, t, other = first or trial.answer, trial.tolerance, variant.tolerance
-    exponent = trial.case.exponent
     if first.s is not None and second.s is not None:
         errors, allowed = np.abs(np.sort(first.s) - np.sort(second.s))[::-1], t.values + other.values
-        yield worst(f"values after {change}", errors, allowed, right=first.s, given=second.s, exponent=exponent)
+        yield worst(f"values after {change}", errors, allowed, right=first.s, given=second.s, **t.model.as_values)
     if t.accuracy and not steady:
         return
     thetas = (t.own_theta, other.own_theta) if steady else (t.theta, other.theta)
     for x, y in zip(first.reconstructions.values(), second.reconstructions.values(), strict=False):
         bound = 2 * t.delta if steady and t.decides else t.reconstruction + other.reconstruction
-        yield worst(f"reconstruction after {change}", lengths(x - y), bound, right=x, given=y, exponent=exponent)
+        yield worst(f"reconstruction after {change}", lengths(x - y), bound, right=x, given=y, **t.model.as_values)
         break
     if first.u is not None and second.u is not None:
         kept = second.u @ (second.u.T @ first.u)

@@ -57,7 +57,7 @@ def fold_in(trial: Trial) -> Measurements:
     yield from compare(trial, "project(document) against the stored one", given, given.rows, stored, allowed)
 
 
-@check("query.many", families=LADDERS[:1], role=Role.SEPARATE)
+@check("query.many", families=LADDERS[:1], role=Role.SEPARATE, symptom="later queries change or reuse earlier answers")
 def many(trial: Trial) -> Measurements:
     """After hundreds of queries the first results are as they were, and what was refused is refused again."""
     answer = trial.answer
@@ -99,5 +99,9 @@ def compare(trial: Trial, what: str, replies: Replies, given: Array, right: Arra
     judged = replies.answered & np.where(scale == 0, ~(errors <= allowed), allowed < SMALL * scale) & (allowed < inf)
     if judged.any():
         i = int(np.where(judged, np.where(errors == 0, 0, errors / allowed), -1).argmax())
-        evidence = {"query": case.queries[i], "exponent": t.projection_exponents[i]}
+        evidence = {
+            "query": case.queries[i],
+            "exponent": t.projection_exponents[i],
+            "unit": max(lengths(right[i]), scale[i] / 1e3),
+        }
         yield Measurement(what, float(errors[i]), float(allowed[i]), right[i], given[i], **evidence)

@@ -15,7 +15,13 @@ from lsi_audit.trial.hits import Hits
 from lsi_audit.trial.trial import Trial, offered
 
 
-@check("search.hits", "50·N·ε in their order", against="the contract", holds=Holds.ALWAYS)
+@check(
+    "search.hits",
+    "50·N·ε in their order",
+    against="the contract",
+    holds=Holds.ALWAYS,
+    symptom="the list of hits is malformed or out of order",
+)
 def well_formed(trial: Trial) -> Measurements:
     """`search(query, n)` gives at most n pairs of a document's number and a score, each document once, best first."""
     documents = trial.case.matrix.shape[1]
@@ -32,7 +38,7 @@ def well_formed(trial: Trial) -> Measurements:
         yield worst("the best first", np.diff(scores, prepend=scores[:1]).clip(min=0), slack, **evidence)
 
 
-@check("search.ranking", RELATIVE, oracle=True)
+@check("search.ranking", RELATIVE, oracle=True, symptom="the hits are not the best documents with their scores")
 @scoring
 def ranking(trial: Trial) -> Measurements:
     """The hits are the true top n with their true scores. A document with no cosine may be left out."""
@@ -42,7 +48,7 @@ def ranking(trial: Trial) -> Measurements:
     yield from _ranked(trial, "", cosines.true_cosines(trial), trial.tolerance.true_cosines, owed)
 
 
-@check("search.consistent", f"{RELATIVE}, with θ = δ/σₖ")
+@check("search.consistent", f"{RELATIVE}, with θ = δ/σₖ", symptom="the hits are not the best by its own scores")
 @scoring
 def consistent(trial: Trial) -> Measurements:
     """The hits are the top n by the subject's own scores, also at a tie and for an approximate solver."""
@@ -56,7 +62,12 @@ def consistent(trial: Trial) -> Measurements:
     yield from _ranked(trial, " by its own similarities", given.rows, allowed, allowed < inf)
 
 
-@check("cosine.self", "10⁻⁶, or 10⁻³ in float32: a cosine near 1 is of second order", holds=Holds.ALWAYS)
+@check(
+    "cosine.self",
+    "10⁻⁶, or 10⁻³ in float32: a cosine near 1 is of second order",
+    holds=Holds.ALWAYS,
+    symptom="a document does not match itself",
+)
 @scoring
 def self_match(trial: Trial) -> Measurements:
     """Whatever the weighting, a training document that is put as a query scores 1 with itself."""
@@ -95,7 +106,9 @@ def _ranked(trial: Trial, by: str, right: Array, allowed: Array, owed: Mask) -> 
                 best = np.argsort(-np.nan_to_num(right[i], nan=-2), kind="stable")[: hits.n]
                 true = Hits(i, hits.n, best, right[i][best])
                 shown = true.shown(hits), hits.shown(true)
-                yield Measurement(f"{what} of the top {hits.n}{by}", observed, bound, *shown, trial.case.queries[i])
+                yield Measurement(
+                    f"{what} of the top {hits.n}{by}", observed, bound, *shown, trial.case.queries[i], of_scores=True
+                )
             else:
                 yield Measurement(what, observed, bound)
 

@@ -26,21 +26,41 @@ BOUND = "those of one answer, with the error of each truncation so far added to 
 HISTORIES = ("histories",)
 
 
-@check("history.add", BOUND, oracle=True, families=HISTORIES, role=Role.SEPARATE)
+@check(
+    "history.add",
+    BOUND,
+    oracle=True,
+    families=HISTORIES,
+    role=Role.SEPARATE,
+    symptom="the model is wrong after documents are added",
+)
 def add(trial: Trial) -> Measurements:
     """After `add_documents` the model is what `update` says, old documents keep their numbers, and queries see it."""
     offered(called(method, trial.answer and trial.model, Step.ADD), f"{Step.ADD}()")
     yield from followed(trial.subject, trial.case.source, Step.ADD)
 
 
-@check("history.merge", BOUND, oracle=True, families=HISTORIES, role=Role.SEPARATE)
+@check(
+    "history.merge",
+    BOUND,
+    oracle=True,
+    families=HISTORIES,
+    role=Role.SEPARATE,
+    symptom="the model is wrong after a merge",
+)
 def merge(trial: Trial) -> Measurements:
     """The same holds after `merge`."""
     offered(called(method, trial.answer and trial.model, Step.MERGE), f"{Step.MERGE}()")
     yield from followed(trial.subject, trial.case.source, Step.MERGE)
 
 
-@check("history.reload", "that of a second call", families=HISTORIES, role=Role.SEPARATE)
+@check(
+    "history.reload",
+    "that of a second call",
+    families=HISTORIES,
+    role=Role.SEPARATE,
+    symptom="a reloaded model answers differently",
+)
 def reload(trial: Trial) -> Measurements:
     """A model that was saved and loaded answers as before, and can be updated as before."""
     offered(trial.subject.reload, "reload")
@@ -114,7 +134,7 @@ def _values(trial: Trial) -> Measurements:
         return
     given, least = offered(trial.answer.s, "s"), trial.truth.s[: trial.case.k]
     right = given.clip(least, np.maximum(least, np.linalg.svd(trial.case.scaled, compute_uv=False)[: trial.case.k]))
-    evidence = {"right": least, "given": given, "exponent": trial.case.exponent}
+    evidence = {"right": least, "given": given, **trial.tolerance.model.as_values}
     yield worst("singular values", np.abs(given - right), trial.tolerance.values, **evidence)
 
 
@@ -126,7 +146,7 @@ def _documents(trial: Trial) -> Measurements:
     error, sizes = t.documents(t.theta), lengths(right)
     allowed = error * (sizes + sizes[:, None] + error) if error < inf else inf
     right, given = right.T @ right, given.T @ given
-    evidence = {"right": right, "given": given, "exponent": 2 * t.p * trial.case.exponent}
+    evidence = {"right": right, "given": given, "exponent": 2 * t.p * trial.case.exponent, "unit": right.max()}
     yield worst("the products of the documents", np.abs(right - given), allowed, **evidence)
 
 

@@ -117,7 +117,7 @@ class Factors:
         what, image, other = ("Av − σu", self.av, self.v) if of is self.u else ("Aᵀu − σv", self.atu, self.u)
         r, scaled = self.rounding, of.vectors * self.s
         allowed = r.delta + r.top * self.slack(other) + np.fmin(of.lost * np.abs(self.s), inf)
-        return worst(what, lengths(image - scaled), allowed, right=image, given=scaled, exponent=r.exponent)
+        return worst(what, lengths(image - scaled), allowed, right=image, given=scaled, **r.as_values)
 
     def invariance(self, beyond: float) -> list[Measurement]:
         """What one basis alone shows of the two residuals. `beyond` is the largest value that it leaves out."""
@@ -126,11 +126,19 @@ class Factors:
         mixed = np.abs(self.atu.T @ self.atu - np.diag(held**2))
         outside = r.delta * (held + max(beyond, held.min()) + r.delta) + r.top**2 * slack
         across = 2 * r.delta * (held + held[:, None] + r.delta) + r.top**2 * (slack + slack[:, None])
-        values = {"right": held, "given": self.s, "exponent": r.exponent}
+        values = {"right": held, "given": self.s} | r.as_values
         return [
             worst(f"σ against what {name} holds", np.abs(held - self.s), r.delta + r.top * slack, **values),
-            worst(f"{gram}{name} outside the span of {name}", self.outside, outside, exponent=2 * r.exponent),
-            worst(f"{name}ᵀ{gram}{name} off the diagonal", mixed, across, exponent=2 * r.exponent),
+            worst(
+                f"{gram}{name} outside the span of {name}",
+                self.outside,
+                outside,
+                exponent=2 * r.exponent,
+                unit=r.top * held.min(),
+            ),
+            worst(
+                f"{name}ᵀ{gram}{name} off the diagonal", mixed, across, exponent=2 * r.exponent, unit=r.top * held.min()
+            ),
         ]
 
     def residuals(self, beyond: float) -> list[Measurement]:

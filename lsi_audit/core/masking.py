@@ -1,6 +1,7 @@
 """Secrets in a subject's options or command. Each is masked there, and wherever its text turns up again."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from typing import Any
 
@@ -46,6 +47,20 @@ def masked_words(words: Sequence[str]) -> list[str]:
         login = before in ("-u", "--user") and ":" in word and _hide(word.partition(":")[2])
         found.append(_hide(word) if flagged or login else _masked_text(word))
     return found
+
+
+def masked_name(name: str) -> str:
+    words = program_words(name)
+    return name if (masked := masked_words(words)) == words else "cmd:" + shlex.join(masked)
+
+
+def program_words(name: str) -> list[str]:
+    if not name.startswith("cmd:"):
+        return []
+    try:
+        return shlex.split(name.removeprefix("cmd:"))
+    except ValueError:
+        return name.removeprefix("cmd:").split()
 
 
 def _masked_text(text: str) -> str:

@@ -25,6 +25,8 @@ class Measurement:
     given: Any = None
     query: Array | None = None
     exponent: float = 0
+    unit: float | None = None  # what `observed` is a share of, if not 1; 0 if any failure is visible
+    of_scores: bool = False
 
     @property
     def margin(self) -> float:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cache, cached_property
 from math import cbrt, log2
+from typing import Any
 
 import numpy as np
 
@@ -45,6 +46,11 @@ class Rounding:
     def noise(self) -> float:
         """δ for the smallest matrix. The error in one value, document or term does not grow with N in practice."""
         return self.delta * growth((SMALLEST,)) / growth(self.shape)
+
+    @cached_property
+    def as_values(self) -> dict[str, Any]:
+        """The units of a measurement that grows with the matrix."""
+        return {"exponent": self.exponent, "unit": self.top}
 
     def underflow(self, exponent: Array | float, form: np.finfo | None = None) -> Array:
         """50·N·η, for a quantity that was stored 2^exponent times as large as it is judged."""

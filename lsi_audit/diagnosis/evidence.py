@@ -10,8 +10,9 @@ from lsi_audit.cases.truth import Truth
 from lsi_audit.core.case import Array, Case, shift
 from lsi_audit.core.errors import printable
 from lsi_audit.core.measurement import Measurement
-from lsi_audit.records.report import Failure
+from lsi_audit.records.report import Failure, Plot
 
+PLOTTED = 40
 WIDTH = 6  # entries shown of a long vector
 
 
@@ -20,11 +21,14 @@ def failure(
 ) -> Failure:
     """`s` is the subject's singular values, if it gave any."""
     right, given = _side_by_side(measurement)
+    plot = _plot(measurement)
+    if right == given:  # such as NaN against NaN, which shows nothing
+        right = given = ""
     at = [i for i, q in enumerate(case.queries) if np.array_equal(q, np.asarray(measurement.query))][:1]
     query = "" if measurement.query is None else _query(case.source.queries[at[0]] if at else measurement.query)
     if case.files is not None:  # any array but the singular values may be, or give away, the user's own entries
         if measurement.given is not s or s is None:
-            both = (measurement.right, measurement.given)
+            both, plot = (measurement.right, measurement.given), None
             right, given = ("" if isinstance(x, np.ndarray | None) else without_numbers(printable(x)) for x in both)
         query, warning = "".join(f"number {i + 1}" for i in at), without_numbers(warning)
     observed, allowed = _listed(np.array([measurement.observed, measurement.allowed]), measurement.exponent)
@@ -42,12 +46,36 @@ def failure(
         true_values=_listed(truth.s[: case.k + 3], case.exponent),
         given_values=[] if s is None else _listed(s, case.exponent),
         case=case.digest,
+        plot=plot,
     )
 
 
 def without_numbers(text: str) -> str:
     """A subject's own words about a user's matrix, which may quote its entries."""
     return re.sub(r"(?<![A-Za-z\d])\d[\d.]*(e[-+]?\d+)?", "#", text)
+
+
+def _plot(measurement: Measurement) -> Plot | None:
+    right, given = measurement.right, measurement.given
+    if not (
+        isinstance(right, np.ndarray)
+        and isinstance(given, np.ndarray)
+        and right.shape == given.shape
+        and right.ndim
+        and right.size
+    ):
+        return None
+    apart = _apart(right, given)
+    row, *column = np.unravel_index(apart.argmax(), apart.shape)
+    start = max(0, min(int(row) - PLOTTED // 2, len(right) - PLOTTED))
+    shown: Any = (slice(start, start + PLOTTED), *column)
+    return Plot(start + 1, _listed(right[shown], measurement.exponent), _listed(given[shown], measurement.exponent))
+
+
+def _apart(right: Array, given: Array) -> Array:
+    """Where there is no right number, any but NaN or 0 is off."""
+    apart = np.nan_to_num(np.abs(np.nan_to_num(right) - given), nan=np.inf)
+    return np.where(np.isnan(right) & np.isnan(given), 0, apart)
 
 
 def _listed(array: Array, exponent: float) -> list[float | None]:
@@ -67,8 +95,7 @@ def _side_by_side(measurement: Measurement) -> tuple[str, str]:
     place, digits = "", 6
     if all(isinstance(x, np.ndarray | float) for x in both) and np.shape(both[0]) == np.shape(both[1]):
         right, given = (np.atleast_1d(x) for x in both)
-        apart = np.nan_to_num(np.abs(np.nan_to_num(right) - given), nan=np.inf)
-        apart[np.isnan(right) & np.isnan(given)] = 0
+        apart = _apart(right, given)
         row, *column = np.unravel_index(apart.argmax(), apart.shape)
         if 0 < apart.max() < (size := np.abs(np.nan_to_num(right)).max()) < np.inf:
             digits = min(17, max(6, 2 + ceil(log10(size) - log10(apart.max()))))

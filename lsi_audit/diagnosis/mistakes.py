@@ -2,21 +2,29 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from itertools import product
-from typing import Any
 
 import numpy as np
 
-from lsi_audit.checks import CORE, Check, answers, declared, factors, queries, search, updates
+from lsi_audit.checks import Check, answers, declared, factors, queries, search, updates
 from lsi_audit.checks import cosines as scores
 from lsi_audit.checks.cosines import true_cosines
 from lsi_audit.checks.factors import converged
 from lsi_audit.core.case import Array, cosines, lengths, shift
 from lsi_audit.core.errors import Broken, Malformed, Refusal, Unsupported
-from lsi_audit.diagnosis.queries import Diagnosis, misweighted, refitted, stale
-from lsi_audit.trial.trial import Trial, offered
+from lsi_audit.core.models import members
+from lsi_audit.diagnosis.queries import NO_IDF, REFITTED, Diagnosis, misweighted, refitted, stale
+from lsi_audit.trial.trial import Trial, called, offered
 
+SCALE = "it depends on scale"
+# On some cases the first mistake looks like the second.
+BRINGS = {
+    "the smallest triplets": "a skipped component",
+    "a squared condition number": SCALE,
+    "mixed scalings": "another scaling",
+    "small coordinates dropped": SCALE,
+    REFITTED[0]: NO_IDF[0],
+}
 Hypothesis = Callable[[Trial, Check], Diagnosis | None]
 
 
@@ -30,15 +38,8 @@ def diagnose(trial: Trial, failed: Check) -> Diagnosis | None:
     return None
 
 
-def _ascending(trial: Trial, _: Check) -> Diagnosis | None:
-    if _match(offered(trial.answer.s, "s")[::-1], trial.truth.s[: trial.case.k], trial.tolerance.values):
-        return "ascending order", "The values are right but the smallest comes first. Reverse u, s and vt."
-    return None
-
-
 def _other_values(trial: Trial, _: Check) -> Diagnosis | None:
     s, true, k, t = np.sort(offered(trial.answer.s, "s"))[::-1], trial.truth.s, trial.case.k, trial.tolerance
-    a = trial.case.scaled
     if _match(s, true[:k], t.delta):
         return None
     if converged(trial):
@@ -49,11 +50,6 @@ def _other_values(trial: Trial, _: Check) -> Diagnosis | None:
             f"Every triplet is a true one, but component {missing} is missing. Check the sort and the slice; "
             "a single-vector Lanczos method can miss a repeated value, where a block method does not."
         )
-    if _match(shift(s, -trial.case.exponent), true[:k] ** 2, 2 * t.delta * t.top):
-        return "eigenvalues for singular values", "These are σ², the eigenvalues of AᵀA. Take square roots."
-    for axis in (0, 1):
-        if s[0] and _match(s, np.linalg.svd(a - a.mean(axis, keepdims=True), compute_uv=False)[:k], t.delta):
-            return ("centred data", "These are the values after subtracting means, as PCA does. LSI does not centre.")
     if s.all() and _match(s**2, true[:k] ** 2, 2 * t.delta * t.top) and t.last < 1e-3 * t.top:
         return "a squared condition number", (
             "σ² is right to rounding but small σ are not, as when AᵀA or AAᵀ is formed. Factor A itself."
@@ -104,7 +100,10 @@ def _other_documents(trial: Trial, _: Check) -> Diagnosis | None:
     rows = shift(lengths(offered(trial.answer.documents, "documents"), 1), p * exponent)
     fitting = [b for b in (p, 0, 1, 0.5) if _match(rows / shift(trial.values, exponent) ** b, np.ones(1), 1e-6)]
     if fitting and fitting[0] != p:
-        return "documents of another scaling", f"They are Σ^{fitting[0]:g}·Vᵀ, where the scaling is {p:g}."
+        return (
+            "documents of another scaling",
+            f"They are Σ^{fitting[0]:g}·Vᵀ, where the scaling is {p:g}. Claim --scaling {fitting[0]:g}.",
+        )
     return None
 
 
@@ -117,7 +116,7 @@ def _dropped(trial: Trial, _: Check) -> Diagnosis | None:
     powers = np.append(np.full(trial.case.matrix.shape[1], t.p * trial.case.exponent), t.projection_exponents)
     if off.any() and not given[off].any() and (largest := np.abs(shift(own, powers[:, None]))[off].max()) < 1e-6:
         return "small coordinates dropped", (
-            f"Coordinates up to {largest:.1e} are given as 0 and the others are right: an absolute cut-off."
+            f"Coordinates up to {largest:.1e} are given as 0 and the others are right. Drop that cut-off."
         )
     return None
 
@@ -147,20 +146,20 @@ def _noise(trial: Trial, _: Check) -> Diagnosis | None:
     return None
 
 
-def _single_precision(trial: Trial, failed: Check) -> Diagnosis | None:
-    """Some result is made of float32 numbers, or of the rounded matrix, and float32's tolerances are met."""
-    answer, rounded = trial.answer, trial.case.scaled.astype(np.float32).astype(np.float64)
-    single = any(
-        np.array_equal(x, x.astype(np.float32), equal_nan=True) and (np.frexp(x)[0] * 2**16 % 1 > 0).any()
-        for name, _, x in answer.handed
-        if name != "similarities" or trial.subject.similarity_precision is None
-    )
-    if answer.s is not None and (rounded != trial.case.scaled).any():
-        single |= _match(
-            answer.s, np.linalg.svd(rounded, compute_uv=False)[: trial.case.k].astype(float), trial.tolerance.delta
+def _too_few(trial: Trial, _: Check) -> Diagnosis | None:
+    values = called(members, trial.model, ["s"]).get("s")
+    if values is not None and np.ndim(values) == 1 and 0 < len(values) < trial.case.k:
+        return "weak components dropped", "It returns fewer than k components, though the rank allows k. Keep all k."
+    return None
+
+
+def _by_magnitude(trial: Trial, _: Check) -> Diagnosis | None:
+    lists = [hits.scores for hits in offered(trial.answer.hits, "search()")]
+    if all((np.diff(np.abs(x)) <= 1e-6).all() for x in lists) and any((np.diff(x) > 1e-3).any() for x in lists):
+        return (
+            "hits ranked by magnitude",
+            "A score of −1 counts as high as 1. Sort by the score itself, in every shard too.",
         )
-    if single and _passes_as(trial, failed, precision="float32"):
-        return ("single precision", "The answer is right to float32 only. Compute in float64, or claim float32.")
     return None
 
 
@@ -171,29 +170,10 @@ def _scale_dependent(trial: Trial, failed: Check) -> Diagnosis | None:
         return None
     if failed(trial.varied(case.matrix, case.queries)).status != "fail":
         return None
-    return "it depends on scale", (
+    return SCALE, (
         "It is right once the matrix and the query are scaled to about 1. "
-        "Look for an absolute threshold, or for squares that overflow or underflow."
+        "Scale them so before you compute, and look for an absolute threshold or for squares that overflow."
     )
-
-
-def _approximate(trial: Trial, failed: Check) -> Diagnosis | None:
-    s, true = offered(trial.answer.s, "s"), trial.truth.s[: trial.case.k]
-    inexact = trial.subject.accuracy is None and not _match(s, true, trial.tolerance.delta)
-    if inexact and _passes_as(trial, factors.residuals, accuracy=0.25):
-        return "an approximate solver", (
-            f"One residual is at rounding level and the values are off by {np.abs(s / true - 1).max():.1e}, "
-            "relatively. Iterate longer, or claim an accuracy if it is meant to be approximate."
-        )
-    return None
-
-
-def _passes_as(trial: Trial, check: Check, **claims: Any) -> bool:
-    """Whether the same answer, under other claims, passes that check and fails none about itself."""
-    other = Trial(replace(trial.subject, **claims), trial.case, trial.truth)
-    other.outcome = trial.outcome
-    about = (c for c in CORE if c is not scores.undefined)
-    return check(other).status == "pass" and all(c(other).status != "fail" for c in about)
 
 
 def _cosines_match(trial: Trial, right: Array) -> bool:
@@ -213,17 +193,16 @@ BASES = [factors.orthonormal, factors.residuals, factors.vectors, factors.subspa
 NUMERICAL = declared(factors) + QUERIES + SCORES
 HYPOTHESES: list[tuple[list[Check], Hypothesis]] = [
     ([answers.given], refitted),
+    ([answers.shape], _too_few),
+    (declared(search), _by_magnitude),
     ([*QUERIES, *SCORES, *declared(search)], misweighted),
     ([updates.add, updates.merge], stale),
-    ([factors.order], _ascending),
     ([scores.undefined], _noise),
-    (NUMERICAL, _single_precision),
     ([factors.values, factors.order, factors.complete, *BASES], _other_values),
     ([factors.residuals], _unpaired_signs),
     (BASES, _other_documents),
-    ([factors.residuals, *QUERIES], _dropped),
+    ([factors.residuals, factors.vectors, scores.past_rank, *QUERIES], _dropped),
     ([*QUERIES, scores.values, scores.consistent], _other_scaling),
     (SCORES, _other_score),
     ([answers.finite, *NUMERICAL], _scale_dependent),
-    ([factors.values], _approximate),
 ]

@@ -65,6 +65,12 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def digests(*inputs: Any) -> dict[str, str]:
+    """The SHA-256 of each file that these are or were read from, by the name that it was given."""
+    paths = [x.path if isinstance(x, Labelled) else x for x in inputs]
+    return {printable(path): sha256(path) for path in dict.fromkeys(x for x in paths if isinstance(x, Path))}
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
     try:

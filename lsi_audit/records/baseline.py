@@ -12,6 +12,7 @@ from msgspec import UNSET, Struct, UnsetType
 from lsi_audit.core.errors import UsageError
 from lsi_audit.files import storage
 from lsi_audit.records.case import SavedCase
+from lsi_audit.records.report import Severity
 
 
 class Known(Struct, frozen=True, forbid_unknown_fields=True):
@@ -23,6 +24,7 @@ class Known(Struct, frozen=True, forbid_unknown_fields=True):
     case: str  # a key of Baseline.cases
     intermittent: bool = False
     reason: str = ""
+    severity: Severity | UnsetType = UNSET
     # In an erratic family:
     cases: list[int] | UnsetType = UNSET  # the numbers of all the cases that were seen to fail
     failures: int | UnsetType = UNSET  # their total over the family's `passes`

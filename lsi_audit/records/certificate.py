@@ -73,3 +73,6 @@ class Certificate(Struct, frozen=True, kw_only=True):
     worst: list[Worst] = []
     checked: list[str] = []
     unchecked: list[str] = []
+    created: str = ""
+    command: str = ""
+    files: dict[str, str] = {}  # the SHA-256 of each input

@@ -9,6 +9,8 @@ from msgspec import Struct
 from lsi_audit.records.case import SavedCase
 
 Status = Literal["pass", "fail", "known", "undecided", "unsupported"]
+Severity = Literal["wrong", "imprecise", "extreme"]
+SEVERITIES: tuple[Severity, ...] = ("wrong", "imprecise", "extreme")  # the gravest first
 GIVEN = "matrix"  # the family of a user's own matrix, and of a replayed case
 FOUND = "found"  # the family of what exploring finds
 REFUSED = "refused: "
@@ -22,6 +24,27 @@ class Scaling(StrEnum):
     PROBED = "read from a probe"
     ASSUMED = "assumed, as no probe was answered"
     NONE = "factors only"
+
+
+class Effect(Struct, frozen=True):
+    """What a user would see on the realistic cases that fail."""
+
+    values: float = 0  # the worst error, as a share of σ₁
+    scores: float = 0
+    queries: int = 0
+    changed: int = 0  # how many of those get another best hit
+
+    def __add__(self, other: "Effect") -> "Effect":
+        worst = max(self.values, other.values), max(self.scores, other.scores)
+        return Effect(*worst, self.queries + other.queries, self.changed + other.changed)
+
+
+class Plot(Struct, frozen=True):
+    """The quantity that failed, around where it is most off."""
+
+    start: int  # the number of the first entry
+    right: list[float | None]
+    given: list[float | None]
 
 
 class Failure(Struct, frozen=True):
@@ -42,7 +65,9 @@ class Failure(Struct, frozen=True):
     case: str  # a key of Report.cases
     shrunk: bool = False
     replay: str = ""
-    onset: str = ""  # the sizes between which it begins
+    onset: str = ""  # the sizes or scales between which it begins
+    severity: Severity | None = None
+    plot: Plot | None = None
 
     @property
     def against(self) -> str:
@@ -70,6 +95,9 @@ class Result(Struct, frozen=True):
     note: str = ""
     failure: Failure | None = None
     regressed: bool = False  # against the baseline, it is no longer decided or refuses more
+    effect: Effect | None = None
+    waived: bool = False  # it fails, but more mildly than `fail_on`
+    seconds: float = 0
 
     @property
     def refusal(self) -> str:
@@ -82,7 +110,12 @@ class Result(Struct, frozen=True):
 
     @property
     def red(self) -> bool:
-        return self.status == "fail" or self.regressed
+        return (self.status == "fail" and not self.waived) or self.regressed
+
+    @property
+    def severity(self) -> Severity | None:
+        """Its example is one of its gravest failures."""
+        return self.failure.severity if self.failure else None
 
 
 class SubjectRecord(Struct, frozen=True):
@@ -98,6 +131,8 @@ class SubjectRecord(Struct, frozen=True):
     reach: dict[str, int] = {}  # the largest size that it answered on the ladder, by what that counts
     probed: list[str] = []  # the claims that it did not state
     remarks: list[str] = []  # what else the probe and the run noticed
+    files: dict[str, str] = {}  # the SHA-256 of its code
+    commit: str = ""
     stops: list[str] = []  # why it was checked no further
 
 
@@ -116,6 +151,7 @@ class CheckRecord(Struct, frozen=True):
     oracle: bool
     against: str = ""
     own_inputs: bool = False
+    symptom: str = ""
 
 
 class Agreement(Struct, frozen=True):
@@ -146,6 +182,9 @@ class Report(Struct, frozen=True, kw_only=True):
     agreement: list[Agreement]
     results: list[Result]
     cases: dict[str, SavedCase]
+    fail_on: str = "any"
+    command: str = ""
+    files: dict[str, str] = {}  # the SHA-256 of each input
 
     def of(self, subject: str) -> list[Result]:
         return [result for result in self.results if result.subject == subject]
@@ -154,19 +193,17 @@ class Report(Struct, frozen=True, kw_only=True):
         return Counter(result.status for result in self.of(subject))
 
 
-def by_cause(results: list[Result]) -> list[list[Result]]:
-    """Failing results in groups, each led by the one with the example to show.
+def gravity(severity: Severity | None) -> int:
+    """Lower is graver."""
+    return SEVERITIES.index(severity or "wrong")
 
-    Gross errors at everyday scales come first, and then the largest groups.
-    """
+
+def by_cause(results: list[Result]) -> list[list[Result]]:
+    """Failing results in groups, each led by the one with the example to show. The gravest and largest come first."""
     groups: dict[str, list[Result]] = {}
     for result in results:
         if result.failure:
             groups.setdefault(result.failure.cause, []).append(result)
     for group in groups.values():
-        group.sort(key=lambda result: not (result.failure and result.failure.shrunk))
-
-    def weight(group: list[Result]) -> tuple[bool, int]:
-        return any((r.margin or 0) > 1e9 and r.family not in ("rescaled", "queries") for r in group), len(group)
-
-    return sorted(groups.values(), key=weight, reverse=True)
+        group.sort(key=lambda result: (gravity(result.severity), not (result.failure and result.failure.shrunk)))
+    return sorted(groups.values(), key=lambda group: (gravity(group[0].severity), -len(group)))

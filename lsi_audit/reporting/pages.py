@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from lsi_audit.records.report import Result, by_cause
-from lsi_audit.reporting import plots, wording
+from lsi_audit.reporting import answer, plots, wording
 
 STEP_SUMMARY = 2**20  # bytes that GitHub accepts
 NOT_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -34,7 +34,14 @@ def _environment(markdown: bool) -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals |= {"wording": wording, "plots": plots, "by_cause": by_cause, "cell": _cell, "code": _code}
+    environment.globals |= {
+        "wording": wording,
+        "answer": answer,
+        "plots": plots,
+        "by_cause": by_cause,
+        "cell": _cell,
+        "code": _code,
+    }
     return environment
 
 
@@ -55,12 +62,11 @@ def _code(text: str) -> Markup:
 def _cell(result: Result) -> tuple[str, str]:
     """A grid cell's class and its text, which says the same without colour."""
     if result.regressed:
-        return "fail", "✗ lost"
+        return "fail", "✗"
     if result.status in ("undecided", "unsupported"):
         return result.status, "?" if result.status == "undecided" else "–"
-    margin = result.margin or 0
     if result.status == "pass":
-        shade = "near" if margin > 0.5 else "mid" if margin > 0.05 else "far"
-        return shade, "✓" + (f" {margin:.2f}".replace("0.", ".") if margin >= 0.005 else "")
-    size = "" if margin >= 1e16 else f" {margin:.0e}".replace("e+0", "e").replace("e+", "e")
-    return result.status, ("✗" if result.status == "fail" else "k") + size
+        margin = result.margin or 0
+        return "near" if margin > 0.5 else "mid" if margin > 0.05 else "far", "✓"
+    letter = (result.severity or "fail")[0].upper()
+    return "known" if result.status == "known" else result.severity or "fail", letter

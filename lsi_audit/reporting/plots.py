@@ -11,18 +11,24 @@ from markupsafe import Markup
 from lsi_audit.records.report import Failure
 
 
-def spectrum(failure: Failure) -> Markup:
-    """The true singular values against those given."""
-    true, given = (np.array(values, dtype=float) for values in (failure.true_values, failure.given_values))
-    unit = np.abs(np.nan_to_num(np.append(true, given))).max()
-    if 1e-3 < unit < 1e6 or not unit:
-        unit = 1.0
-    axes = _axes("singular value" if unit == 1 else f"singular value / {unit:.3g}")
-    axes.plot(np.arange(len(true)) + 1, true / unit, "o-", color="#2b6cb0", markerfacecolor="none", label="true")
-    if len(given):
-        axes.plot(np.arange(len(given)) + 1, given / unit, "x", color="#c53030", markersize=8, label="given")
-    low, high = axes.get_ylim()
-    axes.set_ylim(min(low, high - abs(high) / 20), high + abs(high) / 200)  # so that rounding does not look large
+def failed(failure: Failure) -> Markup:
+    """The quantity that failed, right and given; or their difference, where the two would look alike."""
+    if failure.plot is None:
+        return Markup()
+    right, given = (np.array(values, dtype=float) for values in (failure.plot.right, failure.plot.given))
+    unit = np.abs(np.nan_to_num(np.append(right, given))).max() or 1.0
+    right, given = right / unit, given / unit
+    apart = np.nan_to_num(np.abs(given - np.nan_to_num(right)), nan=1).max()
+    entries = np.arange(len(right)) + failure.plot.start
+    if 0 < apart < 0.02:
+        axes = _axes("difference, relative", "entry")
+        axes.plot(entries, given - right, "x", color="#c53030", markersize=8, label="given − right")
+        axes.axhline(0, color="#2b6cb0", linewidth=1)
+        return _svg(axes)
+    shown = unit if 1e-3 < unit < 1e6 else 1.0
+    axes = _axes("value" if shown == unit else f"value / {unit:.3g}", "entry")
+    axes.plot(entries, right * shown, "o", color="#2b6cb0", markerfacecolor="none", label="right")
+    axes.plot(entries, given * shown, "x", color="#c53030", markersize=8, label="given")
     return _svg(axes)
 
 
@@ -34,11 +40,11 @@ def errors(series: dict[str, Sequence[float]]) -> Markup:
     return _svg(axes)
 
 
-def _axes(label: str, width: float = 3.8) -> Any:
+def _axes(label: str, along: str = "component", width: float = 3.8) -> Any:
     from matplotlib.figure import Figure
 
     axes = Figure(figsize=(width, 2.5), layout="constrained").subplots()
-    axes.set(xlabel="component", ylabel=label)
+    axes.set(xlabel=along, ylabel=label)
     axes.locator_params(axis="x", integer=True, nbins=6, min_n_ticks=1)
     axes.spines[["top", "right"]].set_visible(False)
     return axes

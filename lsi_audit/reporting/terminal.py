@@ -10,10 +10,11 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 from lsi_audit.core import progress as steps
 from lsi_audit.core.errors import printable
 from lsi_audit.records.report import GIVEN, Report, Result, by_cause
-from lsi_audit.reporting import wording
+from lsi_audit.reporting import answer, wording
 
 COLOURS = {0: "bold green", 1: "bold red", 3: "bold yellow"}
-DETAILED, LISTED = 3, 4  # causes shown in full, and then in brief
+STYLES = {"wrong": "red", "imprecise": "yellow", "extreme": "magenta", None: "red"}
+DETAILED, LISTED = 3, 8  # causes shown in full, and in a sentence
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -41,53 +42,42 @@ def progress() -> Iterator[steps.Progress]:
 
 
 def summarise(report: Report) -> None:
-    cases = sum(family.cases for family in report.families)
-    compared, split = (sum(getattr(a, name) for a in report.agreement) for name in ("cases", "disagreements"))
-    inputs = f"{wording.plural(cases, 'case')}, profile {report.profile}, seed {report.seed}."
-    if report.families[0].name == GIVEN:
-        inputs = report.families[0].description
-    say(inputs + f" The oracles agree in {compared - split:,} of {compared:,} comparisons." * bool(compared), "dim")
+    """First the answer for each subject, then its evidence."""
     for subject in report.subjects:
-        results = report.of(subject.name)
+        groups = by_cause(report.of(subject.name))
+        say(f"{subject.name}: {answer.headline(report, subject.name)}", "bold")
+        for group in groups[:LISTED]:
+            say(f"  ✗ {answer.title(group)}. {answer.sentence(report, group)}", STYLES[group[0].severity])
+        if len(groups) > LISTED:
+            say(f"  … and {len(groups) - LISTED} more causes, in the report")
+    for subject in report.subjects:
         say()
         say(f"{subject.name}: {wording.tally(report, subject.name)}", "bold")
-        for line in filter(
-            None,
-            [
-                f"Claims: {wording.claims(subject)}.",
-                wording.reached(subject),
-                wording.climbed(subject),
-                *subject.remarks,
-            ],
-        ):
+        for line in wording.about(report, subject):
             say(f"  {line}")
-        say(f"  {wording.passes(results)}")
-        if refusing := wording.refusing(results):
-            most = max(refusing, key=lambda result: result.refused)
-            count = wording.plural(sum(result.refused for result in refusing), "unusual case")
-            say(f"  It refused {count}, such as: {most.refusal[:100]}")
-        _failures(report, results, max(1, DETAILED // len(report.subjects)))
+        _failures(report, report.of(subject.name), max(1, DETAILED // len(report.subjects)))
     say()
+    say(_inputs(report), "dim")
     for note in report.notes:
         say(printable(note, 600), "yellow")
     say(report.verdict, COLOURS[report.exit_code])
 
 
+def _inputs(report: Report) -> str:
+    cases = sum(family.cases for family in report.families)
+    compared, split = (sum(getattr(a, name) for a in report.agreement) for name in ("cases", "disagreements"))
+    inputs = f"{wording.plural(cases, 'case')}, profile {report.profile}, seed {report.seed}."
+    if report.families[0].name == GIVEN:
+        inputs = report.families[0].description
+    return inputs + f" The oracles agree in {compared - split:,} of {compared:,} comparisons." * bool(compared)
+
+
 def _failures(report: Report, results: list[Result], detailed: int) -> None:
-    groups = by_cause([result for result in results if result.status == "fail"])
-    for i, group in enumerate(groups[: detailed + LISTED]):
-        assert group[0].failure
-        families = ", ".join(dict.fromkeys(result.family for result in group))
-        if i <= detailed:
-            say()
-        say(f"  ✗ {group[0].failure.cause}: {wording.plural(len(group), 'result')} in {families}", "red")
-        for label, text in wording.evidence(report, group[0], 6)[: None if i < detailed else 1]:
+    for group in by_cause([result for result in results if result.status == "fail"])[:detailed]:
+        say()
+        say(f"  ✗ {answer.title(group)}, in {wording.plural(len(group), 'result')}", STYLES[group[0].severity])
+        for label, text in wording.evidence(report, group[0], 6):
             say(f"    {label:7}{text}")
-    if (hidden := len(groups) - detailed - LISTED) > 0:
-        say(f"  … and {hidden} more causes, in the report")
     if regressed := [result for result in results if result.regressed]:
-        say(
-            f"  ✗ {len(regressed)} results are no longer decided or refuse more cases, such as {regressed[0].name}",
-            "red",
-        )
+        say(f"  ✗ {len(regressed)} results are no longer decided or refuse more, such as {regressed[0].name}", "red")
         say(f"    {regressed[0].note}")

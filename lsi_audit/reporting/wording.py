@@ -3,6 +3,7 @@
 from lsi_audit.core.case import Step
 from lsi_audit.records.case import SavedCase
 from lsi_audit.records.report import REFUSED, STATUSES, Report, Result, Scaling, SubjectRecord
+from lsi_audit.reporting.answer import title
 
 SHOWN = 12  # rows and columns of a matrix
 
@@ -43,6 +44,21 @@ def climbed(subject: SubjectRecord) -> str:
     return f"It answered up to {sizes}." * bool(sizes) + f" Not checked further: {'; '.join(subject.stops)}." * bool(
         subject.stops
     )
+
+
+def about(report: Report, subject: SubjectRecord) -> list[str]:
+    """What it was judged by, and how far."""
+    results = report.of(subject.name)
+    lines = [f"Claims: {claims(subject)}.", reached(subject), climbed(subject), *subject.remarks, passes(results)]
+    if refused := refusing(results):
+        most = max(refused, key=lambda result: result.refused)
+        count = plural(sum(result.refused for result in refused), "unusual case")
+        lines.append(f"It refused {count}, such as: {most.refusal[:100]}")
+    return [line for line in [*lines, f"Its code is at commit {subject.commit}." * bool(subject.commit)] if line]
+
+
+def files(report: Report) -> dict[str, str]:
+    return {name: digest for subject in report.subjects for name, digest in subject.files.items()} | report.files
 
 
 def tally(report: Report, subject: str) -> str:
@@ -116,7 +132,6 @@ def evidence(report: Report, result: Result, most: int = SHOWN) -> list[tuple[st
         lines += [("matrix", first), *(("", line) for line in rest)]
     lines += [("steps" * (i == 0), line) for i, line in enumerate(history_lines(report, result))]
     optional = {
-        "begins": failure.onset,
         "query": failure.query,
         "right": failure.right,
         "given": failure.given,
@@ -130,7 +145,7 @@ def explanation(report: Report, result: Result) -> str:
     """All that is known about one result, as plain text."""
     if result.failure is None:
         return f"{result.name}: {counts(result)}"
-    lines = [("cause", result.failure.cause), *evidence(report, result), ("cases", counts(result))]
+    lines = [("cause", title([result])), *evidence(report, result), ("cases", counts(result))]
     return "\n".join(f"{label:7}{text}" for label, text in lines)
 
 

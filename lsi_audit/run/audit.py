@@ -5,7 +5,6 @@ import os
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import chdir
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,9 +23,10 @@ from lsi_audit.core.errors import UsageError
 from lsi_audit.core.progress import Progress
 from lsi_audit.core.subject import Subject
 from lsi_audit.files.labels import Labelled
+from lsi_audit.files.matrices import digests
 from lsi_audit.records.case import SavedCase
-from lsi_audit.records.environment import environment
-from lsi_audit.records.report import FOUND, GIVEN, CheckRecord, Report, Result, SubjectRecord
+from lsi_audit.records.environment import command, environment, now
+from lsi_audit.records.report import FOUND, GIVEN, CheckRecord, Report, Result, SubjectRecord, gravity
 from lsi_audit.run import tasks
 from lsi_audit.run.examples import with_examples
 from lsi_audit.run.ledger import Ledger
@@ -37,6 +37,7 @@ from lsi_audit.run.runner import Runner
 from lsi_audit.run.selection import Selection, agreement, families_for, family_records
 from lsi_audit.subjects.loading import Target
 
+FAIL_ON = {"wrong": 0, "imprecise": 1, "any": 2}  # the mildest severity that is red
 SIGNS = "Its signs vary from call to call, so vectors from two fits cannot be compared or mixed."
 
 
@@ -54,6 +55,7 @@ def audit(
     queries: Any = None,
     repeat: int = 1,
     explore: float = 0,
+    fail_on: str = "any",
     baseline: str | Path | None = None,
     update_baseline: bool = False,
     out: str | Path | None = None,
@@ -76,6 +78,8 @@ def audit(
         raise UsageError("--update-baseline needs --baseline FILE")
     if matrix is None and (rank is not None or queries is not None):
         raise UsageError("--rank and --queries need --matrix")
+    if fail_on not in FAIL_ON:
+        raise UsageError(f"fail_on must be one of {', '.join(FAIL_ON)}")
     if explore and matrix is not None:
         raise UsageError("--explore searches the generated families, so it cannot go with --matrix")
     if jobs < 0 or not (timeout is None or 0 < timeout < 1e6):
@@ -87,6 +91,7 @@ def audit(
     notes: list[str] = []
     given = matrix if matrix is None or isinstance(matrix, Case) else given_case(matrix, rank, queries, notes)
     ledger = None if baseline is None else Ledger(Path(baseline), update_baseline, seed, profile, notes)
+    inputs = digests(matrix, queries, Path(baseline) if baseline and Path(baseline).is_file() else None)
     if out is not None:
         reporting.check_directory(Path(out), baseline)
     if given and given.files is None and (out or baseline):
@@ -112,7 +117,7 @@ def audit(
                 own[FOUND] = workers.map(solve, findings)
             runner = Runner(target, records[i], workers, own, selection, timeout, progress, 2 * introduced[i][1])
             found = _judged(runner, ledger, repeat, explore, seed, notes)
-            results += found
+            results += [replace(r, waived=r.status == "fail" and gravity(r.severity) > FAIL_ON[fail_on]) for r in found]
             saved |= {r.failure.case: SavedCase.of(runner.known_cases[r.failure.case].case) for r in found if r.failure}
             if FOUND in own:
                 cases[FOUND] = cases.get(FOUND, []) + own[FOUND]
@@ -136,7 +141,7 @@ def audit(
     report = Report(
         exit_code=exit_code,
         verdict=verdict,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        created=now(),
         seed=seed,
         profile=profile,
         only=list(selection.only),
@@ -146,12 +151,17 @@ def audit(
         subjects=records,
         families=family_records(cases),
         checks=[
-            CheckRecord(c.name, c.statement, c.tolerance, c.oracle, ORACLE if c.oracle else c.against, c.own_inputs)
+            CheckRecord(
+                c.name, c.statement, c.tolerance, c.oracle, ORACLE if c.oracle else c.against, c.own_inputs, c.symptom
+            )
             for c in checks
         ],
         agreement=agreed,
         results=results,
         cases=saved,
+        fail_on=fail_on,
+        command=command(),
+        files=inputs,
     )
     if out is not None:
         reporting.write(report, Path(out))
@@ -174,7 +184,7 @@ def _judged(
         ((findings, tried),) = runner.workers.map(lambda lane, _: explore(lane, runner, first, seconds, seed), [0])
         notes.append(f"{runner.record.name}: exploring tried {tried:,} more cases, and kept {len(findings)} that fail.")
         first = first.replacing(runner.add(FOUND, findings)) if findings else first
-    shrink = partial(with_examples, runner)
+    shrink = partial(with_examples, runner, first)
     if ledger is None:
         return shrink(first.results)
 

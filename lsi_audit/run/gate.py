@@ -11,7 +11,7 @@ from lsi_audit.core.errors import printable
 from lsi_audit.records.baseline import Known, Standing
 from lsi_audit.records.report import FOUND, Result
 from lsi_audit.run.passes import Pass, Rerun, refuser
-from lsi_audit.run.survey import WORSE
+from lsi_audit.run.survey import WORSE, is_graver
 
 PLAINLY_WRONG = 1e12  # sizes above this are all alike: the answer has no right digit
 CHANCE = 1e-4  # that one look at an unchanged rate finds it higher
@@ -66,6 +66,8 @@ class Gate:
         if result.status == "fail":
             if entry is None:
                 return replace(result, note="new: not in the baseline")
+            if is_graver(result.severity, entry):
+                return replace(result, note=f"worse: it was {entry.severity} and is {result.severity}")
             if (result.margin or 0) > WORSE * entry.size:
                 return replace(result, note=f"worse: its size was {entry.size:.2g} and is {result.margin:.2g}")
             if result.failed > (
@@ -166,7 +168,9 @@ class Gate:
         """The same in an erratic family."""
         passes, entry = self.later[result.name], self.standing.known.get(result.name)
         cases = len(self.first.margins[result.name]) or 1
-        steady = set.intersection(*(self._unrecorded(result, one) for one in [self.first, *passes]))
+        steady = bool(set.intersection(*(self._unrecorded(result, one) for one in [self.first, *passes])))
+        again = [result, *(one.result(result.name) or result for one in passes)]
+        steady = steady or (entry is not None and all(is_graver(r.severity, entry) for r in again))
         if steady and len(passes) == CONFIRM:
             return result.note if result.red else "worse: another case now fails in every pass"
         taken = (self.standing.passes or {}).get(result.family, VERSION_1_PASSES)

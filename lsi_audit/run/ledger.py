@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from lsi_audit.cases.given import opened
 from lsi_audit.core.case import Case
 from lsi_audit.core.errors import UsageError, printable
+from lsi_audit.core.masking import masked_name
 from lsi_audit.core.subject import CONVENTIONS
 from lsi_audit.records.baseline import Standing, changing, read_baseline
 from lsi_audit.records.case import SavedCase
@@ -17,7 +18,7 @@ from lsi_audit.records.report import GIVEN, Result, Scaling, SubjectRecord
 from lsi_audit.run.gate import Gate
 from lsi_audit.run.passes import Pass, Rerun, split
 from lsi_audit.run.survey import Survey, changes, passes_of, survey, updated
-from lsi_audit.subjects.naming import masked_name, recorded_name
+from lsi_audit.subjects.naming import recorded_name
 
 
 @dataclass

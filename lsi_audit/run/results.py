@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Collection
 
-from lsi_audit.records.report import REFUSED, Agreement, Failure, Result, Status
+from lsi_audit.records.report import REFUSED, Agreement, Effect, Failure, Result, Status, gravity
 from lsi_audit.run.examine import Outcome
 
 PLAIN = 1000  # a margin that needs no second look: an example keeps it if it can
 
 
 def summed(subject: str, check: str, family: str, outcomes: list[Outcome], size: Callable[[Failure], int]) -> Result:
-    """One check on one family. Its example is a plain failure, of the commonest cause, on the smallest case."""
+    """One check on one family. Its example is grave and plain, of the commonest cause, on the smallest case."""
     count = Counter(outcome.status for outcome in outcomes)
     precedence: list[Status] = ["fail", "pass", "unsupported"]
     status: Status = next((status for status in precedence if count[status]), "undecided")
@@ -18,6 +18,7 @@ def summed(subject: str, check: str, family: str, outcomes: list[Outcome], size:
     notes = Counter(outcome.note for outcome in outcomes if outcome.status == explaining and outcome.note)
     note = max(notes, key=notes.__getitem__, default="")
     failures = [outcome.failure for outcome in outcomes if outcome.failure]
+    effects = [outcome.effect for outcome in outcomes if outcome.effect]
     causes = Counter(failure.cause for failure in failures)
     return Result(
         subject=subject,
@@ -31,7 +32,11 @@ def summed(subject: str, check: str, family: str, outcomes: list[Outcome], size:
         refused=count["refused"],
         margin=max((outcome.margin for outcome in outcomes if outcome.margin is not None), default=None),
         note=REFUSED + note if explaining == "refused" else note,
-        failure=min(failures, key=lambda f: (f.margin < PLAIN, -causes[f.cause], size(f)), default=None),
+        failure=min(
+            failures, key=lambda f: (gravity(f.severity), f.margin < PLAIN, -causes[f.cause], size(f)), default=None
+        ),
+        effect=sum(effects, Effect()) if effects else None,
+        seconds=round(sum(outcome.seconds for outcome in outcomes), 3),
     )
 
 
@@ -44,12 +49,14 @@ def conclusion(
     if red := [result for result in results if result.red]:
         names = ", ".join(dict.fromkeys(result.subject for result in red))
         return 1, f"Failed: {len(red)} of {len(results)} results, for {names}."
-    decided = {r.subject for r in results if r.status in ("pass", "known") and r.check in deciding}
+    decided = {r.subject for r in results if r.status in ("pass", "known", "fail") and r.check in deciding}
     if blank := [subject for subject in subjects if subject not in decided]:
         return (
             3,
             f"Undecided: nothing fails, but no check against an oracle was run and decided for {', '.join(blank)}.",
         )
     count = Counter(result.status for result in results)
+    if mild := count["fail"]:
+        return 0, f"Passed: {count['pass']} pass, and {mild} fail more mildly than --fail-on."
     known = f" {count['known']} known," if count["known"] else ""
     return 0, f"Passed: {count['pass']} pass,{known} none fails."

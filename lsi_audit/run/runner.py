@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from time import monotonic
+from typing import Any
 
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.checks import checks_for
@@ -80,11 +81,17 @@ class Runner:
         self.known_cases |= {item.case.digest: item for item in cases}
         return self.run(only=[f"{check}[{family}]" for check in self.selection.checks(self.record.routes, family)])
 
-    def examine(self, lane: Lane, asked: list[Asked], attempt: int = 0, **more: object) -> list[Examination]:
-        timeout = self.timeout or default_timeout(max(solved.case.cells for solved, _ in asked))
+    def job(self, cases: list[Solved], attempt: int = 0) -> Job:
+        timeout = self.timeout or default_timeout(max(solved.case.cells for solved in cases))
         read = {claim: self.record.claims[claim] for claim in {"scaling", *self.record.probed}}
-        job = Job(self.target, read, timeout + self.warm_up, attempt)
-        return lane.call(tasks.run_checks, job._replace(**more), asked)  # type: ignore[arg-type]
+        return Job(self.target, read, timeout + self.warm_up, attempt)
+
+    def examine(self, lane: Lane, asked: list[Asked], attempt: int = 0, **more: Any) -> list[Examination]:
+        examined = lane.call(
+            tasks.run_checks, self.job([solved for solved, _ in asked], attempt)._replace(**more), asked
+        )
+        self.known_cases |= {x.nearer[0].digest: Solved(*x.nearer, []) for x in examined if x.nearer}
+        return examined
 
     def size(self, failure: Failure | None) -> int:
         """Entries count, and nonzero ones twice."""
@@ -99,7 +106,7 @@ class Runner:
             yield from self._climbed(lane, asked, attempt)
             return
         fatal: set[str] = set()  # checks whose own calls the subject did not survive
-        failures: Counter[str] = Counter()
+        failures: Counter[tuple[str, Any]] = Counter()
         patience, start = PATIENCE, monotonic()
         step = BATCH if len(asked) > 3 * BATCH else 1
         while asked and patience > 0:
@@ -108,7 +115,9 @@ class Runner:
                 break
             batch = [(solved, [name for name in due if name not in fatal]) for solved, due in asked[:step]]
             try:
-                examined = self.examine(lane, batch, attempt, explained={n for n in names if failures[n] >= EXPLAINED})
+                examined = self.examine(
+                    lane, batch, attempt, explained={kind for kind in failures if failures[kind] >= EXPLAINED}
+                )
             except Died as died:
                 if step > 1:
                     step = 1  # to find the case
@@ -116,7 +125,7 @@ class Runner:
                 patience -= 3 if died.hung else 1
                 examined = [self._after(lane, died, asked[0], fatal, attempt)]
             for (_, due), examination in zip(asked, examined, strict=False):
-                failures.update(name for name, outcome in examination.outcomes.items() if outcome.failure)
+                failures.update((name, x.failure.severity) for name, x in examination.outcomes.items() if x.failure)
                 yield examination.with_rest(due, "not run, as the subject did not survive")
             del asked[: len(examined)]
         why = "not run, as the subject " + ("is slow" if patience > 0 else "did not survive")
@@ -132,8 +141,11 @@ class Runner:
                 (examination,) = self.examine(lane, [(solved, [name for name in due if name not in fatal])], attempt)
             except Died as again:
                 examination = self._after(lane, again, asked, fatal, attempt)
-        examination.outcomes[survives.name] = death(solved.case, solved.truth, died.during, str(died))
+        examination.outcomes[survives.name] = self._death(solved, died)
         return examination
+
+    def _death(self, solved: Solved, died: Died) -> Outcome:
+        return death(solved.case, solved.truth, self.checks.get(died.during, survives), str(died))
 
     def _climbed(self, lane: Lane, asked: list[Asked], attempt: int) -> Iterator[Examination]:
         """On a ladder, running out of time or memory is no fault: the subject stops climbing."""
@@ -146,7 +158,7 @@ class Runner:
                     examination = climb.answered(solved.case, examination)
                 except Died as died:
                     if not climb.excuses(solved.case, died):
-                        examination.outcomes[survives.name] = death(solved.case, solved.truth, died.during, str(died))
+                        examination.outcomes[survives.name] = self._death(solved, died)
             yield examination.with_rest(due, "the subject did not climb so far")
 
     def _note(self, family: str, index: int, examination: Examination, attempt: int, found: Pass) -> None:

@@ -6,11 +6,12 @@ from itertools import count
 from math import ceil
 from typing import Any
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from lsi_audit.core.errors import UsageError
 from lsi_audit.records.baseline import Known, Standing
-from lsi_audit.records.report import Result
+from lsi_audit.records.report import Result, Severity, gravity
 from lsi_audit.run.passes import Pass, Rerun, refuser, split
 
 WORSE = 4  # times the known size
@@ -52,7 +53,7 @@ class Survey:
         if not found:
             return result
         # The first pass's example replays at the first try.
-        example = result if result.failure else max(found, key=lambda r: r.margin or 0)
+        example = min(found, key=lambda r: gravity(r.severity))
         return replace(example, margin=max(r.margin or 0 for r in found), failed=max(r.failed for r in found))
 
 
@@ -122,7 +123,11 @@ def changes(old: Standing | None, new: Standing) -> Iterator[str]:
         yield f"is new to the baseline, with {len(passes_of(new))} passes and {len(new.known)} known failures"
         return
     both = {name: (entry, new.known[name]) for name, entry in old.known.items() if name in new.known}
-    worse = {name for name, (x, y) in both.items() if y.size > WORSE * x.size or y.failed > 2 * x.failed + 2}
+    worse = {
+        name
+        for name, (x, y) in both.items()
+        if y.size > WORSE * x.size or y.failed > 2 * x.failed + 2 or is_graver(y.severity or None, x)
+    }
     refused = old.refused or {}
     groups = {
         "no longer pass": passes_of(old) - passes_of(new),
@@ -137,6 +142,10 @@ def changes(old: Standing | None, new: Standing) -> Iterator[str]:
             yield f"has {len(names)} results that {what}: {', '.join(sorted(names)[:8])}{', …' * (len(names) > 8)}"
     if claims := [claim for claim, value in old.claims.items() if new.claims.get(claim) != value]:
         yield f"has other claims: {', '.join(claims)}"
+
+
+def is_graver(severity: Severity | None, entry: Known) -> bool:
+    return bool(severity and entry.severity and gravity(severity) < gravity(entry.severity))
 
 
 def passes_of(standing: Standing) -> set[str]:
@@ -154,5 +163,6 @@ def _known(result: Result, reason: str, found: Survey, erratic: bool) -> Known:
         result.failure.case,
         found.varies(result),
         reason,
+        result.severity or UNSET,
         **(rates if erratic else {}),
     )

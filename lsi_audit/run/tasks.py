@@ -1,25 +1,34 @@
 """The tasks that run in worker processes. A subject is imported and called only here."""
 
 import time
+import warnings
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import metadata
+from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.cases.truth import Truth, solve
 from lsi_audit.core.case import Case
-from lsi_audit.core.errors import printable
+from lsi_audit.core.errors import Broken, Unsupported, printable
 from lsi_audit.core.masking import masked_value
 from lsi_audit.core.subject import CLAIMS, CONVENTIONS, Subject
-from lsi_audit.records.report import Scaling, SubjectRecord
+from lsi_audit.diagnosis.queries import Diagnosis
+from lsi_audit.diagnosis.slips import explaining
+from lsi_audit.records.report import Scaling, Severity, SubjectRecord
 from lsi_audit.run.examine import Examination, examine
 from lsi_audit.run.probe import Probe
 from lsi_audit.subjects.catalogue import BUILT_IN, OUR_CHOICE
 from lsi_audit.subjects.loading import Target
 from lsi_audit.subjects.program import Program
+from lsi_audit.subjects.provenance import provenance
 from lsi_audit.trial import watchdog
+from lsi_audit.trial.trial import trial_for
 from lsi_audit.trial.weighting import in_form
 from oracles import Comparison
 
@@ -44,7 +53,8 @@ class Job(NamedTuple):
     read: Mapping[str, Any]  # the claims that come from a probe or the baseline
     timeout: float
     attempt: int
-    explained: Collection[str] = ()  # the checks whose failures need no more evidence
+    explained: Collection[tuple[str, Severity | None]] = ()  # the failures that need no more evidence
+    tamed: bool = True
     memory: int = 0  # bytes that a case may take, if that is limited
 
 
@@ -65,7 +75,10 @@ def introduce(target: Target) -> SubjectRecord:
     subject = _load(target)
     entry = BUILT_IN.get(target.source) if isinstance(target.source, str) else None
     ours = entry or getattr(getattr(subject.fit, "func", None), "adapted", False)
+    files, commit = provenance([] if entry else target.files(subject), Path(target.home))
     return SubjectRecord(
+        files=files,
+        commit=commit,
         name=printable(target.name or subject.name, 200),
         claims=_claims(subject),
         scaling_source=Scaling.ASSUMED if subject.scaling is None else Scaling.CLAIMED,
@@ -108,9 +121,17 @@ def run_checks(job: Job, asked: list[tuple[Solved, list[str]]]) -> list[Examinat
     subject = replace(_load(job.target), **job.read)
     with watchdog.memory_limit(0 if isinstance(subject.fit, Program) else job.memory):
         return [
-            examine(subject, solved.case, solved.truth, names, job.timeout, job.attempt, job.explained)
+            examine(subject, solved.case, solved.truth, names, job.timeout, job.attempt, job.explained, job.tamed)
             for solved, names in asked
         ]
+
+
+def find_slip(job: Job, failing: list[Solved]) -> Diagnosis | None:
+    subject = replace(_load(job.target), **job.read)
+    watchdog.begin("the diagnosis", job.timeout)
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"), suppress(Unsupported, Broken):
+        return explaining([trial_for(subject, solved.case, solved.truth) for solved in failing])
+    return None
 
 
 def _load(target: Target) -> Subject:

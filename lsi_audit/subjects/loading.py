@@ -17,10 +17,10 @@ from uuid import uuid4
 import cloudpickle
 
 from lsi_audit.core.errors import UsageError, describe, printable
-from lsi_audit.core.masking import masked_words
+from lsi_audit.core.masking import masked_name, masked_words
 from lsi_audit.core.subject import CLAIMS, Subject
 from lsi_audit.subjects.catalogue import BUILT_IN
-from lsi_audit.subjects.naming import command_words, location, masked_name
+from lsi_audit.subjects.naming import command_words, location
 from lsi_audit.subjects.program import Program
 
 
@@ -71,6 +71,16 @@ class Target:
         if subject.input == "sparse" and isinstance(subject.fit, Program):
             raise UsageError("a cmd: subject gets its matrix as JSON rows, so its input cannot be sparse")
         return subject
+
+    def files(self, subject: Subject) -> list[Path]:
+        """Those that hold its own code: a program's scripts, or else the program; a module."""
+        if isinstance(subject.fit, Program):
+            named = [Path(word).absolute() for word in subject.fit.words if os.path.isfile(word)]
+            return named[os.path.isfile(subject.fit.words[0]) and len(named) > 1 :]
+        where = self.source.rpartition(":")[0] if isinstance(self.source, str) else ""
+        module = sys.modules.get(where) or inspect.getmodule(getattr(subject.fit, "func", subject.fit))
+        file = os.path.join(self.home, where) if where.endswith(".py") else getattr(module, "__file__", None)
+        return [Path(file).resolve()] if file and os.path.isfile(file) else []
 
     def _unclaimed(self) -> Subject:
         source, options = self.source, dict(self.options)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from lsi_audit.core.masking import masked_value, masked_words
+from lsi_audit.core.masking import masked_name, masked_value, masked_words, program_words
 from lsi_audit.core.subject import CLAIMS, Subject
 
 
@@ -43,11 +43,6 @@ def command_words(spec: str, claims: Mapping[str, Any], options: Mapping[str, An
     return shlex.join(words)
 
 
-def masked_name(name: str) -> str:
-    words = _words(name)
-    return name if (masked := masked_words(words)) == words else "cmd:" + shlex.join(masked)
-
-
 def recorded_name(name: str, recorded: Iterable[str], baseline: Path) -> str | None:
     """The same subject among those of a baseline, whose paths may start here, at the baseline or above it."""
     folders = [Path.cwd(), *baseline.resolve().parents]
@@ -63,17 +58,8 @@ def _identity(name: str, folder: Path) -> list[str]:
     def resolved(word: str, *files: str) -> str:
         return next((os.path.realpath(folder / file) for file in files if os.path.isfile(folder / file)), word)
 
-    if words := masked_words(_words(name)):
+    if words := masked_words(program_words(name)):
         return [resolved(word, word) for word in words]
     where, _, member = name.rpartition(":")
     module = where.replace(".", "/")
     return [resolved(where, where, f"{module}.py", f"{module}/__init__.py"), member]
-
-
-def _words(name: str) -> list[str]:
-    if not name.startswith("cmd:"):
-        return []
-    try:
-        return shlex.split(name.removeprefix("cmd:"))
-    except ValueError:
-        return name.removeprefix("cmd:").split()

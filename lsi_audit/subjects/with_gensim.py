@@ -52,6 +52,8 @@ class Index:
     def __init__(self, options: dict[str, Any], matrix: Any, k: int, way: str = "") -> None:
         self.way, self.corpus = way, _bags(matrix.T.tocsr())
         training: Any = self.corpus
+        if way:  # a route does not change how hits are found, and Similarity is slow
+            vars(self)["search"] = None
         if way == "csc":
             training = FORMS["csc"](matrix)
         elif way == "integers":

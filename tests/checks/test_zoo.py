@@ -6,6 +6,7 @@ import scipy.linalg
 
 from lsi_audit import Subject
 from lsi_audit.checks import CHECKS
+from lsi_audit.records.report import by_cause, gravity
 from tests.zoo.faulty import FAULTS
 from tests.zoo.keeper import results
 from tests.zoo.services import SERVICES
@@ -17,8 +18,9 @@ def test_a_fault_is_caught_by_the_checks_meant_for_it(name):
     fault = FAULTS[name]
     found = {result.name: result for result in results(fault.subject, fault.caught_by)}
     assert {name: found[name].status for name in fault.caught_by} == dict.fromkeys(fault.caught_by, "fail")
-    if fault.cause:
-        assert found[fault.caught_by[0]].failure.cause == fault.cause
+    (group,) = by_cause(list(found.values()))
+    assert not fault.cause or group[0].failure.cause == fault.cause
+    assert gravity(group[0].severity) >= gravity(fault.severity)  # `tox -e power` has the whole audit's severity
 
 
 def test_every_check_has_a_fault_that_it_must_catch():
@@ -34,7 +36,7 @@ def test_a_sound_implementation_is_not_accused(subject):
     assert any(result.status == "pass" and result.check in oracle_checks for result in found)
 
 
-@pytest.mark.parametrize("name", ["all_zero", "v_for_vt", "truncates_to_integers", "NormalisesTheQuery"])
+@pytest.mark.parametrize("name", ["all_zero", "truncates_to_integers", "NormalisesTheQuery"])
 def test_an_unknown_mistake_gets_no_diagnosis(name):
     fault = FAULTS[name]
     failure = results(fault.subject, fault.caught_by[:1])[0].failure

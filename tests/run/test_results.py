@@ -12,7 +12,12 @@ def result(*outcomes):
 
 
 def failed(margin, cause="cause", case="x"):
-    fields = dict.fromkeys(Failure.__struct_fields__, "") | {"margin": margin, "cause": cause, "case": case}
+    fields = dict.fromkeys(Failure.__struct_fields__, "") | {
+        "margin": margin,
+        "cause": cause,
+        "case": case,
+        "severity": None,
+    }
     return Outcome("fail", margin, failure=Failure(**fields))
 
 

@@ -23,7 +23,7 @@ def takes_any_number_for_k(matrix, k):
     return strict(matrix, int(k or 0))
 
 
-@fault("contract.accepts[thresholds]", strict=True)
+@fault("contract.accepts[thresholds]", strict=True, severity="extreme")
 def sees_ties_too_soon(matrix, k):
     model = strict(matrix, k)
     if model.s[-1] - np.append(model.singular_values, 0)[k] < 2e-12 * model.s[0]:
@@ -39,7 +39,7 @@ def offers_no_other_rank(matrix, k):
         raise ValueError("no such index") from None
 
 
-@fault("contract.spectrum[thresholds]", strict=True)
+@fault("contract.spectrum[thresholds]", strict=True, severity="extreme")
 def takes_the_rank_from_numpy(matrix, k):
     return replace(strict(matrix, k), numerical_rank=np.linalg.matrix_rank(matrix))
 

@@ -17,7 +17,7 @@ def all_zero(matrix, k):
     return [0 * factor for factor in svd(matrix, k)]
 
 
-@fault("spectrum.order[counts]", cause="ascending order")
+@fault("spectrum.order[counts]", cause="rising order")
 def ascending(matrix, k):
     u, s, vt = svd(matrix, k)
     return u[:, ::-1], s[::-1], vt[::-1]
@@ -29,7 +29,7 @@ def smallest(matrix, k):
     return u[:, -k:], s[-k:], vt[-k:]
 
 
-@fault("spectrum.values[counts]", cause="eigenvalues for singular values")
+@fault("spectrum.values[counts]", cause="σ² for σ")
 def eigenvalues(matrix, k):
     u, s, vt = svd(matrix, k)
     return u, s**2, vt
@@ -37,7 +37,7 @@ def eigenvalues(matrix, k):
 
 @fault("spectrum.values[counts]", cause="centred data")
 def centred(matrix, k):
-    return svd(matrix - matrix.mean(axis=1, keepdims=True), k)
+    return svd(np.asarray_chkfinite(matrix - matrix.mean(axis=1, keepdims=True)), k)
 
 
 @fault("spectrum.values[graded]", cause="a squared condition number")
@@ -46,7 +46,7 @@ def through_the_gram_matrix(matrix, k):
     return u, np.sqrt(np.abs(np.linalg.eigvalsh(matrix.T @ matrix)[::-1][:k])), vt
 
 
-@fault("spectrum.values[oblong]")
+@fault("spectrum.values[oblong]", cause="a squared condition number")
 def a_shortcut_for_tall_matrices(matrix, k):
     return (through_the_gram_matrix if len(matrix) >= 10 * matrix.shape[1] else svd)(matrix, k)
 
@@ -56,12 +56,17 @@ def truncates_to_integers(matrix, k):
     return svd(np.trunc(matrix), k)
 
 
-@fault("factors.residuals[signed]", "property.negate_terms[counts]", "property.negate_documents[counts]")
+@fault(
+    "factors.residuals[signed]",
+    "property.negate_terms[counts]",
+    "property.negate_documents[counts]",
+    severity="extreme",
+)
 def drops_signs(matrix, k):
     return svd(np.abs(matrix), k)
 
 
-@fault("spectrum.values[rescaled]", "property.scale[rescaled]", cause="it depends on scale")
+@fault("spectrum.values[rescaled]", "property.scale[rescaled]", cause="it depends on scale", severity="extreme")
 def absolute_cut_off(matrix, k):
     u, s, vt = svd(matrix, k)
     return u, np.where(s > 1e-10, s, 0), vt
@@ -75,7 +80,7 @@ def skips_a_repeated_value(matrix, k):
     return u[:, order], s[order], vt[order]
 
 
-@fault("spectrum.complete[large]", accuracy=0.9)
+@fault("spectrum.complete[large]", accuracy=0.9, cause="a skipped component")
 def a_sketch_without_its_first_component(matrix, k):
     u, s, vt = randomized(matrix, min(k + 1, *matrix.shape), iterations=1)
     return u[:, -k:], s[-k:], vt[-k:]
@@ -87,7 +92,7 @@ def flips_only_u(matrix, k):
     return u * np.where(u[0] < 0, -1, 1), s, vt
 
 
-@fault("factors.subspace[counts]", "property.permute_documents[counts]", "property.transpose[counts]")
+@fault("factors.subspace[counts]", "property.permute_documents[counts]", "property.transpose[counts]", cause="V for Vᵀ")
 def v_for_vt(matrix, k):
     u, s, vt = np.linalg.svd(matrix)
     return u[:, :k], s[:k], vt.T[:k]
@@ -118,7 +123,7 @@ def nan_past_the_rank(matrix, k):
     return u, np.where(s > 1e-15 * s[0], s, np.nan), vt
 
 
-@fault("answer.shape[counts]")
+@fault("answer.shape[counts]", cause="full matrices")
 def does_not_truncate(matrix, k):
     return np.linalg.svd(matrix, full_matrices=False)
 
@@ -134,7 +139,7 @@ def exits_on_an_empty_document(matrix, k):
     return svd(matrix, k) if matrix.any(axis=0).all() else sys.exit("empty document")
 
 
-@fault("answer.overflow[rescaled]")
+@fault("answer.overflow[rescaled]", severity="extreme")
 def clamps_overflow(matrix, k):
     return [np.nan_to_num(factor) for factor in svd(matrix, k)]
 
@@ -159,6 +164,43 @@ def drops_short_documents(matrix, k):
 def garbage_beside_the_documents(matrix, k):
     u, s, vt = svd(matrix, k)
     return SimpleNamespace(u=u, s=s, documents=vt, vt=vt[:, ::-1])
+
+
+@fault("answer.shape[counts]", cause="V for Vᵀ")
+def v_with_a_row_for_each_document(matrix, k):
+    u, s, vt = svd(matrix, k)
+    return u, s, vt.T
+
+
+@fault("answer.shape[counts]", cause="documents as rows")
+def takes_rows_for_documents(matrix, k):
+    return svd(matrix.T, k)
+
+
+@fault("answer.shape[counts]", cause="documents as rows")
+def stores_a_row_for_each_document(matrix, k):
+    u, s, vt = svd(matrix, k)
+    return SimpleNamespace(u=u, s=s, documents=vt.T)
+
+
+@fault("spectrum.values[counts]", cause="rounded output", severity="imprecise")
+def prints_ten_digits(matrix, k):
+    return [np.vectorize(lambda x: float(f"{x:.9e}"))(factor) for factor in svd(matrix, k)]
+
+
+@fault("spectrum.values[counts]", cause="rounded output")
+def prints_six_decimals(matrix, k):
+    return [np.where(np.abs(factor) < 1e15, factor.round(6), factor) for factor in svd(matrix, k)]
+
+
+@fault("spectrum.values[snippets]")
+def drops_rare_terms(matrix, k):
+    return svd(matrix * (np.abs(matrix).sum(axis=1, keepdims=True) >= 2), k)
+
+
+@fault("answer.shape[graded]", cause="weak components dropped")
+def drops_weak_components(matrix, k):
+    return svd(matrix, int((svd(matrix, k)[1] >= 1e-3 * svd(matrix, 1)[1]).sum()) or k)
 
 
 CALLS = itertools.count()

@@ -19,7 +19,9 @@ class MixedScalingsInCosines(Index):
         return self.u.T @ query
 
 
-fault("cosine.values[counts]", name="mixed_and_hidden")(offering(MixedScalingsInCosines, "similarities"))
+fault("cosine.values[counts]", name="mixed_and_hidden", cause="mixed scalings")(
+    offering(MixedScalingsInCosines, "similarities")
+)
 fault("factors.orthonormal[counts]", cause="documents of another scaling", name="wrong_claim", scaling=0)(FoldedIn)
 
 
@@ -38,7 +40,7 @@ class KeepsSixteenTerms(Index):
         return super().project(query * (np.argsort(np.argsort(-np.abs(query))) < 16))
 
 
-@fault("query.consistent[queries]", cause="small coordinates dropped")
+@fault("query.consistent[queries]", cause="small coordinates dropped", severity="extreme")
 class DropsSmallCoordinates(FoldedIn):
     def project(self, query):
         return np.where(np.abs(x := super().project(query)) > 1e-9, x, 0)
@@ -59,7 +61,7 @@ class AbsoluteCosines(Index):
         return np.abs(super().scores(x))
 
 
-fault("cosine.values[counts]", name="approximate_and_absolute", accuracy=0.1)(
+fault("cosine.values[counts]", name="approximate_and_absolute", cause="absolute cosines", accuracy=0.1)(
     offering(AbsoluteCosines, "u", "s", "similarities")
 )
 
@@ -82,7 +84,7 @@ class DotProducts(Index):
         return unit(x) @ self.documents
 
 
-@fault("cosine.values[queries]", cause="it depends on scale")
+@fault("cosine.values[queries]", cause="it depends on scale", severity="extreme")
 class SquaresBeforeScaling(Index):
     def scores(self, x):
         return x / np.linalg.norm(x) @ unit(self.documents)
@@ -102,7 +104,7 @@ class AllZeroAtATie(FoldedIn):
         return super().defined(query) & (self.noise != np.sqrt(np.finfo(float).eps))
 
 
-@fault("cosine.defined[queries]")
+@fault("cosine.defined[queries]", cause="it depends on scale")
 class AbsoluteThreshold(Index):
     def defined(self, query):
         return super().defined(query) & (np.abs(self.project(query)).max() > 1e-12)
@@ -128,4 +130,9 @@ def flipped(model, signs):
 fault("property.flip_axes[counts]", name="keeps_a_second_copy_of_v", flip=flipped)(Index)
 
 
-fault("route.batch[counts]", name="faulty_by_one_route", routes={"batch": AbsoluteCosines})(Index)
+fault(
+    "route.batch[counts]",
+    name="faulty_by_one_route",
+    cause="route.batch: absolute cosines",
+    routes={"batch": AbsoluteCosines},
+)(Index)

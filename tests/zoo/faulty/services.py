@@ -46,11 +46,10 @@ class GivesAThousandHitsAtMost(Searching):
         return super().search(query, min(n, 1000))
 
 
-@fault("search.consistent[signed]", accuracy=0.1)
+@fault("search.hits[signed]", "search.consistent[signed]", cause="hits ranked by magnitude", accuracy=0.1)
 class RanksByMagnitude(Approximate):
     def search(self, query, n):
-        hits = sorted(top(self.similarities(query), 10**9), key=lambda pair: -abs(pair[1]))[:n]
-        return sorted(hits, key=lambda pair: -pair[1])
+        return sorted(top(self.similarities(query), 10**9), key=lambda pair: -abs(pair[1]))[:n]
 
 
 @texts("search.ranking[articles]", "cosine.self[articles]", cause="a query without idf")
@@ -122,11 +121,11 @@ class MergesTheOtherFirst(Service):
 
 def rounded(model):
     model = pickled(model)
-    model.documents = model.documents.round(6)
+    model.documents = model.documents.round(9)
     return model
 
 
-texts("history.reload[histories]", name="saves_six_decimals", reload=rounded)(Service)
+texts("history.reload[histories]", name="saves_nine_decimals", severity="imprecise", reload=rounded)(Service)
 
 CALLS = itertools.count()
 

@@ -68,7 +68,7 @@ class WritesIntoARing(Index):
         return ring[self.calls % 200]
 
 
-@fault("factors.residuals[special]")
+@fault("factors.residuals[special]", cause="unpaired signs")
 def takes_v_for_u_if_large_and_symmetric(matrix, k):
     u, s, vt = svd(matrix, k)
     return u, s, u.T.copy() if len(matrix) > 64 and np.array_equal(matrix, matrix.T) else vt

@@ -1,0 +1,78 @@
+"""The answer that a report opens with: can this subject be shipped, and what would a user see of each cause?"""
+
+from collections import Counter
+
+from lsi_audit.records.report import Effect, Report, Result, by_cause
+
+MEANING = {
+    "wrong": "a user would see it on realistic data",
+    "imprecise": "it shows on realistic data, in later digits only",
+    "extreme": "it was found on no realistic data",
+}
+
+
+def headline(report: Report, subject: str) -> str:
+    results = report.of(subject)
+    groups = by_cause(results)
+    worst = groups[0][0].severity if groups else None
+    if groups and worst is None:  # a report of version 1
+        return "It fails."
+    if worst == "wrong":
+        return "Do not ship it as it is: results on realistic data are affected."
+    if any(result.regressed for result in results):
+        return "It does less than it did when the baseline was taken."
+    oracles = {check.name for check in report.checks if check.oracle}
+    if not groups and not any(result.status == "pass" and result.check in oracles for result in results):
+        return "No fault was found, but nothing was compared with a right answer."
+    return {
+        "imprecise": "You can ship it: on realistic data only later digits are affected.",
+        "extreme": "You can ship it for realistic data: it fails only beyond that.",
+        None: "You can ship it: no fault was found.",
+    }[worst]
+
+
+def title(group: list[Result]) -> str:
+    """Its severity and its name, and whether the baseline knows it."""
+    assert group[0].failure
+    known = all(result.status == "known" for result in group)
+    return ": ".join(filter(None, [group[0].severity, group[0].failure.cause])) + " (known)" * known
+
+
+def sentence(report: Report, group: list[Result]) -> str:
+    """What a user would see, and where it begins."""
+    lead = group[0]
+    assert lead.failure
+    symptom = next((check.symptom for check in report.checks if check.name == lead.check), "")
+    seen = [*filter(None, [symptom]), *_effects(group)] or ["the answer is not right to rounding"]
+    said = ", ".join(seen[:-1]) + ", and " * (len(seen) > 1) + seen[-1]
+    return f"{said[0].upper()}{said[1:]}; {lead.failure.onset or _where(report, group)}."
+
+
+def _effects(group: list[Result]) -> list[str]:
+    """Results of one family judge the same cases, so each family counts once."""
+    by_family: dict[str, Effect] = {}
+    for result in sorted(group, key=lambda result: result.effect.queries if result.effect else 0):
+        by_family |= {result.family: result.effect} if result.effect else {}
+    total = sum(by_family.values(), Effect())
+    least = 1e-6 if group[0].severity == "wrong" else 1e-14
+    found = []
+    if total.values > least and not total.scores > least:
+        found.append(f"singular values are off by up to {total.values:.2g} of the largest")
+    if total.scores > least:
+        found.append(f"scores are off by up to {total.scores:.2g}")
+        share = total.changed / total.queries
+        found.append(
+            f"the best hit changes for {max(share, 0.01):.0%} of the queries there" if share else "no best hit changes"
+        )
+    return found
+
+
+def _where(report: Report, group: list[Result]) -> str:
+    failed: Counter[str] = Counter()
+    for result in group:
+        failed |= {result.family: result.failed} if result.severity == group[0].severity else {}
+    total = sum(family.cases for family in report.families)
+    if total == 1:
+        return "on this matrix"
+    names = [name for name, _ in failed.most_common(4)]
+    return f"in {failed.total():,} of {total:,} cases ({', '.join(names[:3] + ['…'] * (len(names) > 3))})"
