@@ -4,7 +4,7 @@ import json
 import signal
 import sys
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any, get_args
 
@@ -155,23 +155,48 @@ def replay(case: Path, subject: str, matrix: Path, queries: Path, rows: str, lab
 @click.argument("matrix", type=FILE)
 @click.argument("index", type=FILE, nargs=-1, required=True)
 @file_options
-@click.option("--accuracy", type=float, help="Accept an approximate index with at most this relative error in σ.")
+@click.option("--accuracy", type=float, help="Accept an approximate index with at most this relative error.")
+@click.option("--overlap", type=float, help="The mean share of the true top documents that must be returned.")
+@click.option("--top", type=int, default=10, show_default=True, help="How many documents a query asks for.")
+@click.option("--results", type=FILE, help="What the service answered to --queries, as a TREC run.")
 @click.option("--precision", type=PRECISION, help="The format it was computed in. Default: that of its arrays.")
-@click.option("--scaling", type=float, default=1, show_default=True, help="p of the cosines for --queries.")
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="For random start vectors.")
+@click.option("--scaling", type=float, help="p of the cosines. Default: 1, or that of --results.")
+@click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler whose workers can read the shards.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="For random vectors and samples.")
 @out_option
-def certify(matrix: Path, index: tuple[Path, ...], queries: Path, rows: str, labels: Labels, **settings: Any) -> None:
+def certify(
+    matrix: Path, index: tuple[Path, ...], queries: Path, rows: str, labels: Labels, scheduler: str, **settings: Any
+) -> None:
     """Judge one fitted index against its corpus.
 
-    INDEX is an .npz holding u, s and perhaps vt, or separate files in the order U S [V].
+    MATRIX is a file, or a folder of shards of documents. INDEX is an .npz holding u, s and perhaps vt or documents,
+    or separate files in the order U S [V]. Either, and --queries, may be file.py:name for what code loads.
     """
     from lsi_audit.certification import certify, summary
+    from lsi_audit.files.corpora import read_corpus
     from lsi_audit.files.factors import read_factors
+    from lsi_audit.reporting import terminal
+    from lsi_audit.subjects.loading import from_code
 
-    corpus, asked = _read(matrix, queries, rows, labels)
-    factors = read_factors(index, lambda path: _labels(path, labels))
-    click.echo("Read the index: " + ", ".join(f"{printable(name)} {_shape(array)}" for name, array in factors.items()))
-    certificate = certify(corpus, factors, queries=asked, **settings)
+    def in_code(path: Path | None) -> bool:
+        return path is not None and ".py:" in path.name
+
+    labelled = partial(_labels, given=labels)
+    if scheduler and not matrix.is_dir():
+        raise UsageError("--scheduler needs MATRIX as a folder of shards, which its workers can read")
+    with terminal.progress() as progress:
+        if in_code(matrix):
+            corpus = from_code(str(matrix))
+        else:
+            corpus = read_corpus(matrix, rows, labelled, scheduler, progress)
+            _say_read(matrix, corpus, "documents")
+        asked = from_code(str(queries)) if in_code(queries) else _read(None, queries, rows, labels)[1]
+        if in_code(index[0]) and not index[1:]:
+            model = from_code(str(index[0]))
+        else:
+            model = read_factors(index, labelled)
+            click.echo("Read the index: " + ", ".join(f"{printable(name)} {_shape(x)}" for name, x in model.items()))
+        certificate = certify(corpus, model, queries=asked, progress=progress, **settings)
     click.echo(summary(certificate))
     click.echo(f"Report: {settings['out'] / 'certificate.html'}")
     sys.exit(certificate.exit_code)
@@ -187,12 +212,14 @@ def certify(matrix: Path, index: tuple[Path, ...], queries: Path, rows: str, lab
 def prove(matrix: Path, queries: Path, rows: str, labels: Labels, as_json: bool, **settings: Any) -> None:
     """Print proved answers, for golden values."""
     from lsi_audit import exact
+    from lsi_audit.reporting import terminal
     from oracles import Unproved
 
     corpus, asked = _read(matrix, queries, rows, labels, err=as_json)
     notes: list[str] = []
     try:
-        answers = exact.answers(corpus, asked, with_projector=as_json, notes=notes, **settings)
+        with terminal.progress(shown=min(corpus.shape) > 100) as progress:
+            answers = exact.answers(corpus, asked, with_projector=as_json, notes=notes, progress=progress, **settings)
     except Unproved as error:
         click.echo(f"lsi-audit: could not prove: {error}", err=True)
         sys.exit(3)
@@ -240,11 +267,15 @@ def _read(matrix: Path | None, queries: Path | None, rows: str, labels: Labels, 
     for path, columns in ((matrix, "documents"), (queries, "queries")):
         arrays.append(array := read_matrix(path, rows, _labels(path, labels)) if path else None)
         if array is not None:
-            m, n = array.shape
-            click.echo(
-                f"Read {printable(path)}: {m:,} terms × {n:,} {columns}, {array.values.nnz:,} stored entries", err=err
-            )
+            _say_read(path, array, columns, err)
     return arrays
+
+
+def _say_read(path: Path | None, array: Any, columns: str, err: bool = False) -> None:
+    m, n = array.shape
+    entries = f", {array.values.nnz:,} stored entries" if hasattr(array.values, "nnz") else ""
+    shards = f", in {len(array.parts):,} shards" * bool(array.parts)
+    click.echo(f"Read {printable(path)}: {m:,} terms × {n:,} {columns}{entries}{shards}", err=err)
 
 
 def _labels(path: Path, given: Labels) -> str | None:

@@ -2,9 +2,13 @@
 
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
+import numpy as np
+
 from lsi_audit.core.errors import UsageError
+from lsi_audit.core.progress import Progress
 from lsi_audit.files import storage
 from lsi_audit.files.labels import Axis, Labelled
 from lsi_audit.files.matrices import as_queries
@@ -22,12 +26,15 @@ def answers(
     scaling: float,
     with_projector: bool,
     notes: list[str],
+    progress: Progress,
 ) -> dict[str, Any]:
     """Intervals with two spare digits, so that rounding them outwards keeps the promised width."""
     if queries is not None and rank is None:
         raise UsageError("--queries needs --rank K")
-    asked = [] if queries is None else as_queries(queries, matrix, notes).T.tocsr()
-    enclosure = enclose_svd(matrix.values, digits + 2)
+    asked = [] if queries is None else as_queries(queries, matrix, notes).values.T.tocsr()
+    progress("proving the values", 0)
+    slow = partial(progress, "settling ties by the exact polynomial, which takes minutes at 500 a side", 0)
+    enclosure = enclose_svd(matrix.values, digits + 2, slow)
     found = {"format": "lsi-audit-exact", "version": VERSION, "shape": matrix.shape, "digits": digits}
     found |= {"rank": enclosure.rank, "values": enclosure.values}
     if rank is None:
@@ -39,7 +46,11 @@ def answers(
     found |= {"k": rank, "scaling": scaling}
     if with_projector and matrix.shape[0] <= MAX_PROJECTOR:
         found["projector"] = enclosure.projector(rank)
-    return found | {"cosines": [enclosure.cosines(rank, query.toarray().ravel(), scaling) for query in asked]}
+    cosines = []
+    for query in asked:
+        cosines.append(enclosure.cosines(rank, query.toarray().ravel(), scaling))
+        progress("proving cosines", np.shape(asked)[0])
+    return found | {"cosines": cosines}
 
 
 def as_json(found: dict[str, Any]) -> str:

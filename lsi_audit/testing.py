@@ -1,4 +1,4 @@
-"""An audit as pytest tests, one for each result."""
+"""Audits and certificates as pytest tests."""
 
 import warnings
 from collections.abc import Callable
@@ -8,8 +8,10 @@ from typing import Any
 
 import pytest
 
+from lsi_audit.certification import Certificate, certify
 from lsi_audit.core.subject import Subject
 from lsi_audit.records.report import GIVEN, Report
+from lsi_audit.reporting.certificate import lines
 from lsi_audit.reporting.wording import explanation
 from lsi_audit.run.audit import audit
 from lsi_audit.run.machine import machine_for
@@ -76,6 +78,15 @@ def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
             pytest.skip(f"{found.status}: {explanation(report, found)}")
 
     return test
+
+
+def assert_certified(matrix: Any, model: Any, **settings: Any) -> Certificate:
+    """Fail the test, with the certificate's summary, unless `certify` with these arguments would exit 0."""
+    __tracebackhide__ = True
+    certificate = certify(matrix, model, **settings)
+    if certificate.exit_code:
+        raise AssertionError("\n".join(lines(certificate)))
+    return certificate
 
 
 def history_machine(subject: Subject | str, **claims: Any) -> Any:

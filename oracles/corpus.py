@@ -1,10 +1,13 @@
-"""A corpus as the certified bounds see it: a few operations on blocks, and numbers that bound their rounding."""
+"""A corpus as the certified bounds see it: passes over its shards, and numbers that bound their rounding."""
 
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from oracles.exact import Array
+from oracles.shards import Local, Shard, Shards, Work, joined, product
 from oracles.verified import gamma, size
 
 
@@ -14,51 +17,107 @@ class Products(Protocol):
     def transposed_times(self, block: Array) -> Array: ...
 
 
-class Corpus(Products, Protocol):
-    """A terms × documents matrix, scaled by 2^-exponent so that its largest entry is near 1."""
+class Corpus:
+    """A terms × documents matrix, scaled by 2^-exponent so that its largest entry is near 1. It is never made dense."""
 
-    shape: tuple[int, int]
-    exponent: int
-    size: float  # at least its Frobenius norm
-    error: float  # ‖fl(Ax) − Ax‖ ≤ error · ‖x‖
-    transposed_error: float
+    def __init__(self, shards: Shards, on_pass: Callable[[], None] = lambda: None) -> None:
+        self.shape, self.shards, self.on_pass = shards.shape, shards, on_pass
+        self.exponent = int(np.frexp(max(self.total(_peak).values()))[1])
+        self.shards = shards.mapped(partial(_scaled, exponent=self.exponent))
+        squares, counts, documents = self.total(_survey)
+        lengths, entries = joined(documents, axis=1)
+        self.lengths: tuple[Array, Array] = np.sqrt(squares), lengths.copy()  # of the terms, and of the documents
+        self.size = size(lengths)  # at least its Frobenius norm
+        # Entry i of Ax is off by at most γ(entries in row i) · ‖row i‖ · ‖x‖, however the shards' sums are added.
+        self.error = gamma(1) * size(counts * self.lengths[0])  # so ‖fl(Ax) − Ax‖ ≤ error · ‖x‖
+        self.transposed_error = gamma(1) * size(entries * lengths)
+        self._longest = int((entries if self.tall else counts).max())
 
-    def lengths(self) -> tuple[Array, Array]:
-        """Of each term, and of each document."""
+    @classmethod
+    def of(cls, matrix: Any) -> Self:
+        """From a sparse array."""
+        return cls(Local.of(matrix))
+
+    @property
+    def tall(self) -> bool:
+        return self.shape[0] > self.shape[1]
+
+    def total(self, work: Work, *shared: Any, beside: Sequence[Any] = ()) -> Any:
+        self.on_pass()
+        return self.shards.total(work, *shared, beside=beside)
+
+    def times(self, block: Array) -> Array:
+        return self.total(_times, beside=[block])
+
+    def transposed_times(self, block: Array) -> Array:
+        return joined(self.total(_transposed_times, block))
+
+    def twice(self, block: Array) -> Array:
+        """AAᵀ times the block, in one pass and in the block's precision."""
+        self.on_pass()
+        return (self._single if block.dtype == np.float32 else self.shards).total(_twice, np.ascontiguousarray(block))
+
+    def documents(self, numbers: Any) -> Any:
+        """A sparse row for each of those, which are in rising order."""
+        from scipy import sparse
+
+        parts = self.total(_documents, numbers)
+        return sparse.vstack([parts[start] for start in sorted(parts)], format="csr")
 
     def gram(self) -> tuple[Array, float]:
         """AᵀA if that is the smaller Gram matrix, else AAᵀ, and a bound on the 2-norm of its error."""
+        gram = _gram(Shard(0, self.documents(np.arange(self.shape[1])).T)) if self.tall else self.total(_gram)
+        return gram, gamma(self._longest) * self.size**2
+
+    @cached_property
+    def _single(self) -> Shards:
+        return self.shards.mapped(_single)
 
 
-class InMemory:
-    """A corpus from a CSR array. It is never made dense."""
+def with_entries(rows: Any, data: Array) -> Any:
+    return type(rows)((data, rows.indices, rows.indptr), shape=rows.shape)
 
-    def __init__(self, matrix: Any) -> None:
-        data = matrix.data
-        self.exponent = int(np.frexp(max(data.max(initial=0), -data.min(initial=0)))[1])
-        self._rows = type(matrix)((np.ldexp(data, -self.exponent), matrix.indices, matrix.indptr), matrix.shape)
-        self.shape: tuple[int, int] = matrix.shape
-        self.size = size(self._rows.data)
-        # Entry i of Ax is off by at most γ(entries in row i) · ‖row i‖ · ‖x‖.
-        squares = self._rows.data**2
-        by_row, by_column = np.diff(matrix.indptr), np.bincount(matrix.indices, minlength=self.shape[1])
-        row_squares = np.add.reduceat(np.append(squares, 0), matrix.indptr[:-1])
-        column_squares = np.bincount(matrix.indices, squares, minlength=self.shape[1])
-        self.error = gamma(1) * size(by_row * np.sqrt(row_squares))
-        self.transposed_error = gamma(1) * size(np.sqrt(column_squares, dtype=np.float64) * by_column)
-        self._longest = int((by_column if self.shape[0] > self.shape[1] else by_row).max())
 
-    def times(self, block: Array) -> Array:
-        return self._rows @ block
+def terms_of(rows: Any) -> Any:
+    """The term of each entry of a shard."""
+    return np.repeat(np.arange(rows.shape[1]), np.diff(rows.indptr))
 
-    def transposed_times(self, block: Array) -> Array:
-        return self._rows.T @ block
 
-    def lengths(self) -> tuple[Array, Array]:
-        squares = self._rows.power(2)
-        return np.sqrt(squares.sum(axis=1)), np.sqrt(squares.sum(axis=0))
+def _peak(shard: Shard) -> dict[int, float]:
+    return {shard.start: max(shard.rows.data.max(initial=0), -shard.rows.data.min(initial=0))}
 
-    def gram(self) -> tuple[Array, float]:
-        a = self._rows
-        product = a.T @ a if self.shape[0] > self.shape[1] else a @ a.T
-        return product.toarray(), gamma(self._longest) * self.size**2
+
+def _scaled(shard: Shard, exponent: int) -> Any:
+    return with_entries(shard.rows, np.ldexp(shard.rows.data, -exponent)) if exponent else shard.rows
+
+
+def _single(shard: Shard) -> Any:
+    return with_entries(shard.rows, shard.rows.data.astype(np.float32))
+
+
+def _survey(shard: Shard) -> tuple[Array, Any, dict[int, Array]]:
+    """Each term's sum of squares and its entries; each document's length and its entries."""
+    rows, (n, m) = shard.rows, shard.rows.shape
+    squares = with_entries(rows, rows.data**2)
+    documents = np.array([np.sqrt(squares @ np.ones(m)), np.bincount(rows.indices, minlength=n)])
+    return squares.T @ np.ones(n), np.diff(rows.indptr).astype(np.int64), {shard.start: documents}
+
+
+def _times(shard: Shard, block: Array) -> Array:
+    return shard.rows.T @ block
+
+
+def _transposed_times(shard: Shard, block: Array) -> dict[int, Array]:
+    return {shard.start: shard.rows @ block}
+
+
+def _twice(shard: Shard, block: Array) -> Array:
+    return product(shard.rows.T, product(shard.rows, block))
+
+
+def _documents(shard: Shard, numbers: Any) -> dict[int, Any]:
+    return {shard.start: shard.rows[numbers[(shard.start <= numbers) & (numbers < shard.stop)] - shard.start].tocsr()}
+
+
+def _gram(shard: Shard) -> Array:
+    return (shard.rows.T @ shard.rows).toarray()

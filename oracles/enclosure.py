@@ -71,18 +71,17 @@ class Enclosure:
 
     def _weighted(self, places: range, power: arb) -> arb_mat:
         """Σ λ^power · P over the kept eigenspaces of AAᵀ, as it acts on the smaller side."""
-        spectrum = self._spectrum
-        total = arb_mat(spectrum.gram.nrows(), spectrum.gram.nrows())
-        for place in places:
-            total += spectrum.projector(place) * spectrum.eigenvalues[place] ** (power - int(spectrum.tall))
-        return total
+        return self._spectrum.weighted(places, power - int(self._spectrum.tall))
 
     def _tight(self, entries: Callable[[], list[arb]]) -> list[Interval]:
         return tighten(self._spectrum, entries, self.digits)
 
 
-def enclose_svd(matrix: ArrayLike, digits: int = 50) -> Enclosure:
-    """Intervals, at most 10^-digits · σ₁ wide, proved to hold the singular values. Or raise Unproved."""
+def enclose_svd(matrix: ArrayLike, digits: int = 50, on_slow: Callable[[], None] = lambda: None) -> Enclosure:
+    """Intervals, at most 10^-digits · σ₁ wide, proved to hold the singular values. Or raise Unproved.
+
+    `on_slow` is called before the exact polynomial is formed, which on a large matrix only ties need.
+    """
     if not 1 <= digits <= 10_000:
         raise ValueError(f"digits must be between 1 and 10,000, not {digits}")
     shape = np.shape(matrix)
@@ -92,7 +91,7 @@ def enclose_svd(matrix: ArrayLike, digits: int = 50) -> Enclosure:
             f"which takes a smaller side of {MAX_SIDE} and {MAX_ENTRIES:,} entries at most"
         )
     array, bits = finite(matrix, "matrix", 2), _bits(digits)
-    spectrum = Spectrum(array, bits)
+    spectrum = Spectrum(array, bits, on_slow)
     with ctx.workprec(bits + 16):
         distinct = [interval(ball.sqrt() * arb(2) ** spectrum.exponent) for ball in spectrum.eigenvalues]
     if any(high - low > low / 10**digits for low, high in distinct):

@@ -5,7 +5,7 @@ import numpy as np
 from oracles.corpus import Corpus
 from oracles.exact import Array
 from oracles.remainder import lanczos_bound
-from oracles.ritz import krylov_space
+from oracles.ritz import arpack_space
 from oracles.verified import defect, gamma, size
 
 
@@ -15,7 +15,7 @@ def verified_top(corpus: Corpus, k: int) -> tuple[Array, Array, Array, float]:
     With Q and Z the orthonormal matrices nearest U and V, those are exact triplets of a matrix within
     ‖AZ − QΣ‖ + ‖AᵀQ − ZΣ‖ of A. That much is proved. That they are its largest rests on `lanczos_bound`.
     """
-    u = krylov_space(corpus, k, 0)
+    u = arpack_space(corpus, k, 0)
     v, s, turn = np.linalg.svd(corpus.transposed_times(u), full_matrices=False)
     u = u @ turn.T
     skew = defect(u)[1] + defect(v)[1]

@@ -3,17 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import pi, sqrt
+from typing import Any
 
 import numpy as np
 from scipy.linalg import LinAlgError, cholesky, eigvalsh_tridiagonal
 
 from oracles.corpus import Corpus
 from oracles.exact import Array
+from oracles.ritz import Image
+from oracles.shards import one_blas_thread
 from oracles.verified import gamma, size
 
 FAILURE = 1e-9  # the chance that a bound from Lanczos is wrong
-PROVABLE_SIDE = 4096
-MAX_STEPS = 3000
+CHAINS = 8  # which need under half the passes of one
+MAX_STEPS = 1000
 
 
 @dataclass(frozen=True)
@@ -23,81 +26,98 @@ class Remainder:
     steps: int
 
 
-def lanczos_bound(corpus: Corpus, u: Array, enough: Callable[[Remainder], bool], seed: int) -> Remainder:
-    """Run Lanczos on (I − P)AAᵀ(I − P) from a random start until the bounds are `enough`.
+def lanczos_bound(corpus: Corpus, u: Array, enough: Callable[[Remainder], bool], seed: Any) -> Remainder:
+    """Run Lanczos on (I − P)AAᵀ(I − P) from several random starts, in U's precision, until the bounds are `enough`.
 
-    Lanczos vector j is pⱼ(M)v₀ and has length 1, so |c · pⱼ(β²)| ≤ 1, where c is v₀'s part along the top
-    eigenvector. For a random v₀, |c| < τ has probability at most τ√(2m/π). Otherwise pⱼ(β²) ≤ 1/τ for every j,
-    so stopping when we like costs nothing. The argument neglects rounding: this is not a proof.
+    Vector j of a chain is pⱼ(M)v₀ and has length 1, so |c · pⱼ(β²)| ≤ 1, where c is v₀'s part along the top
+    eigenvector. For a random v₀, |c| < τ has probability at most τ√(2m/π), and the chains are independent. Unless
+    all are that unlucky, one has pⱼ(β²) ≤ 1/τ for every j, so stopping when we like costs nothing. The argument
+    neglects rounding: this is not a proof.
     """
-    m, k = u.shape
-    if k == m:
+    if u.shape[0] == u.shape[1]:
         return Remainder(0, 0, 0)
     inverse = np.linalg.inv(u.T @ u)
+    with one_blas_thread():
+        return _chains(corpus, u, inverse, enough, seed)
 
-    def outside(x: Array) -> tuple[Array, float]:
-        length = float(np.linalg.norm(x))
+
+def _chains(corpus: Corpus, u: Array, inverse: Any, enough: Callable[[Remainder], bool], seed: Any) -> Remainder:
+    m, form = len(u), np.finfo(u.dtype)
+    least = float(form.tiny) ** (1 / 3)
+
+    def outside(x: Array) -> tuple[Array, Array]:
         for _ in range(3):  # again only if nearly all of x cancelled
-            x = x - u @ (inverse @ (x @ u))
-            before, length = length, float(np.linalg.norm(x))
-            if length > before / 10:
+            inside = u.T @ x
+            x -= u @ (inverse @ inside)
+            length = np.sqrt(_dots(x, x))
+            if (length > np.linalg.norm(inside, axis=0) / 10).all():
                 break
-        return x, length
+        return x, length.clip(min=least)
 
-    ceiling = sqrt(2 * m / pi) / FAILURE
-    x, length = outside(np.random.default_rng(seed).standard_normal((m,)))
-    previous = np.zeros(m)
-    diagonal: list[float] = []
-    beside: list[float] = []
+    ceiling = sqrt(2 * m / pi) / FAILURE ** (1 / CHAINS)
+    x, length = outside(np.random.default_rng(seed).standard_normal((m, CHAINS)).astype(u.dtype))
+    previous = np.zeros_like(x)
+    diagonal: list[Array] = []
+    beside: list[Array] = []
     while True:
-        x = x / length
-        image = corpus.transposed_times(x)
-        diagonal.append(float(image @ image))
-        previous, (x, length) = x, outside(corpus.times(image) - diagonal[-1] * x - length * previous)
+        x /= length
+        image = corpus.twice(x)
+        image -= length * previous
+        diagonal.append(_dots(x, image))
+        image -= diagonal[-1] * x
+        previous, (x, length) = x, outside(image)
         beside.append(length)
-        steps, exhausted = len(diagonal), length <= gamma(1) * max(diagonal) or length < 1e-100
-        if exhausted or steps % 10 == 0:
-            top = eigvalsh_tridiagonal(diagonal, beside[:-1], select="i", select_range=(steps - 1, steps - 1))[0]
-            low = max(float(top), 0.0)
-            high = _reaches(ceiling, diagonal, beside, low, corpus.size**2) if length else low
+        steps, exhausted = len(diagonal), (length <= max(form.eps * np.max(diagonal), least)).all()
+        if exhausted or steps % (3 + steps // 20) == 0:
+            alphas, betas = np.array(diagonal, float), np.array(beside, float)
+            low = max(0.0, *(_largest(a, b[:-1]) for a, b in zip(alphas.T, betas.T, strict=True)))
+            high = _reaches(ceiling, alphas, betas, low, corpus.size**2) if betas[-1].max() > least else low
             bounds = Remainder(sqrt(low), sqrt(high), steps)
             if exhausted or steps >= MAX_STEPS or enough(bounds):
                 return bounds
 
 
-def _reaches(ceiling: float, diagonal: list[float], beside: list[float], low: float, high: float) -> float:
-    """A point beyond which some pⱼ exceeds the ceiling. Each grows steadily beyond the largest Ritz value."""
+def _dots(x: Array, y: Array) -> Array:
+    return (x.T @ y).diagonal()
 
-    def exceeds(t: float) -> bool:
-        before, value, last = 0.0, 1.0, 0.0
+
+def _largest(diagonal: Array, beside: Array) -> float:
+    last = len(beside)
+    return float(eigvalsh_tridiagonal(diagonal, beside, select="i", select_range=(last, last))[0])
+
+
+@np.errstate(all="ignore")
+def _reaches(ceiling: float, diagonal: Array, beside: Array, low: float, high: float) -> float:
+    """A point beyond which some pⱼ of each chain exceeds the ceiling. Each grows steadily beyond its Ritz values."""
+    near, far = max(low * 2.0**-52, 1e-200), high
+    while far > 1.01 * near:  # search the logarithm of the distance
+        distances = np.geomspace(near, far, 32)
+        t, exceeded = low + distances[:, None], np.zeros((32, diagonal.shape[1]), bool)
+        before, value, last = 0 * t, 1 + 0 * t, 0 * beside[0]
         for alpha, beta in zip(diagonal, beside, strict=True):
             before, value, last = value, ((t - alpha) * value - last * before) / beta, beta
-            if value > ceiling:
-                return True
-        return False
-
-    start, near, far = low, max(low * 2.0**-52, 1e-200), high
-    while far > 1.01 * near:  # bisect the logarithm of the distance
-        middle = sqrt(near) * sqrt(far)
-        near, far = (near, middle) if exceeds(start + middle) else (middle, far)
-    return start + far
+            exceeded |= value > ceiling
+        first = int(np.append(exceeded[:-1].all(axis=1), True).argmax())
+        near, far = distances[max(0, first - 1)], distances[first]
+    return float(low + far)
 
 
-def cholesky_bound(corpus: Corpus, u: Array, w: Array, omega: float, guess: float) -> float:
-    """A proved bound on β just above `guess`, or infinity. `w` is the computed AᵀU, and ‖UᵀU − I‖ ≤ ω < 1.
+def cholesky_bound(corpus: Corpus, u: Array, image: Image, omega: float, guess: float) -> float:
+    """A proved bound on β just above `guess`, or infinity. W is the computed AᵀU, and ‖UᵀU − I‖ ≤ ω < 1.
 
     β ≤ ‖A − UWᵀ‖ whatever W is. Let G be the smaller Gram matrix of A − UWᵀ. If Cholesky's method completes on
     tI − G, then that matrix is within γₙ₊₁ · trace of a positive definite one, which bounds G's eigenvalues.
     """
-    (m, n), k = corpus.shape, u.shape[1]
+    n, k = corpus.shape[1], u.shape[1]
     gram, slack = corpus.gram()
-    if m > n:  # G = AᵀA − WWᵀ, but for the errors of W and of UᵀU
+    if corpus.tall:  # G = AᵀA − WWᵀ, but for the errors of W and of UᵀU
+        w = corpus.transposed_times(u)
         x, z = w, w / 2
         stretch = 1.01 * np.abs(w.T @ w).sum(axis=0).max() + gamma(n) * size(w) ** 2  # at least ‖W‖²
         slack += 2 * corpus.transposed_error * size(u) * size(w) + omega * stretch
     else:  # G = AAᵀ − ZUᵀ − UZᵀ, with Z = AW − UWᵀW/2
-        x, z = u, corpus.times(w) - u @ (w.T @ w) / 2
-        error = corpus.error * size(w) + (gamma(n) * (1 + omega) + gamma(k + 1) * size(u)) * size(w) ** 2
+        x, z = u, image.twice - u @ image.inside / 2
+        error = corpus.error * image.size + (gamma(n) * (1 + omega) + gamma(k + 1) * size(u)) * image.size**2
         slack += 2 * (1 + omega) * (error + gamma(1) * size(z))
     update = z @ x.T
     gram -= update

@@ -1,7 +1,7 @@
 """What a claimed (U, s) proves about the singular values of a corpus, and a solver that supplies one."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
@@ -10,8 +10,26 @@ from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 from oracles.corpus import Corpus
 from oracles.errors import Unproved
 from oracles.exact import Array
-from oracles.remainder import PROVABLE_SIDE
+from oracles.shards import Shard, joined, product
 from oracles.verified import gamma, size
+
+PROVABLE_SIDE = 4096  # up to which the smaller Gram matrix is formed
+
+
+class Image(NamedTuple):
+    """What one pass shows of U. With W the computed AᵀU, these are WᵀW and AW, as computed. Both add over shards."""
+
+    inside: Array
+    twice: Array
+
+    @classmethod
+    def of(cls, shard: Shard, w: Array) -> "Image":
+        return cls(w.T @ w, product(shard.rows.T, w))
+
+    @property
+    def size(self) -> float:
+        """At least that of W."""
+        return size(np.sqrt(self.inside.diagonal()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,9 +37,6 @@ class Ritz:
     """M = AAᵀ seen from the span of U."""
 
     s: Array
-    w: Array  # AᵀU, as computed
-    inside: Array  # UᵀMU, as computed
-    outside: Array  # for each column, the length of the part of Mu that leaves the span, as computed
     residual: float  # proved: at least ‖MQ − QΣ²‖, where Q is the orthonormal matrix nearest to U
 
     def enclosures(self, remainder: float) -> tuple[Array, Array]:
@@ -35,35 +50,32 @@ class Ritz:
         return np.sqrt(low) * (1 - gamma(4)), np.sqrt(high) * (1 + gamma(4))
 
 
-def ritz(corpus: Corpus, u: Array, s: Array, omega: float) -> Ritz:
+def ritz(corpus: Corpus, u: Array, s: Array, image: Image, omega: float) -> Ritz:
     """`s` is largest first, and ‖UᵀU − I‖ ≤ ω < 1."""
-    w = corpus.transposed_times(u)
-    e = corpus.times(w)
-    e -= u * s**2
-    rounding = corpus.error * size(w) + size(u) * (corpus.size * corpus.transposed_error + gamma(3) * s[0] ** 2)
+    rounding = corpus.error * image.size + size(u) * (corpus.size * corpus.transposed_error + gamma(3) * s[0] ** 2)
     # U = QH with ‖H − I‖ ≤ ω, so MQ − QΣ² = (MU − UΣ² + Q(HΣ² − Σ²H))H⁻¹.
-    residual = 1.01 * (size(e) + rounding + 2 * omega * s[0] ** 2) / (1 - omega)
-    inverse = np.linalg.inv(u.T @ u)
-    for _ in range(2):  # the first pass leaves rounding of its own, which would hide the smallest values
-        e -= u @ (inverse @ (u.T @ e))
-    return Ritz(s, w, w.T @ w, np.sqrt(np.einsum("ij,ij->j", e, e)), float(residual))
+    residual = 1.01 * (size(image.twice - u * s**2) + rounding + 2 * omega * s[0] ** 2) / (1 - omega)
+    return Ritz(s, float(residual))
 
 
-def top_space(corpus: Corpus, k: int, seed: int) -> tuple[Array, Array]:
-    """A guess at the true (U, s). It is worth only what `ritz` and a bound on the remainder then show."""
-    q = krylov_space(corpus, k, seed) if min(corpus.shape) > PROVABLE_SIDE else _gram_space(corpus, k)
-    _, s, turn = np.linalg.svd(np.linalg.qr(corpus.transposed_times(q), mode="r"))
+def triplets(corpus: Corpus, q: Array) -> tuple[Array, Array]:
+    """The best (U, s) in the span of orthonormal Q, found without squaring. It is worth what `ritz` then shows."""
+    _, s, turn = np.linalg.svd(np.linalg.qr(joined(corpus.total(_triangle, q)), mode="r"))
     return q @ turn.T, s
 
 
-def krylov_space(corpus: Corpus, k: int, seed: int) -> Array:
+def _triangle(shard: Shard, q: Array) -> dict[int, Any]:
+    return {shard.start: np.linalg.qr(shard.rows @ q, mode="r")}
+
+
+def arpack_space(corpus: Corpus, k: int, seed: int) -> Array:
     """An orthonormal guess at the kept space, from products alone unless k is half of a side."""
-    (m, n), side = corpus.shape, min(corpus.shape)
+    side = min(corpus.shape)
     if 2 * k >= side:
-        return _gram_space(corpus, k)
+        return gram_space(corpus, k)
 
     def gram(x: Array) -> Array:
-        return corpus.transposed_times(corpus.times(x)) if m > n else corpus.times(corpus.transposed_times(x))
+        return corpus.transposed_times(corpus.times(x)) if corpus.tall else corpus.twice(x)
 
     operator: Any = LinearOperator((side, side), gram, dtype=np.float64)
     try:
@@ -72,11 +84,11 @@ def krylov_space(corpus: Corpus, k: int, seed: int) -> Array:
         raise Unproved(f"ARPACK did not converge: {error}") from None
 
 
-def _gram_space(corpus: Corpus, k: int) -> Array:
+def gram_space(corpus: Corpus, k: int) -> Array:
     side = min(corpus.shape)
     return _left(corpus, eigh(corpus.gram()[0], subset_by_index=(side - k, side - 1))[1])
 
 
 def _left(corpus: Corpus, basis: Array) -> Array:
     """From eigenvectors of the smaller Gram matrix, the smallest first."""
-    return np.linalg.qr(corpus.times(basis[:, ::-1]) if corpus.shape[0] > corpus.shape[1] else basis)[0]
+    return np.linalg.qr(corpus.times(basis[:, ::-1]) if corpus.tall else basis)[0]

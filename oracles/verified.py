@@ -4,11 +4,13 @@ The model is IEEE arithmetic, with sums in any order: |fl(xᵀy) − xᵀy| ≤ 
 the largest entry is near 1, which leaves underflow far below the spare 1% in `gamma` and `size`.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from oracles.exact import Array
 
-ROWS = 8192  # a block, to bound memory
+ROWS = 1024  # a block that stays in the cache
 
 
 def gamma(n: int) -> float:
@@ -21,26 +23,42 @@ def size(array: Array) -> float:
     return 1.01 * float(np.linalg.norm(array)) + 1e-150
 
 
-def defect(basis: Array) -> tuple[Array, float]:
-    """UᵀU − I as computed, and a proved bound on the 2-norm of the exact one.
+class SplitGram(NamedTuple):
+    """UᵀU in parts that add over blocks of rows.
 
     U = H + L, with H on a grid of 2⁻²⁵. For columns shorter than 2, every partial sum of HᵀH is a multiple
     of 2⁻⁵⁰ below 8, so it is exact. Only the small products with L are rounded.
     """
-    m, k = basis.shape
-    exact, small, low_squared = np.zeros((k, k)), np.zeros((k, k)), 0.0
-    for start in range(0, m, ROWS):
-        block = basis[start : start + ROWS]
-        high = np.round(block * 2.0**25) / 2.0**25
-        low = block - high
-        exact += high.T @ high
-        small += low.T @ (high + low / 2)  # with its transpose: LᵀH + HᵀL + LᵀL
-        low_squared += size(low) ** 2
-    if not exact.diagonal().max() < 4:
-        return exact + small + small.T - np.eye(k), float("inf")
-    computed = (exact - np.eye(k)) + (small + small.T)
-    low_size = low_squared**0.5
-    return computed, size(computed) + 2 * gamma(m + 4) * low_size * (size(basis) + 2 * low_size)
+
+    exact: Array  # HᵀH
+    small: Array  # with its transpose: LᵀH + HᵀL + LᵀL
+    squares: Array  # at least ‖L‖² and ‖U‖², in Frobenius norm
+    rows: int
+
+    @classmethod
+    def of(cls, basis: Array) -> "SplitGram":
+        m, k = basis.shape
+        exact, small, squares = np.zeros((k, k)), np.zeros((k, k)), np.zeros(2)
+        for start in range(0, m, ROWS):
+            block = basis[start : start + ROWS]
+            high = np.round(block * 2.0**25) / 2.0**25
+            low = block - high
+            exact += high.T @ high
+            small += low.T @ (high + low / 2)
+            squares += np.square([size(low), size(block)])
+        return cls(exact, small, squares, m)
+
+    def defect(self) -> tuple[Array, float]:
+        """UᵀU − I as computed, and a proved bound on the 2-norm of the exact one."""
+        computed = (self.exact - np.eye(len(self.exact))) + (self.small + self.small.T)
+        if not self.exact.diagonal().max() < 4:
+            return computed, float("inf")
+        low, whole = np.sqrt(self.squares).tolist()
+        return computed, size(computed) + 2 * gamma(self.rows + 4) * low * (whole + 2 * low)
+
+
+def defect(basis: Array) -> tuple[Array, float]:
+    return SplitGram.of(basis).defect()
 
 
 def verified_svd(matrix: Array) -> tuple[Array, Array, Array, float]:

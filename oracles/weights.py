@@ -4,6 +4,8 @@ A term that the corpus never uses has no statistics and is dropped, as the libra
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,44 +14,63 @@ from oracles.exact import Array
 Weighting = Callable[[Array, Array], Array]
 
 
-def counts(corpus: Array, columns: Array) -> Array:
-    return columns
+class Usage(NamedTuple):
+    """The statistics of each term. They add over shards of documents."""
+
+    documents: int
+    used: Array  # the documents that have it
+    total: Array  # Σⱼ tf
+    mixed: Array  # Σⱼ tf · ln tf
+
+    @classmethod
+    def of(cls, documents: int, terms: int, term: Any, tf: Array) -> "Usage":
+        """From the nonzero counts, and the term of each."""
+        sums: Any = (np.bincount(term, x, terms) for x in (tf != 0, tf, tf * np.log(np.where(tf > 0, tf, 1))))
+        return cls(documents, *sums)
 
 
-def binary(corpus: Array, columns: Array) -> Array:
-    return np.sign(columns)
+@dataclass(frozen=True)
+class Named:
+    """local(tf) times the term's weight. With such weights, each column is then brought to length 1."""
+
+    local: Callable[[Array], Array]
+    weights: Callable[[Usage], Array] | None = None
+
+    def __call__(self, corpus: Array, columns: Array) -> Array:
+        if self.weights is None:
+            return self.local(columns)
+        where = np.nonzero(corpus)
+        usage = Usage.of(corpus.shape[1], len(corpus), where[0], corpus[where])
+        weighted = self.local(columns) * self.weights(usage)[:, None]
+        lengths = np.linalg.norm(weighted, axis=0)
+        return weighted / np.where(lengths > 0, lengths, 1)
 
 
-def tfidf(corpus: Array, columns: Array) -> Array:
-    """scikit-learn's: tf · (1 + ln((1 + n)/(1 + df))), in columns of length 1."""
-    used = np.count_nonzero(corpus, axis=1)
-    return _unit(columns, (used > 0) * (1 + np.log((1 + corpus.shape[1]) / (1 + used))))
+def _as_they_are(tf: Array) -> Array:
+    return tf
 
 
-def tfidf_gensim(corpus: Array, columns: Array) -> Array:
-    """gensim's `TfidfModel`: tf · log₂(n/df), in columns of length 1."""
-    used = np.count_nonzero(corpus, axis=1)
-    return _unit(columns, (used > 0) * np.log2(corpus.shape[1] / used.clip(min=1)))
+def _smooth_idf(usage: Usage) -> Array:
+    """scikit-learn's: 1 + ln((1 + n)/(1 + df))."""
+    return (usage.used > 0) * (1 + np.log((1 + usage.documents) / (1 + usage.used)))
 
 
-def log_entropy(corpus: Array, columns: Array) -> Array:
-    """gensim's `LogEntropyModel`: ln(1 + tf) · (1 + Σⱼ pⱼ ln pⱼ / ln(1 + n)), in columns of length 1."""
-    totals = corpus.sum(axis=1)
-    shares = corpus / totals.clip(min=1)[:, None]
-    entropy = (shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=1)
-    return _unit(np.log1p(columns), (totals > 0) * (1 + entropy / np.log(1 + corpus.shape[1])))
+def _idf(usage: Usage) -> Array:
+    """gensim's `TfidfModel`: log₂(n/df)."""
+    return (usage.used > 0) * np.log2(usage.documents / usage.used.clip(min=1))
 
 
-def _unit(columns: Array, weights: Array) -> Array:
-    weighted = columns * weights[:, None]
-    lengths = np.linalg.norm(weighted, axis=0)
-    return weighted / np.where(lengths > 0, lengths, 1)
+def _entropy(usage: Usage) -> Array:
+    """gensim's `LogEntropyModel`: 1 + Σⱼ pⱼ ln pⱼ / ln(1 + n), where pⱼ is document j's share of the term."""
+    total = np.where(usage.total > 0, usage.total, 1)
+    return (usage.total > 0) * (1 + (usage.mixed / total - np.log(total)) / np.log(1 + usage.documents))
 
 
-WEIGHTINGS: dict[str, Weighting] = {
+counts = Named(_as_they_are)
+WEIGHTINGS = {
     "counts": counts,
-    "binary": binary,
-    "tfidf": tfidf,
-    "tfidf-gensim": tfidf_gensim,
-    "log-entropy": log_entropy,
+    "binary": Named(np.sign),
+    "tfidf": Named(_as_they_are, _smooth_idf),
+    "tfidf-gensim": Named(_as_they_are, _idf),
+    "log-entropy": Named(np.log1p, _entropy),
 }

@@ -48,7 +48,7 @@ def given_case(matrix: Any, rank: int | None, queries: Any, notes: list[str]) ->
         raise UsageError(f"the rank must be between 1 and {min(m, n)} for a {m} × {n} matrix, not {rank}")
     whole = table.values.toarray() if m * n <= MAX_DENSE else table.values
     documents = table.values[:, sorted({0, n // 2, n - 1})].toarray().T
-    asked = np.ones((1, m)) if queries is None else as_queries(queries, table, notes).toarray().T
+    asked = np.ones((1, m)) if queries is None else as_queries(queries, table, notes).values.toarray().T
     paths = {"matrix": table.path, "queries": getattr(queries, "path", None)}
     files = {name: sha256(path) for name, path in paths.items() if isinstance(path, Path)}
     return Case(whole, int(rank), np.vstack([asked, documents, np.zeros(m)]), files=files)

@@ -73,10 +73,10 @@ def _rounded(svd: Svd, case: Case) -> Truth:
 def _top(case: Case) -> tuple[Array, Array, Array, float]:
     from scipy.sparse import csr_array
 
-    from oracles.corpus import InMemory
+    from oracles.corpus import Corpus
     from oracles.partial import verified_top
 
-    return verified_top(InMemory(csr_array(case.scaled)), case.k)  # scaled already, so its exponent is 0
+    return verified_top(Corpus.of(csr_array(case.scaled)), case.k)  # scaled already, so its exponent is 0
 
 
 def _verified(case: Case, source: str, u: Array, s: Array, vt: Array, error: float) -> Truth:

@@ -1,33 +1,28 @@
-"""How far an index is from the truth: bounded from its own residuals, or measured against an index of ours."""
+"""How far an index is from the truth: bounded from its own residuals, or from what is known of the true values."""
 
-from contextlib import suppress
 from dataclasses import dataclass
+from math import inf
+from typing import Any
 
 import numpy as np
 
-from lsi_audit.certification.index import Index
 from lsi_audit.certification.inspection import CEILING, Inspection
-from lsi_audit.core.case import Array, lengths, shift
-from lsi_audit.core.factors import Factors
-from oracles import Unproved
-from oracles.ritz import top_space
+from lsi_audit.certification.sums import Summed
+from lsi_audit.core.case import Array, lengths
+
+Range = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    seen: Inspection
-    beyond: float  # σₖ₊₁
+    """What is known of the truth. `s` and `high` bracket its k largest values."""
 
-
-def solve(given: Inspection) -> Solution | None:
-    """Our own index, if it passes the inspection that it is to be the standard for."""
-    corpus, k = given.corpus, len(given.s)
-    with suppress(Unproved):
-        u, s = top_space(corpus, min(k + 1, *corpus.shape), given.seed)
-        own = Inspection(given.matrix, corpus, Index(u[:, :k].copy(), shift(s[:k], corpus.exponent)), given.seed + 1)
-        if own.omega < 0.5 and own.converged and own.complete and precise(own, CEILING):
-            return Solution(own, max(np.append(s, 0)[k], own.missed.found))
-    return None
+    u: Array
+    s: Array
+    high: Array
+    beyond: float  # σₖ₊₁, nearly
+    excess: Range  # of what the index leaves out over that
+    drift: float = 0.0  # as `Inspection.drift`, where U is the index's own
 
 
 def precise(seen: Inspection, ceiling: float) -> bool:
@@ -39,10 +34,10 @@ def precise(seen: Inspection, ceiling: float) -> bool:
 def faithful(seen: Inspection) -> bool:
     """Whether its residuals are small enough, beside the gap and each vector's kept part, to trust its cosines."""
     gap = seen.s - seen.missed.found
-    tied = gap[-1] * CEILING <= seen.own_noise
+    tied = gap[-1] * CEILING <= seen.own.noise
     if not tied and (seen.drift > CEILING / 10 * gap).any():
         return False
-    floor = max(seen.floor, seen.own_noise)
+    floor = max(seen.floor, seen.own.noise)
     return all(
         (side.error <= np.where(side.length > 0, CEILING / 10 * side.kept + floor, side.noise)).all()
         for sides in seen.sides
@@ -56,29 +51,37 @@ def bounded_errors(seen: Inspection) -> list[float]:
     return [error for error in (np.maximum(high - seen.s, seen.s - low) / low).tolist() if error < 1]
 
 
-def value_errors(seen: Inspection, truth: Solution) -> Array:
-    """The relative error of each value, or the shortfall of its vector if that is more."""
-    true = truth.seen.s
-    return _relative(np.maximum(np.abs(seen.s - true), true - seen.alone.held), true, seen)
+def value_errors(seen: Inspection, truth: Solution) -> tuple[Array, Array]:
+    """The least and the most relative error of each value, or the shortfall of its vector if that is more."""
+    s, held = seen.s, seen.alone.held
+
+    def error(true: Array) -> Array:
+        return _relative(np.maximum(np.abs(s - true), true - held), true, seen)
+
+    best = ((s + np.minimum(s, held)) / 2).clip(truth.s, truth.high)
+    return error(best), np.nan_to_num(np.maximum(error(truth.s), error(truth.high)), nan=inf, posinf=inf)
 
 
 def vector_errors(seen: Inspection, truth: Solution) -> Array:
     """The sine of each true vector's angle to the span of the index."""
-    u, true = seen.index.u, truth.seen.index.u
-    return lengths(true - u @ np.linalg.solve(seen.alone.u.gram, u.T @ true))
+    u = seen.index.u
+    return lengths(truth.u - u @ np.linalg.solve(seen.gram, u.T @ truth.u))
 
 
-def errors(seen: Inspection, truth: Solution) -> dict[str, float]:
+def errors(seen: Inspection, truth: Solution) -> dict[str, Range]:
     """All that an accuracy must bound."""
-    excess = max(0.0, seen.missed.found - truth.beyond)
-    found = {
-        "a singular value": value_errors(seen, truth).max(),
-        "what is left out": _relative(np.array([excess]), truth.seen.s[-1:], seen)[0],
-        "orthogonality": min((_skew(f) for f in seen.pairs.values()), default=_skew(seen.alone)),
+    found: dict[str, Any] = {
+        "a singular value": [x.max() for x in value_errors(seen, truth)],
+        "what is left out": _relative(np.array(truth.excess), np.array([truth.high[-1], truth.s[-1]]), seen),
+        "orthogonality": [min((_skew(f) for f in seen.pairs.values()), default=_skew(seen.alone))] * 2,
     }
     if seen.pairs:
-        found["the document vectors"] = max(mismatch(seen, name) for name in seen.pairs)
-    return {name: float(error) for name, error in found.items()}
+        found["the document vectors"] = [max(mismatch(seen, name) for name in seen.pairs)] * 2
+    return {name: (float(low), float(high)) for name, (low, high) in found.items()}
+
+
+def largest(found: dict[str, Range]) -> Range:
+    return max(low for low, _ in found.values()), max(high for _, high in found.values())
 
 
 def mismatch(seen: Inspection, name: str) -> float:
@@ -87,13 +90,12 @@ def mismatch(seen: Inspection, name: str) -> float:
     assert factors.v
     known = np.isfinite(factors.v.lost + seen.s)
     for of, other in ((factors.v, factors.u), (factors.u, factors.v)):
-        residual = factors.residual(of)
-        columns = _relative(lengths(residual.right - residual.given), seen.s, seen)
+        columns = _relative(factors.misfits[of.name], seen.s, seen)
         found.append(max(np.where(known, columns, 0).max(), (other.defect * known * known[:, None]).max() / 2))
     return float(min(found))
 
 
-def _skew(factors: Factors) -> float:
+def _skew(factors: Summed) -> float:
     """The relative error in a length that the better basis can cause."""
     identity = np.eye(len(factors.s))
     return min(float(np.linalg.norm(of.gram - identity, 2)) / 2 for of in factors.bases if np.isfinite(of.gram).all())

@@ -1,13 +1,24 @@
 """Why an index is wrong: something that singles out damage. An index that is only inexact has no such cause."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 
 from lsi_audit.certification.accuracy import Solution, errors, mismatch, value_errors, vector_errors
+from lsi_audit.certification.history import History, as_fitted
 from lsi_audit.certification.inspection import CEILING, Inspection
-from lsi_audit.certification.storage import blur
-from lsi_audit.core.case import lengths, shift
+from lsi_audit.certification.mixups import misplaced, other_matrix
+from lsi_audit.certification.vectors import Vectors
+from lsi_audit.core.case import Mask, shift
 
 GROSS = 0.5  # a relative error that no solver's looseness explains
+NAMED = 1000  # damaged documents or terms
+
+
+@dataclass(frozen=True)
+class Damage:
+    cause: str
+    names: dict[str, list[str]] = field(default_factory=dict)  # of the damaged vectors, by kind
 
 
 def malformed(seen: Inspection) -> str | None:
@@ -24,67 +35,104 @@ def malformed(seen: Inspection) -> str | None:
     if s[-1] < 0:
         return "a singular value is negative"
     if not s[0] <= 2 * seen.corpus.size:
-        return "σ₁ is larger than the whole corpus, in Frobenius norm: was it fitted with another weighting?"
+        return other_matrix(seen) or (
+            "σ₁ is larger than the whole corpus, in Frobenius norm: was it fitted with another weighting?"
+        )
     return None
 
 
-def damage(seen: Inspection, truth: Solution | None) -> str | None:
-    """The first cause that the numbers bear out."""
-    return _stale(seen) or _unpaired(seen) or _values(seen) or _vectors(seen, truth) or _missing(seen, truth)
+def unmatched(seen: Inspection) -> str | None:
+    """Why an index with too few vectors is refused, and which are missing."""
+    n, axis = seen.corpus.shape[1], seen.matrix.columns
+    for at, (name, stored) in enumerate(seen.index.documents.items()):
+        if (count := len(stored.values)) < n:
+            moved = None if malformed(seen) else _misplaced(seen, name, seen.sides[at][0])
+            last = f"none is there from document {axis.name(count)} on: was it fitted before some documents were added?"
+            return f"{name} holds {count:,} vectors for {n:,} documents, and {moved.cause if moved else last}"
+    return None
 
 
-def _stale(seen: Inspection) -> str | None:
-    """The values are exactly those of the first documents, or the model says so and they are no more than those."""
-    s, w, n, delta = seen.s, seen.atu, seen.corpus.shape[1], seen.rounding.delta
-    if np.abs(seen.alone.held - s).max() <= min(delta, seen.rounding.noise):
-        return None
-    energy, count = np.cumsum(lengths(w, 1) ** 2), seen.index.trained_on
-    if not (0 < count < n and s @ s <= energy[count - 1] * (1 + seen.rounding.relative)):
-        count = int(np.abs(energy - s @ s).argmin()) + 1
-        apart = np.abs(lengths(w[:count]) - s).max()
-        if not apart <= min(delta, CEILING * np.abs(seen.alone.held - s).max()):
-            return None
-    return f"it was fitted on {count:,} of the {n:,} documents"
+def damage(seen: Inspection, truth: Solution | None, past: History | None) -> Damage | None:
+    """The first cause that the numbers bear out. Documents that were folded in are not held against U."""
+    if past and past.kind == "stale":
+        return Damage(past.told(seen.corpus.shape[1]))
+    if past and past.kind == "folded in":
+        then = as_fitted(seen, past.first)
+        accuracy = _accuracy(then, None)
+        return (
+            _unpaired(seen)
+            or _vectors(seen, [sides[:1] for sides in seen.sides], accuracy)
+            or (damage(then, None, None) if past.exactly else None)
+        )
+    return (
+        _unpaired(seen)
+        or _plain(_values(seen))
+        or _vectors(seen, seen.sides, _accuracy(seen, truth))
+        or _plain(_missing(seen, truth))
+    )
 
 
-def _unpaired(seen: Inspection) -> str | None:
-    for name, factors in seen.pairs.items():
+def _plain(cause: str | None) -> Damage | None:
+    return Damage(cause) if cause else None
+
+
+def _unpaired(seen: Inspection) -> Damage | None:
+    for (name, factors), sides in zip(seen.pairs.items(), seen.sides, strict=False):
         assert factors.v
         if mismatch(seen, name) > GROSS:
-            return f"{name} does not belong to U: neither Av = σu nor Aᵀu = σv holds"
+            cause = f"{name} does not belong to U: neither Av = σu nor Aᵀu = σv holds"
+            return _misplaced(seen, name, sides[0]) or Damage(cause)
         others = [factors.orthonormality(factors.u), *factors.residuals(0)]
         if all(m.margin <= 1 for m in others):
             found = factors.orthonormality(factors.v)
             if found.margin > 1 and found.observed > GROSS:
-                return "V is not orthonormal"
+                return Damage("V is not orthonormal")
     return None
 
 
-def _vectors(seen: Inspection, truth: Solution | None) -> str | None:
-    """Every solver keeps one side to its own rounding. The other is only as good as the index is accurate."""
+def _accuracy(seen: Inspection, truth: Solution | None) -> float:
+    """Every solver keeps one side to its own rounding. The other is only as good as this."""
     accuracy = np.max(seen.drift / seen.s, initial=0, where=seen.s > seen.floor)
     if truth:
-        accuracy = np.max(np.abs(seen.s / truth.seen.s - 1), initial=0, where=truth.seen.s > seen.floor)
+        accuracy = np.max(np.abs(seen.s / truth.s - 1), initial=0, where=truth.s > seen.floor)
         if (seen.s <= seen.alone.held * (1 + seen.omega + CEILING)).all():  # a sketch that missed a direction
-            accuracy = np.maximum(accuracy, (errors(seen, truth)["what is left out"] / 2) ** 2)
-    accuracy += blur(seen.index.s).relative
-    for sides in seen.sides:
+            accuracy = np.maximum(accuracy, (errors(seen, truth)["what is left out"][0] / 2) ** 2)
+    return float(accuracy + seen.blurs["s"].relative)
+
+
+def _vectors(seen: Inspection, members: list[list[Vectors]], accuracy: float) -> Damage | None:
+    for name, sides in zip(seen.pairs or [""], members, strict=True):
         broken = len(sides) == 2 and all(side.unexplained.any() for side in sides)
+        # Folding in is exact, so where most documents are, an inexact U excuses none.
+        exact = len(sides) == 1 and name and sides[0].unexplained.mean() < 0.25
         for marked in (
             [(side, side.zeroed) for side in sides],
-            [(side, side.outliers(0 if broken else accuracy, seen.s[-1]) | side.astray) for side in sides],
+            [(side, side.outliers(0 if broken or exact else accuracy, seen.s[-1]) | side.astray) for side in sides],
         ):
             # One damaged vector disturbs all that share a word or a document with it, but by less.
             if found := [(side, damaged) for side, damaged in marked if damaged.any()]:
                 side, damaged = max(found, key=lambda pair: (np.median(pair[0].turn[pair[1]]), -pair[1].sum()))
-                return side.describe(damaged)
+                moved = _misplaced(seen, name, sides[0]) if name else None
+                return moved or Damage(side.describe(damaged), _names(side, damaged))
     return None
+
+
+def _misplaced(seen: Inspection, name: str, documents: Vectors) -> Damage | None:
+    """Among those that are far more wrong than the best tenth, or else wrong by a third."""
+    turn = np.nan_to_num(documents.turn)
+    damaged = documents.unexplained & (turn > min(0.3, 10 * np.quantile(turn, 0.1)))
+    cause = misplaced(seen, name, documents, damaged)
+    return Damage(cause, _names(documents, damaged)) if cause else None
+
+
+def _names(side: Vectors, damaged: Mask) -> dict[str, list[str]]:
+    return {side.kind: [side.axis.name(at) for at in np.flatnonzero(damaged)[:NAMED].tolist()]}
 
 
 def _values(seen: Inspection) -> str | None:
     """A value may exceed what its vector holds by as much as that vector, or storage, is inexact."""
     s, held, delta = seen.s, seen.alone.held, seen.rounding.delta
-    stored = blur(seen.index.s)
+    stored = seen.blurs["s"]
     explained = delta + 2 * (shift(stored.absolute, -seen.corpus.exponent) + stored.relative * s)
     if all(m.margin <= 1 for m in [seen.alone.orthonormality(seen.alone.u), *seen.alone.invariance(seen.s[-1])[1:]]):
         # An update that was truncated on the way may keep a true vector and lose some of its value.
@@ -103,9 +151,9 @@ def _missing(seen: Inspection, truth: Solution | None) -> str | None:
     looseness = np.max(seen.drift * last / held, initial=0, where=held > 0)
     if by_rounding or excess > max(100 * looseness, CEILING * last, seen.floor):
         return f"component {np.count_nonzero(held > seen.missed.found * (1 - 1e-9)) + 1} is missing"
-    if truth is None or value_errors(seen, truth).max() < CEILING:
+    if truth is None or value_errors(seen, truth)[0].max() < CEILING:
         return None
     sines = vector_errors(seen, truth)
     kept_later = np.append(np.minimum.accumulate(sines[::-1])[-2::-1] < 0.3, False)
-    lost = (sines > 0.95) & kept_later & (truth.seen.s > 1.01 * truth.beyond + seen.floor)
+    lost = (sines > 0.95) & kept_later & (truth.s > 1.01 * truth.beyond + seen.floor)
     return f"component {lost.argmax() + 1} is missing" if lost.any() else None

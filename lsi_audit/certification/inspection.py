@@ -1,28 +1,33 @@
 """What can be shown about an index from products with the corpus, without knowing the right answer."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from lsi_audit.certification.index import Index
-from lsi_audit.certification.storage import Convention, blur, convention
+from lsi_audit.certification.storage import Blur, Convention, blur, convention
+from lsi_audit.certification.sums import Member, Plan, Summed, Sums
 from lsi_audit.certification.vectors import Vectors
-from lsi_audit.core.case import Array, lengths, shift
-from lsi_audit.core.factors import Basis, Factors, basis
+from lsi_audit.core.case import Array, shift
+from lsi_audit.core.factors import Basis, basis
 from lsi_audit.core.measurement import Measurement
 from lsi_audit.core.rounding import Rounding
 from lsi_audit.files.labels import Labelled
 from lsi_audit.records.certificate import Bound, Missed
 from oracles.corpus import Corpus
-from oracles.remainder import FAILURE, PROVABLE_SIDE, Remainder, cholesky_bound, lanczos_bound
-from oracles.ritz import Ritz, ritz
+from oracles.krylov import ROUNDING
+from oracles.remainder import FAILURE, Remainder, cholesky_bound, lanczos_bound
+from oracles.ritz import PROVABLE_SIDE, Ritz, ritz
+from oracles.shards import joined
 from oracles.verified import defect, gamma, size
 
 # δ is relative to σ₁, so in float32, or beside one huge entry, it can exceed σₖ. No index is called exact with
 # a relative error above this in a value, in what it leaves out, or in a cosine.
 CEILING = 1e-3
-PATIENCE = 300  # Lanczos steps, after which it is enough that nothing missed is CEILING above σₖ
+PATIENCE = 120  # Lanczos steps, after which it is enough that nothing missed is CEILING above σₖ
+SAMPLE = 2000  # documents, from which the way that they are stored is read
 
 
 class Inspection:
@@ -32,42 +37,84 @@ class Inspection:
         self.matrix, self.corpus, self.index, self.seed, self.scaling = matrix, corpus, index, seed, scaling
         self.s = shift(index.s, -corpus.exponent)
         self.defect, self.omega = defect(index.u)
-        self.atu = corpus.transposed_times(index.u)
-        # A lower bound on σ₁, so that a wrong s cannot widen its own tolerance.
-        top = np.nan_to_num(lengths(self.atu) / lengths(index.u)).max()
-        self.rounding = Rounding(corpus.shape, np.finfo(index.precision), float(max(top, 0.5)), corpus.exponent)
-        self.own_noise = replace(self.rounding, format=np.finfo(np.float64)).noise
-        self.alone = self._factors(None)
+        self.gram = np.eye(len(self.s)) + self.defect
+
+    @cached_property
+    def samples(self) -> tuple[Array, dict[str, Array]]:
+        """Uᵀaⱼ for some documents, and what each member holds for them."""
+        n = min(len(stored.values) for stored in self.index.documents.values())
+        numbers = np.unique(np.linspace(0, n - 1, SAMPLE).astype(int))
+        stored = {name: vectors.some(numbers) for name, vectors in self.index.documents.items()}
+        return self.corpus.documents(numbers) @ self.index.u, stored
 
     @cached_property
     def conventions(self) -> dict[str, Convention]:
-        stored = self.index.documents.items()
-        return {name: convention(v, self.atu, self.s, self.corpus.exponent, self.scaling) for name, v in stored}
+        return {
+            name: convention(self.samples[1][name], self.samples[0], self.s, self.corpus.exponent, self.scaling)
+            for name in self.index.documents
+        }
 
     @cached_property
-    def restored(self) -> dict[str, Array]:
-        """Each member's documents as VΣᵖ."""
-        stored, exponent = self.index.documents, self.corpus.exponent
-        return {name: c.restored(stored[name], self.atu, self.s, exponent) for name, c in self.conventions.items()}
+    def blurs(self) -> dict[str, Blur]:
+        stored = {name: self.samples[1][name] for name in self.index.documents}
+        return {name: blur(array) for name, array in ({"u": self.index.u, "s": self.index.s} | stored).items()}
 
     @cached_property
-    def pairs(self) -> dict[str, Factors]:
+    def sums(self) -> Sums:
+        members = [(how, self._v(how).vectors[0]) for how in self.conventions.values()]
+        inverse = np.linalg.pinv(np.nan_to_num(self.gram), hermitian=True)
+        plan = Plan(self.index.u, self.s, self.corpus.exponent, inverse, members)
+        return self.corpus.total(Sums.of, plan, beside=list(self.index.documents.values()))
+
+    @cached_property
+    def kept(self) -> Array:
+        """‖Uᵀaⱼ‖ for each document."""
+        return joined(self.sums.kept)
+
+    @cached_property
+    def rounding(self) -> Rounding:
+        """With a lower bound on σ₁, so that a wrong s cannot widen its own tolerance."""
+        return self._rounding(np.nan_to_num(np.sqrt(self.sums.image.inside.diagonal() / self.gram.diagonal())).max())
+
+    @cached_property
+    def own(self) -> Rounding:
+        """That of our own arithmetic."""
+        return replace(self.rounding, format=np.finfo(np.float64))
+
+    @cached_property
+    def alone(self) -> Summed:
+        return self._factors(None, None)
+
+    @cached_property
+    def pairs(self) -> dict[str, Summed]:
         """U with each member that holds documents."""
-        return {name: self._factors(self._basis("V", self.restored[name], c)) for name, c in self.conventions.items()}
-
-    @cached_property
-    def measurements(self) -> list[Measurement]:
-        """Those that an audit makes on the same factors."""
-        return [
-            measurement
-            for factors in self.pairs.values() or [self.alone]
-            for measurement in [*map(factors.orthonormality, factors.bases), *factors.residuals(self.missed.found)]
-        ]
+        return {
+            name: self._factors(replace(self._v(how), summed=np.eye(len(self.s)) + member.gram.defect()[0]), member)
+            for (name, how), member in zip(self.conventions.items(), self.sums.members, strict=True)
+        }
 
     @cached_property
     def converged(self) -> bool:
-        """Whether every triplet is a true one, to rounding."""
-        return all(measurement.margin <= 1 for measurement in self.measurements)
+        """Whether every triplet is a true one to rounding, by the measurements that an audit makes.
+
+        Documents may instead be the right ones, rounded to fewer digits for storage.
+        """
+
+        def passes(factors: Summed, beyond: float) -> bool:
+            measurements = [*map(factors.orthonormality, factors.bases), *factors.residuals(beyond)]
+            return all(measurement.margin <= 1 for measurement in measurements)
+
+        def alone() -> bool:  # what is left out takes long to find, and seldom matters
+            return passes(self.alone, self.corpus.size) and passes(self.alone, self.missed.found)
+
+        def only_rounded(name: str, documents: Vectors) -> bool:
+            coarse = self.blurs[name].absolute > 0 or self.blurs[name].relative > self.rounding.format.eps
+            return bool(coarse and (documents.error <= documents.blur + documents.noise).all() and alone())
+
+        if not self.pairs:
+            return alone()
+        pairs = zip(self.pairs.items(), self.sides, strict=True)
+        return all(passes(factors, 0) or only_rounded(name, sides[0]) for (name, factors), sides in pairs)
 
     @cached_property
     def drift(self) -> Array:
@@ -75,20 +122,12 @@ class Inspection:
         return self.alone.outside / np.maximum(self.alone.held, 1e-150)
 
     @cached_property
-    def lengths(self) -> tuple[Array, Array]:
-        """Of the terms, and of the documents."""
-        return self.corpus.lengths()
-
-    @cached_property
     def floor(self) -> float:
         """The size below which a value is only noise: none, unless U holds every document whole."""
-        noise, u = self.rounding.noise, self.index.u
+        noise, in_u = self.rounding.noise, self.blurs["u"]
         if self.alone.orthonormality(self.alone.u).margin > 1:
-            noise += 2 * self.rounding.top * (blur(u).relative + blur(u).absolute * len(u) ** 0.5)
-        kept = (self.atu @ np.linalg.inv(self.alone.u.gram) * self.atu).sum(axis=1)
-        squares = self.lengths[1] ** 2
-        whole = squares - kept <= max(CEILING, noise / self.rounding.top) ** 2 * squares
-        return noise if whole.all() else 0.0
+            noise += 2 * self.rounding.top * (in_u.relative + in_u.absolute * self.corpus.shape[0] ** 0.5)
+        return noise if max(self.sums.unheld.values()) <= max(CEILING, noise / self.rounding.top) ** 2 else 0.0
 
     @cached_property
     def limit(self) -> float:
@@ -103,13 +142,16 @@ class Inspection:
 
         def enough(bounds: Remainder) -> bool:
             if rough or bounds.low > limit:
-                return bounds.high <= bounds.low * (1 + CEILING)
+                apart = bounds.low > limit or bounds.high <= (bounds.low + limit) / 2 or bounds.steps >= PATIENCE
+                return bounds.high <= bounds.low * (1 + CEILING) and apart
             near = not small and bounds.steps >= PATIENCE and bounds.high <= limit * (1 + CEILING)
             return bounds.high <= limit or near
 
-        found = lanczos_bound(self.corpus, self.index.u, enough, self.seed)
+        found = (None if small else self._quickly(enough)) or lanczos_bound(
+            self.corpus, self.index.u, enough, self.seed
+        )
         if small:
-            proved = cholesky_bound(self.corpus, self.index.u, self.atu, self.omega, found.high)
+            proved = cholesky_bound(self.corpus, self.index.u, self.sums.image, self.omega, found.high)
             # A Gram matrix cannot resolve values below about √ε · σ₁. There Lanczos says more.
             if proved <= (found.high if found.low > limit else limit) * (1 + CEILING):
                 return Missed(found.low, proved, "shifted Cholesky", 0, found.steps)
@@ -124,14 +166,14 @@ class Inspection:
 
     @cached_property
     def ritz(self) -> Ritz:
-        return ritz(self.corpus, self.index.u, self.s, self.omega)
+        return ritz(self.corpus, self.index.u, self.s, self.sums.image, self.omega)
 
     @cached_property
     def sides(self) -> list[list[Vectors]]:
         """For each member with documents, they and the terms. With none, the terms against V = AᵀU/σ."""
-        u, s, (terms, documents) = self.index.u, self.s, self.lengths
-        in_u, in_s, noise = blur(u), blur(self.index.s), self.rounding.noise
-        clear = s > max(self.own_noise, self.floor)
+        u, s, (terms, documents) = self.index.u, self.s, self.corpus.lengths
+        in_u, in_s, noise = self.blurs["u"], self.blurs["s"], self.rounding.noise
+        clear = s > max(self.own.noise, self.floor)
         last = s[clear].min(initial=np.inf)
         of_s = in_s.relative + float(shift(in_s.absolute, -self.corpus.exponent)) / last
         of_u = in_u.relative + in_u.absolute * len(s) ** 0.5
@@ -142,8 +184,8 @@ class Inspection:
             return [[Vectors.of("term", self.matrix.rows, terms, right, u * s, explained, noise)]]
         found = []
         for name, factors in self.pairs.items():
-            assert factors.v
-            how, in_v = self.conventions[name], blur(self.index.documents[name])
+            assert factors.v and factors.member  # noqa: PT018
+            how, in_v = self.conventions[name], self.blurs[name]
             step = float(shift(in_v.absolute, -how.scaling * self.corpus.exponent)) / s[clear] ** how.scaling
             if how.normalised:
                 step = in_v.absolute * (self.rounding.top / s[clear]) ** abs(how.scaling)
@@ -151,12 +193,13 @@ class Inspection:
             for_documents = 2 * (np.linalg.norm(step * s[clear]) + self.floor) + share * documents
             for_terms = 2 * stored_u + (share + 2 * np.linalg.norm(step)) * terms
             # Where V cannot be recovered from what was stored, its columns say nothing about the terms.
-            av = np.where(np.isinf(factors.v.lost), u * s, factors.av)
-            stored = self.restored[name] * np.where(s > 0, s ** (1 - how.scaling), float(how.scaling == 1))
+            scaled, lost = u * s, np.isinf(factors.v.lost)
+            av = np.where(lost, scaled, factors.av) if lost.any() else factors.av
+            sizes = documents, self.kept, joined(factors.member.stored), joined(factors.member.error)
             found.append(
                 [
-                    Vectors.of("document", self.matrix.columns, documents, self.atu, stored, for_documents, noise),
-                    Vectors.of("term", self.matrix.rows, terms, av, u * s, for_terms, noise),
+                    Vectors("document", self.matrix.columns, *sizes, for_documents, noise),
+                    Vectors.of("term", self.matrix.rows, terms, av, scaled, for_terms, noise),
                 ]
             )
         return found
@@ -166,7 +209,7 @@ class Inspection:
         found, top, s = [], self.rounding.top, self.s
         for name, factors in (self.pairs or {"": self.alone}).items():
             prefix = f"{name}: " * (len(self.pairs) > 1)
-            omegas = [self.omega, *([defect(factors.v.vectors)[1]] if factors.v else [])]
+            omegas = [self.omega, *([factors.member.gram.defect()[1]] if factors.member else [])]
             for of, omega in zip(factors.bases, omegas, strict=True):
                 found.append(_bound(prefix, factors.orthonormality(of), 1, omega))
             if factors.v is None:
@@ -175,20 +218,37 @@ class Inspection:
                 found.append(_bound("", across, top**2))
                 continue
             for of, error in zip(factors.bases, (self.corpus.error, self.corpus.transposed_error), strict=True):
-                residual = factors.residual(of)
-                longest = size(lengths(residual.right - residual.given).max())
-                found.append(_bound(prefix, residual, top, longest + (error + gamma(2) * s[0]) * (1 + max(omegas))))
+                proved = size(factors.misfits[of.name].max()) + (error + gamma(2) * s[0]) * (1 + max(omegas))
+                found.append(_bound(prefix, factors.residual(of), top, proved))
         return found
 
-    def _basis(self, name: str, stored: Array, how: Convention) -> Basis:
-        null = (self.s <= self.rounding.noise) & (not how.normalised)
-        return basis(name, stored, self.s, how.scaling, self.rounding, null)
+    def _quickly(self, enough: Callable[[Remainder], bool]) -> Remainder | None:
+        """The same chains in float32, if the gap at the cut is far wider than its rounding."""
+        slack = ROUNDING * float(np.finfo(np.float32).eps) * self.rounding.top / self.limit
 
-    def _factors(self, v: Basis | None) -> Factors:
-        u = self._basis("U", self.index.u, Convention(0, False))
-        factors = Factors(self.corpus, self.s, u, v, self.rounding)
-        vars(factors)["atu"] = self.atu  # known already
-        return factors
+        def widened(bounds: Remainder) -> Remainder:
+            return replace(bounds, low=bounds.low * (1 - slack), high=bounds.high * (1 + slack))
+
+        def done(bounds: Remainder) -> bool:
+            return bounds.low * (1 + 5 * slack) > self.limit or enough(widened(bounds))
+
+        if not slack < CEILING / 5:
+            return None
+        found = widened(lanczos_bound(self.corpus, self.index.u.astype(np.float32), done, self.seed))
+        return found if found.high <= self.limit and enough(found) else None
+
+    def _rounding(self, top: float) -> Rounding:
+        return Rounding(self.corpus.shape, np.finfo(self.index.precision), float(max(top, 0.5)), self.corpus.exponent)
+
+    def _v(self, how: Convention) -> Basis:
+        """For one document of ones. It is needed before the pass, so it takes s₁ for σ₁, which is judged anyway."""
+        rounding = self._rounding(self.s[0])
+        null = (self.s <= rounding.noise) & (not how.normalised)
+        return basis("V", np.ones((1, len(self.s))), self.s, how.scaling, rounding, null)
+
+    def _factors(self, v: Basis | None, member: Member | None) -> Summed:
+        u = basis("U", self.index.u, self.s, 0, self.rounding, self.s <= self.rounding.noise)
+        return Summed(self.corpus, self.s, replace(u, summed=self.gram), v, self.rounding, self.sums.image, member)
 
 
 def _bound(prefix: str, found: Measurement, unit: float, proved: float = np.inf) -> Bound:

@@ -1,13 +1,36 @@
 """How an index was stored: with how many digits, and in which scaling."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from lsi_audit.core.case import Array, lengths, shift
+from oracles.shards import DOCUMENTS
 
 SCALINGS = (0, 1, 0.5, -1, 2)
-SAMPLE = 10_000  # entries or documents
+SAMPLE = 10_000  # entries
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """A row for each document, in memory or on disk, in whatever format. Rows are read as they are needed."""
+
+    values: Any
+    order: Any = None  # of the components
+
+    def __getitem__(self, span: slice) -> Array:
+        """With zeros for documents past its end."""
+        rows = np.zeros((span.stop - span.start, self.values.shape[1]))
+        found = self.values[span]
+        rows[: len(found)] = found if self.order is None else found[:, self.order]
+        return rows
+
+    def some(self, numbers: Any) -> Array:
+        """Those rows, which are in rising order."""
+        starts = np.unique(numbers // DOCUMENTS) * DOCUMENTS
+        parts = np.split(numbers, np.searchsorted(numbers, starts[1:]))
+        return np.vstack([self[part[0] : part[-1] + 1][part - part[0]] for part in parts])
 
 
 @dataclass(frozen=True)
@@ -51,28 +74,27 @@ class Convention:
         """As VΣᵖ in the units of the scaled corpus. Normalising loses each length, so the corpus gives it back."""
         if not self.normalised:
             return shift(stored, -self.scaling * exponent)
-        return stored * lengths(atu * _power(s, self.scaling - 1), 1)[:, None]
+        return stored * lengths(atu * power(s, self.scaling - 1), 1)[:, None]
 
 
 def convention(stored: Array, atu: Array, s: Array, exponent: int, scaling: float) -> Convention:
-    """The one that brings the documents nearest to UᵀA. Each counts for no more than its size, however damaged."""
-    step = max(1, len(stored) // SAMPLE)
-    stored, atu = stored[::step], atu[::step]
+    """The one that brings some documents nearest to UᵀA. Each counts for no more than its size, however damaged."""
     size = lengths(atu, 1)
     norms = lengths(stored, 1)
     unit = norms.any() and np.median(np.abs(norms[norms > 0] - 1)) < 0.01
 
-    def misfit(candidate: Convention) -> float:
-        given = candidate.restored(stored, atu, s, exponent) * _power(s, 1 - candidate.scaling)
-        return float(np.fmin(lengths(given - atu, 1), size).sum() / (size.sum() or 1))
+    def given(candidate: Convention) -> Array:
+        return candidate.restored(stored, atu, s, exponent) * power(s, 1 - candidate.scaling)
 
     candidates = [
         Convention(p, normalised) for normalised in [False, True][: 1 + bool(unit)] for p in (*SCALINGS, scaling)
     ]
-    misfits = [misfit(candidate) for candidate in candidates]
+    misfits = [np.fmin(lengths(given(c) - atu, 1), size).sum() / (size.sum() or 1) for c in candidates]
+    if not min(misfits) < 0.3:  # they may be other documents' vectors, which still shows in the size of each column
+        misfits = [np.fmin(np.abs(np.log(lengths(given(c)) / lengths(atu))), 99).sum() for c in candidates]
     # The plainest that fits about as well as any.
     return next(c for c, x in zip(candidates, misfits, strict=True) if x <= 1.1 * min(misfits) + 1e-14)
 
 
-def _power(s: Array, p: float) -> Array:
+def power(s: Array, p: float) -> Array:
     return np.where(s > 0, s**p, float(p == 0))

@@ -171,10 +171,10 @@ def left_out(trial: Trial) -> float:
         return float(np.linalg.norm(a - q @ (q.T @ a), 2))
     from scipy.sparse import csr_array
 
-    from oracles.corpus import InMemory
+    from oracles.corpus import Corpus
     from oracles.remainder import lanczos_bound
 
-    return lanczos_bound(InMemory(csr_array(a)), q, lambda b: b.high <= 1.01 * b.low, 0).low
+    return lanczos_bound(Corpus.of(csr_array(a)), q, lambda b: b.high <= 1.01 * b.low, 0).low
 
 
 def _values(trial: Trial, allowed: Array | float) -> Measurement:

@@ -10,8 +10,8 @@ from lsi_audit.checks.cosines import RELATIVE, scoring
 from lsi_audit.checks.declaration import Holds, Measurements, check
 from lsi_audit.checks.queries import as_documents
 from lsi_audit.core.case import Array, Mask
+from lsi_audit.core.hits import Hits
 from lsi_audit.core.measurement import Measurement, holds, worst
-from lsi_audit.trial.hits import Hits
 from lsi_audit.trial.trial import Trial, offered
 
 

@@ -122,6 +122,8 @@ def within(array: Array, low: float, high: float) -> bool:
 
 
 def lengths(vectors: Array, axis: int = 0) -> Array:
+    if vectors.size > 10_000 and vectors.ndim == 2:  # which needs no copy, but takes longer to start
+        return np.sqrt(np.einsum("ij,ij->" + "ji"[axis], vectors, vectors))
     return np.sqrt(np.add.reduce(vectors * vectors, axis))
 
 

@@ -34,10 +34,11 @@ class Basis:
     vectors: Array
     slack: Array
     lost: Array | float = 0.0  # the part of the slack that comes from storing it times a power of Σ
+    summed: Array | None = None  # its Gram matrix, if that is known already
 
     @cached_property
     def gram(self) -> Array:
-        return self.vectors.T @ self.vectors
+        return self.vectors.T @ self.vectors if self.summed is None else self.summed
 
     @cached_property
     def defect(self) -> Array:
@@ -76,9 +77,13 @@ class Factors:
         return self.a.times(self.v.vectors)
 
     @cached_property
+    def inside(self) -> Array:
+        return self.atu.T @ self.atu
+
+    @cached_property
     def held(self) -> Array:
         """‖Aᵀu‖ for each column: its singular value, if it is a singular vector."""
-        return lengths(self.atu)
+        return np.sqrt(self.inside.diagonal())
 
     @cached_property
     def aatu(self) -> Array:
@@ -111,11 +116,15 @@ class Factors:
         allowed = self.rounding.relative + self.slack(of) + self.slack(of)[:, None]
         return worst(f"{of.name}ᵀ{of.name} − I", of.defect, allowed, right=np.eye(len(self.s)), given=of.gram)
 
+    def equation(self, of: Basis) -> tuple[Array, Array]:
+        """Both sides of the one that would fold this basis in: Av = σu for U, and Aᵀu = σv for V."""
+        return self.av if of is self.u else self.atu, of.vectors * self.s
+
     def residual(self, of: Basis) -> Measurement:
-        """Of the equation that would fold this basis in: Av = σu for U, and Aᵀu = σv for V."""
         assert self.v
-        what, image, other = ("Av − σu", self.av, self.v) if of is self.u else ("Aᵀu − σv", self.atu, self.u)
-        r, scaled = self.rounding, of.vectors * self.s
+        what, other = ("Av − σu", self.v) if of is self.u else ("Aᵀu − σv", self.u)
+        r = self.rounding
+        image, scaled = self.equation(of)
         allowed = r.delta + r.top * self.slack(other) + np.fmin(of.lost * np.abs(self.s), inf)
         return worst(what, lengths(image - scaled), allowed, right=image, given=scaled, **r.as_values)
 
@@ -123,7 +132,7 @@ class Factors:
         """What one basis alone shows of the two residuals. `beyond` is the largest value that it leaves out."""
         r, held, slack = self.rounding, self.held, self.slack(self.u)
         name, gram = (self.u.name, "AAᵀ" if self.u.name == "U" else "AᵀA")
-        mixed = np.abs(self.atu.T @ self.atu - np.diag(held**2))
+        mixed = np.abs(self.inside - np.diag(self.inside.diagonal()))
         outside = r.delta * (held + max(beyond, held.min()) + r.delta) + r.top**2 * slack
         across = 2 * r.delta * (held + held[:, None] + r.delta) + r.top**2 * (slack + slack[:, None])
         values = {"right": held, "given": self.s} | r.as_values

@@ -35,6 +35,13 @@ def members(model: Any, names: Iterable[str] = (*ARRAYS, *METHODS)) -> dict[str,
     return own
 
 
+def steps_of(model: Any) -> list[Any]:
+    """Those of a scikit-learn pipeline, nested ones too. Anything else is one step."""
+    if not hasattr(model, "named_steps"):
+        return [model]
+    return [inner for _, step in model.steps if step not in (None, "passthrough") for inner in steps_of(step)]
+
+
 def method(model: Any, name: str) -> Callable[..., Any] | None:
     """That method, unless it cannot be called as ours is."""
     function = getattr(model, name, None)

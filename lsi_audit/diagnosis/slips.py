@@ -132,6 +132,11 @@ def _centred(axis: int) -> Callable[[Trial], Trial]:
     return undone
 
 
+def _has_values(trial: Trial) -> bool:
+    """Centring leaves nothing of some matrices, so zeros are no evidence of it."""
+    return bool(offered(trial.answer.s, "s").any())
+
+
 def _is_single(trial: Trial) -> bool:
     """Some result is made of float32 numbers, or the values are those of the matrix rounded to float32."""
     answer, claimed = trial.answer, trial.subject.similarity_precision
@@ -150,7 +155,10 @@ def _is_single(trial: Trial) -> bool:
 
 
 def _is_sketch(trial: Trial) -> bool:
-    """Its values are off, though every term and every document took part."""
+    """Its values are off, by more than squaring them would lose, though every term and every document took part."""
+    s, t = offered(trial.answer.s, "s"), trial.tolerance
+    if (np.abs(s**2 - trial.truth.s[: len(s)] ** 2) <= 2 * t.delta * t.top).all():
+        return False
     used = [(trial.case.matrix != 0).sum(axis=axis) > 0 for axis in (1, 0)]
     present = all(of.vectors[used[of.name == "V"]].any(axis=1).all() for of in trial.factors.bases)
     return present and factors.values(trial).status == "fail" and factors.coverage(trial).status != "fail"
@@ -210,7 +218,7 @@ def _slips() -> Iterator[Slip]:
     )
     for axis in (0, 1):
         advice = "These are the values after subtracting means, as PCA does. LSI does not centre."
-        yield Slip("centred data", advice, _centred(axis), judges=[factors.values, factors.residuals])
+        yield Slip("centred data", advice, _centred(axis), _has_values, [factors.values, factors.residuals])
     yield Slip(
         "single precision",
         "It is right to float32 only. Compute in float64, or claim --precision float32.",

@@ -15,7 +15,7 @@ def read_factors(paths: Sequence[Path], labels: Callable[[Path], str | None]) ->
     """Every array that the index holds, by name. A third file is named "v", and may hold V or Vᵀ."""
     if len(paths) == 1 and paths[0].suffix.lower() == ".npz":
         with reading(paths[0]):
-            arrays = read_npz(paths[0])
+            arrays = read_npz(paths[0], lazy=True)
             if not {"u", "s"} <= set(map(str.lower, arrays)):
                 raise ValueError(f"an index holds u and s, and perhaps vt, but this holds {', '.join(arrays)}")
         return {name: Labelled(array, path=paths[0]) for name, array in arrays.items()}
@@ -25,6 +25,6 @@ def read_factors(paths: Sequence[Path], labels: Callable[[Path], str | None]) ->
 
 
 def _dense(path: Path, labels: str | None) -> Labelled:
-    table = replace(read_array(path, None if labels == "long" else labels), path=path)
+    table = replace(read_array(path, None if labels == "long" else labels, lazy=True), path=path)
     with reading(path):
         return replace(table, values=table.values.toarray()) if hasattr(table.values, "toarray") else table

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 from unicodedata import normalize
@@ -36,13 +36,15 @@ class Axis:
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
-    values: Any  # dense or sparse
+    values: Any  # dense, sparse, on disk or in shards
     rows: Axis = Axis()
     columns: Axis = Axis()
     oriented: bool = False  # the file itself says that the rows are terms
     doubtful_zero: bool = False  # one column that starts with 0, which may be the header of a pandas Series
     path: Path | None = None
     options: tuple[str, ...] = ()  # those that it was read with
+    parts: Mapping[str, str] = field(default_factory=dict)  # for a folder, the SHA-256 of each shard
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, value: Any) -> "Labelled":

@@ -6,7 +6,8 @@ does not expect: it takes "1,5" for 1, and "1.5" in an integer file for 1.
 
 import io
 import warnings
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,56 +17,83 @@ from lsi_audit.files.labels import Axis, Labelled
 from lsi_audit.files.limits import check_shape
 from lsi_audit.files.text import blocks
 
-COMMENTS = 100_000  # lines that may stand among the entries
+COMMENTS = 100  # blocks in a row that may hold no entry
+
+
+class Market:
+    """A file whose header has been read."""
+
+    def __init__(self, path: Path) -> None:
+        from scipy.io import mminfo
+
+        self._blocks, banner, size = blocks(path), "", ""
+        while not size:
+            if (block := next(self._blocks, None)) is None:
+                raise ValueError("it ends before the line that gives its size")
+            lines = filter(str.strip, block.split("\n"))
+            banner = banner or next(lines, "").strip()
+            size = next((line for line in lines if not line.lstrip().startswith("%")), "")
+        self._first = "\n".join(lines)
+        m, n, self.count, self.layout, self.field, self.symmetry = mminfo(
+            io.BytesIO(f"{banner}\n{size.strip()}\n".encode())
+        )
+        check_shape(m, n, self.count)
+        if self.field == "complex" or (self.symmetry != "general" and m != n):
+            raise ValueError(f"it declares a {self.field} {self.symmetry} matrix of {m} × {n}, which cannot be used")
+        self.shape, self.skew = (m, n), self.symmetry == "skew-symmetric"
+        if self.layout == "array" and self.symmetry != "general":
+            self.count = n * (n - 1) // 2 + (0 if self.skew else n)
+        # gensim pads this line, and declares only as many terms as the last one that is used.
+        self.columns = Axis(open=self.symmetry == "general" and (size.endswith("  ") or ".mm" in path.suffixes))
+
+    def entries(self) -> Iterator[Any]:
+        """Records of `value`, and of `i` and `j` from 0 if the file has them, a block at a time."""
+        columns = [("i", "i4"), ("j", "i4")] * (self.layout == "coordinate")
+        columns += [("value", "f8")] * (self.field != "pattern")
+        count = idle = 0
+        for block in chain([self._first], self._blocks):
+            entries = _parsed(block, columns, count)
+            count, idle = count + len(entries), 0 if len(entries) else idle + 1
+            if count > self.count or idle > COMMENTS:
+                raise ValueError(f"its header declares {self.count:,} entries, but it holds more")
+            for name, side in zip("ij", self.shape, strict=True) if self.layout == "coordinate" else ():
+                entries[name] -= 1
+                if len(entries) and not 0 <= entries[name].min() <= entries[name].max() < side:
+                    raise ValueError(f"an entry lies outside {self.shape[0]} × {self.shape[1]}; indices count from 1")
+            yield entries
+        if count < self.count:
+            raise ValueError(f"its header declares {self.count:,} entries, but it holds {count:,}: is it cut off?")
+
+    def values(self, entries: Any) -> Any:
+        return np.ones(len(entries)) if self.field == "pattern" else entries["value"]
 
 
 def read_market(path: Path) -> Labelled:
     from scipy import sparse
-    from scipy.io import mminfo
 
-    lines = filter(str.strip, chain.from_iterable(block.split("\n") for block in blocks(path)))
-    banner = next(lines, "").strip()
-    size = next((line for line in lines if not line.lstrip().startswith("%")), "")
-    if not size:
-        raise ValueError("it ends before the line that gives its size")
-    m, n, count, layout, field, symmetry = mminfo(io.BytesIO(f"{banner}\n{size.strip()}\n".encode()))
-    check_shape(m, n, count)
-    if field == "complex" or (symmetry != "general" and m != n):
-        raise ValueError(f"it declares a {field} {symmetry} matrix of {m} × {n}, which cannot be used")
-    skew = symmetry == "skew-symmetric"
-    if layout == "array" and symmetry != "general":
-        count = n * (n - 1) // 2 + (0 if skew else n)
-    columns = [("i", "i4"), ("j", "i4")] * (layout == "coordinate") + [("value", "f8")] * (field != "pattern")
-    entries = _entries(islice(lines, count + COMMENTS), columns)
-    if len(entries) > count or next(lines, ""):
-        raise ValueError(f"its header declares {count:,} entries, but it holds more")
-    if len(entries) < count:
-        raise ValueError(f"its header declares {count:,} entries, but it holds {len(entries):,}: is it cut off?")
-    values = np.ones(count) if field == "pattern" else entries["value"]
-    if layout == "coordinate":
-        i, j = entries["i"] - 1, entries["j"] - 1
-        if count and not (0 <= i.min() <= i.max() < m and 0 <= j.min() <= j.max() < n):
-            raise ValueError(f"an entry lies outside {m} × {n}; indices count from 1")
+    file = Market(path)
+    entries, (m, n) = np.concatenate(list(file.entries())), file.shape
+    values = file.values(entries)
+    if file.layout == "coordinate":
+        i, j = entries["i"], entries["j"]
+    elif file.symmetry == "general":
+        j, i = np.divmod(np.arange(file.count), m)
     else:
-        j, i = np.divmod(np.arange(count), m) if symmetry == "general" else np.triu_indices(n, int(skew))
+        j, i = np.triu_indices(n, int(file.skew))
     matrix = sparse.coo_array((values, (i, j)), shape=(m, n))
     matrix.eliminate_zeros()
-    if symmetry == "general":
-        # gensim pads this line, and declares only as many terms as the last one that is used.
-        by_gensim = size.endswith("  ") or ".mm" in path.suffixes
-        return Labelled(matrix, columns=Axis(open=by_gensim))
+    if file.symmetry == "general":
+        return Labelled(matrix, columns=file.columns)
     if (i < j).any() and (i > j).any():
-        raise ValueError(f"it is declared {symmetry}, but holds entries on both sides of the diagonal")
+        raise ValueError(f"it is declared {file.symmetry}, but holds entries on both sides of the diagonal")
     mirror = sparse.coo_array((values[i != j], (j[i != j], i[i != j])), shape=(m, n))
-    return Labelled(matrix - mirror if skew else matrix + mirror)
+    return Labelled(matrix - mirror if file.skew else matrix + mirror)
 
 
-def _entries(text: Any, columns: list[tuple[str, str]]) -> Any:
+def _parsed(block: str, columns: list[tuple[str, str]], before: int) -> Any:
     try:
-        with warnings.catch_warnings(action="ignore"):  # about a file with no entries
-            return np.loadtxt(text, dtype=columns, comments="%", ndmin=1)
+        with warnings.catch_warnings(action="ignore"):  # about a block with no entries
+            return np.loadtxt(block.split("\n"), dtype=columns, comments="%", ndmin=1)
     except ValueError as error:
-        if isinstance(error, UnicodeError) or "over the limit" in str(error):
-            raise
-        cause = str(error).partition("; use `usecols`")[0]
+        cause = str(error).partition("; use `usecols`")[0] + f" (counting from entry {before + 1:,})" * bool(before)
         raise ValueError(f"an entry is malformed or cut off, or has a decimal comma: {cause}") from None

@@ -20,25 +20,32 @@ from lsi_audit.files.numpy_files import read_npy, read_npz
 from lsi_audit.files.tables import read_table
 from lsi_audit.files.text import COMPRESSED
 
+MARKET, TABLES = (".mtx", ".mm"), (".csv", ".tsv", ".txt", ".tab")
+FORMATS = (*MARKET, *TABLES, ".xlsx", ".parquet", ".npy", ".npz")
 DAMAGE = (OSError, ValueError, EOFError, KeyError, OverflowError, SyntaxError, zipfile.BadZipFile, zlib.error)
 
 
-def read_array(path: Path, labels: str | None = None) -> Labelled:
+def suffix_of(path: Path) -> str:
+    """That of its format, which for a compressed text is the one before the last."""
+    suffix, inner = path.suffix.lower(), Path(path.stem).suffix.lower()
+    return inner if suffix in COMPRESSED and inner in MARKET + TABLES else suffix
+
+
+def read_array(path: Path, labels: str | None = None, lazy: bool = False) -> Labelled:
     """The array in a file, as it is stored. The format goes by the name."""
-    suffix = path.suffix.lower()
-    text = Path(path.stem).suffix.lower() if suffix in COMPRESSED else suffix
+    suffix = suffix_of(path)
     with reading(path):
         path.stat()
-        if text in (".mtx", ".mm"):
+        if suffix in MARKET:
             return read_market(path)
-        if text in (".csv", ".tsv", ".txt", ".tab"):
+        if suffix in TABLES:
             return read_table(Delimited(path), labels)
         if suffix == ".xlsx":
             return read_table(workbook_rows(path), labels)
         if suffix == ".parquet":
             return read_table(parquet_rows(path), labels, header=True)
         if suffix == ".npy":
-            return Labelled(read_npy(path))
+            return Labelled(read_npy(path, lazy))
         if suffix == ".npz":
             arrays = read_npz(path)
             if len(arrays) != 1:
@@ -49,7 +56,7 @@ def read_array(path: Path, labels: str | None = None) -> Labelled:
         )
 
 
-def read_matrix(path: Path, rows: str = "terms", labels: str | None = None) -> Labelled:
+def read_matrix(path: Path, rows: str = "terms", labels: str | None = None, form: str = "csr") -> Labelled:
     """Terms × documents, or terms × queries. A single vector is one column."""
     options = ("--rows", rows) * (rows != "terms") + ("--labels", f"{path}={labels}") * bool(labels)
     table = replace(read_array(path, labels), path=path, options=options)
@@ -57,7 +64,7 @@ def read_matrix(path: Path, rows: str = "terms", labels: str | None = None) -> L
         table = replace(table, values=table.values[:, None])
     elif rows == "documents" and not table.oriented:
         table = table.transposed()
-    return as_matrix(table, str(path))
+    return as_matrix(table, str(path), form)
 
 
 def sha256(path: Path) -> str:
@@ -68,7 +75,8 @@ def sha256(path: Path) -> str:
 def digests(*inputs: Any) -> dict[str, str]:
     """The SHA-256 of each file that these are or were read from, by the name that it was given."""
     paths = [x.path if isinstance(x, Labelled) else x for x in inputs]
-    return {printable(path): sha256(path) for path in dict.fromkeys(x for x in paths if isinstance(x, Path))}
+    found = {name: digest for x in inputs if isinstance(x, Labelled) for name, digest in x.parts.items()}
+    return found | {printable(path): sha256(path) for path in dict.fromkeys(x for x in paths if isinstance(x, Path))}
 
 
 @contextmanager
@@ -85,8 +93,8 @@ def reading(path: Path) -> Iterator[None]:
         raise UsageError(f"cannot read {path}: {getattr(error, 'strerror', None) or printable(error)}") from None
 
 
-def as_matrix(value: Any, name: str) -> Labelled:
-    """CSR of float64, with duplicates summed. The caller's array is not changed."""
+def as_matrix(value: Any, name: str, form: str = "csr") -> Labelled:
+    """CSR or CSC of float64, with duplicates summed. The caller's array is not changed."""
     from scipy import sparse
 
     table = Labelled.of(value)
@@ -95,20 +103,21 @@ def as_matrix(value: Any, name: str) -> Labelled:
         if array.ndim != 2 or array.dtype.kind not in "biuf":
             raise ValueError(f"it must be a 2-D array of real numbers, not {array.ndim}-D of {array.dtype}")
         check_shape(*array.shape)
-        matrix = sparse.csr_array(array.astype(np.float64, copy=False))
+        matrix = getattr(sparse, f"{form}_array")(array.astype(np.float64, copy=False))
     except ValueError as error:
         raise UsageError(f"{name}: {printable(error)}") from None
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
-    if len(bad := np.flatnonzero(~np.isfinite(matrix.data))):
-        term = table.rows.name(int(np.searchsorted(matrix.indptr, bad[0], side="right")) - 1)
-        column = table.columns.name(matrix.indices[bad[0]])
+    if not np.isfinite(matrix.data).all():
+        entries = matrix.tocsr().tocoo()
+        at = np.isfinite(entries.data).argmin()
+        term, column = table.rows.name(entries.row[at]), table.columns.name(entries.col[at])
         raise UsageError(f"{name} holds NaN or infinity, first for term {term} in column {column}")
     return replace(table, values=matrix)
 
 
-def as_queries(value: Any, corpus: Labelled, notes: list[str]) -> Any:
+def as_queries(value: Any, corpus: Labelled, notes: list[str]) -> Labelled:
     """Sparse terms × queries, with the corpus's terms in its order. Terms that it lacks are dropped, with a note."""
     from scipy import sparse
 
@@ -118,7 +127,8 @@ def as_queries(value: Any, corpus: Labelled, notes: list[str]) -> Any:
     table = as_matrix(table, "the queries")
     known = set(corpus.rows.labels or [])
     down, across = (0 if axis.numbered else len(known & set(axis.labels or [])) for axis in (table.rows, table.columns))
-    if across > down or (table.shape[0] == 1 < table.shape[1] and not down and not table.rows.open):
+    one_row = table.shape[0] == 1 < table.shape[1] and not (down or table.rows.open or table.oriented)
+    if across > down or one_row:
         table = table.transposed()  # its labels, or its being one query, leave one way to read it
     table = table.without_header(terms)
     count, entries = table.shape[0], table.values.tocoo()
@@ -136,4 +146,5 @@ def as_queries(value: Any, corpus: Labelled, notes: list[str]) -> Any:
         notes.append(f"The matrix lacks these terms of the queries, which were left out: {listing(names)}.")
     kept = place[entries.row] >= 0
     where = place[entries.row[kept]], entries.col[kept]
-    return sparse.csr_array((entries.data[kept], where), shape=(terms, table.shape[1]))
+    matrix = sparse.csr_array((entries.data[kept], where), shape=(terms, table.shape[1]))
+    return Labelled(matrix, corpus.rows, table.columns)

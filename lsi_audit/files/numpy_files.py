@@ -7,21 +7,23 @@ from typing import IO, Any
 
 from numpy.lib import format as npy
 
+from lsi_audit.files import disk
 from lsi_audit.files.limits import check_shape
 
 
-def read_npy(path: Path) -> Any:
+def read_npy(path: Path, lazy: bool = False) -> Any:
+    """If `lazy`, a large table stays on disk."""
     with path.open("rb") as stream:
-        return _array(stream, path.stat().st_size)
+        return _array(stream, path.stat().st_size, lazy)
 
 
-def read_npz(path: Path) -> dict[str, Any]:
+def read_npz(path: Path, lazy: bool = False) -> dict[str, Any]:
     """The arrays by name. A file from `scipy.sparse.save_npz` holds one, named "matrix"."""
     from scipy import sparse
 
     with zipfile.ZipFile(path) as archive:
         arrays = {
-            member.filename.removesuffix(".npy"): _array(archive.open(member), member.file_size)
+            member.filename.removesuffix(".npy"): _array(archive.open(member), member.file_size, lazy)
             for member in archive.infolist()
         }
     if not {"format", "shape", "data"} <= set(arrays):
@@ -37,16 +39,18 @@ def read_npz(path: Path) -> dict[str, Any]:
     return {"matrix": matrix}
 
 
-def _array(stream: IO[bytes], size: int) -> Any:
+def _array(stream: IO[bytes], size: int, lazy: bool) -> Any:
     """Compare the header with the size of the file before believing it."""
     header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-    shape, _, dtype = header(stream)
+    shape, fortran, dtype = header(stream)
     if dtype.hasobject:
         raise ValueError("it holds pickled Python objects, which are never read")
     count: int = prod(shape)
     if shape and count:
-        check_shape(shape[0], count // shape[0], count)
+        check_shape(shape[0], count // shape[0], 0 if lazy else count)
     if count * dtype.itemsize > size - stream.tell():
         raise ValueError(f"its header declares the shape {shape}, but the data are cut off")
+    if lazy and len(shape) == 2 and count * dtype.itemsize >= disk.LARGE:
+        return disk.OnDisk.copied(stream, shape, fortran, dtype)
     stream.seek(0)
     return npy.read_array(stream, allow_pickle=False)

@@ -43,7 +43,7 @@ def dumps(record: Any) -> str:
             return msgspec.json.encode(value).decode()
         return f"{ends[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{ends[1]}"
 
-    return layout(msgspec.to_builtins(record), "") + "\n"
+    return layout(msgspec.to_builtins(record, enc_hook=lambda number: number.item()), "") + "\n"
 
 
 def write(files: dict[Path, str]) -> None:

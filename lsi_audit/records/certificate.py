@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 Verdict = Literal["exact", "approximate", "wrong", "undecided"]
+Outcome = Literal["pass", "fail", "undecided"]
 
 
 class Bound(Struct, frozen=True):
@@ -30,12 +31,51 @@ class Missed(Struct, frozen=True):
     steps: int
 
 
+class Changed(Struct, frozen=True):
+    """One query, with the documents that it should not find and those that it should."""
+
+    query: str
+    overlap: float
+    gained: list[str]
+    lost: list[str]
+
+
+class Overlap(Struct, frozen=True):
+    """The share of each query's right top documents that is returned, allowing for ties."""
+
+    top: int
+    mean: float
+    worst: float
+    counts: list[int]  # of the queries that get 0, 1, … of them
+    changed: list[Changed]  # the worst
+
+
 class Rankings(Struct, frozen=True):
     queries: int
     scaling: float
     worst_cosine_error: float
-    changed_top_tens: int
+    changed_top_tens: int  # queries whose overlap is below 1
     undefined: int  # queries with no part in the true kept space
+    overlap: Overlap | None = None
+    sampled: bool = False  # the queries are documents
+    gap: float | None = None  # (σₖ − σₖ₊₁)/σₖ
+
+
+class Service(Struct, frozen=True):
+    """Its answers against the top documents of its own index."""
+
+    verdict: Verdict
+    cause: str
+    scaling: float
+    overlap: Overlap | None
+    tolerable: bool = False  # it may pass by its overlap
+
+
+class Drift(Struct, frozen=True):
+    """The index's error and overlap are then its distance from a refit."""
+
+    kind: Literal["folded in", "updated", "stale"]
+    fitted_on: int  # the first documents
 
 
 class Worst(Struct, frozen=True):
@@ -47,7 +87,7 @@ class Worst(Struct, frozen=True):
 
 
 class Certificate(Struct, frozen=True, kw_only=True):
-    """`error` is the largest of the measured `errors`. For an exact index it may be a bound on the values'."""
+    """`error` is the largest of `errors`, which are upper ends. For an exact index it may be a bound on the values'."""
 
     format: Literal["lsi-audit-certificate"] = "lsi-audit-certificate"
     version: Literal[1, 2] = 2
@@ -76,3 +116,11 @@ class Certificate(Struct, frozen=True, kw_only=True):
     created: str = ""
     command: str = ""
     files: dict[str, str] = {}  # the SHA-256 of each input
+    least_error: float | None = None  # the lower end of the bracket whose upper end is `error`
+    least_overlap: float | None = None  # as asked
+    service: Service | None = None
+    drift: Drift | None = None
+    damaged: dict[str, list[str]] = {}  # documents or terms
+    outcomes: dict[str, Outcome] = {}  # of the index, its overlap and the service
+    passes: int = 0  # over the corpus
+    seconds: float = 0

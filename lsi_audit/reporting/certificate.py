@@ -1,25 +1,110 @@
-"""A certificate in words."""
+"""A certificate in words, and as files. Each format is drawn from the record alone."""
 
-from lsi_audit.records.certificate import Certificate
+from collections.abc import Callable
+from math import ceil, floor, log10
+from pathlib import Path
+
+from lsi_audit.files import storage
+from lsi_audit.records.certificate import Certificate, Overlap
+from lsi_audit.reporting.pages import render
+
+MARK = "lsi-audit-certificate"
+FILES = ["certificate.json", "certificate.html", "certificate.md", "certificate.xml"]
+FRAGILE = 0.002  # a gap at the cut, relative to σₖ
+SHOWN = 3  # queries, in the terminal
 
 
-def lines(certificate: Certificate) -> list[str]:
-    """The verdict first, and then what a reader needs in order to weigh it."""
-    c, found = certificate, [f"{certificate.verdict.capitalize()}: {certificate.cause}."]
-    if c.error is not None and c.vector_errors:
-        errors = c.errors or {"a singular value": c.error}
-        worst = c.value_errors.index(max(c.value_errors)) + 1
-        first, *others = (f"{error:.2g} in {name}" for name, error in errors.items())
-        found.append(f"The relative errors are {', '.join([f'{first} (component {worst})', *others])}.")
-    elif c.error is not None:
-        found.append(f"The relative error of each of the first {len(c.value_errors)} values is at most {c.error:.2g}.")
-    if c.verdict == "approximate":
-        within = "within" if c.exit_code == 0 else "outside"
+def check_directory(directory: Path) -> None:
+    storage.check_ours(directory, FILES, MARK)
+
+
+def write(certificate: Certificate, directory: Path) -> None:
+    context = {"certificate": certificate, "lines": lines(certificate, 0), "overlaps": overlaps(certificate)}
+    files = {directory / name: render(name, **context) for name in FILES[1:]}
+    storage.write(files | {directory / FILES[0]: storage.dumps(certificate)})
+
+
+def overlaps(c: Certificate) -> dict[str, Overlap]:
+    found = {
+        "the index against the truth": c.rankings.overlap if c.rankings else None,
+        "the service against its index": c.service.overlap if c.service else None,
+    }
+    return {name: overlap for name, overlap in found.items() if overlap}
+
+
+def lines(c: Certificate, shown: int = SHOWN) -> list[str]:
+    """The verdicts first, then what users would see, and then what a reader needs in order to weigh it."""
+    found = [f"{c.verdict.capitalize()}: {c.cause}."]
+    if c.service:
+        found = [f"The service is {c.service.verdict}: {c.service.cause}.", f"The index is {c.verdict}: {c.cause}."]
+        found = found[:: 1 if c.outcomes["service"] == "fail" and c.verdict != "wrong" else -1]
+    for kind, names in c.damaged.items():
+        more = f", and more: certificate.json names {len(names):,}" * (len(names) > 10)
+        found += [f"The damaged {kind}s are {', '.join(names[:10])}{more}."] * (len(names) > 1)
+    if c.drift and c.error is not None:
+        kept = f", and keeps {c.rankings.overlap.mean:.1%} of its hits" if c.rankings and c.rankings.overlap else ""
+        found.append(f"Drift: against a refit on all the documents, it has an error of {c.error:.2g}{kept}.")
+    return found + _errors(c) + _rankings(c, shown) + _evidence(c) + c.notes
+
+
+def _errors(c: Certificate) -> list[str]:
+    if c.error is None:
+        return []
+    if not c.vector_errors:
+        return [f"The relative error of each of the first {len(c.value_errors)} values is at most {c.error:.2g}."]
+    worst = c.value_errors.index(max(c.value_errors)) + 1
+    first, *others = (f"{error:.2g} in {name}" for name, error in (c.errors or {"a singular value": c.error}).items())
+    listed = ", ".join([f"{first} (component {worst})", *others])
+    found = [f"The relative errors are {listed}."]
+    if c.least_error is not None and c.least_error < c.error * (1 - 1e-4):
+        bracket = f"between {_rounded(c.least_error, floor, 3)} and {_rounded(c.error, ceil, 3)}"
+        found = [f"The relative error is {bracket}: at most {listed}."]
+    if c.verdict == "approximate" and c.accuracy:
+        found.append(f"That is {'within' if c.error <= c.accuracy else 'outside'} the accuracy of {c.accuracy:g}.")
+    elif c.verdict == "approximate" and c.least_overlap is None:
+        found.append(f"To accept it, pass --accuracy {_rounded(c.error, ceil, 2)} or more, or an --overlap.")
+    return found
+
+
+def _rankings(c: Certificate, shown: int) -> list[str]:
+    found = []
+    if r := c.rankings:
+        asked = f"{r.queries:,} {'documents as queries' if r.sampled else 'queries'}"
+        undefined = f" {r.undefined:,} have no part in the kept space." * bool(r.undefined)
         found.append(
-            f"That is {within} the accuracy of {c.accuracy:g}."
-            if c.accuracy
-            else f"To accept it, pass an --accuracy above {c.error:.2g}."
+            f"With scaling {r.scaling:g}, the top {'ten' if not r.overlap or r.overlap.top == 10 else r.overlap.top} "
+            f"changes for {r.changed_top_tens:,} of {asked}, and the worst cosine error is "
+            f"{r.worst_cosine_error:.2g}.{undefined}"
         )
+        found += _overlap("with the true top", r.overlap, c.outcomes.get("overlap"), c.least_overlap, shown)
+        if r.gap is not None and r.gap < FRAGILE:
+            found.append(
+                f"The true ranking is fragile, as the cut is nearly a tie: σₖ is only {100 * r.gap:.2g}% above σₖ₊₁. "
+                "A change of that size in the corpus could swap them, so another k may serve better."
+            )
+    if s := c.service:
+        outcome = c.outcomes["service"] if s.tolerable else None
+        found += _overlap("of the service with its index's top", s.overlap, outcome, c.least_overlap, shown)
+    return found
+
+
+def _overlap(what: str, overlap: Overlap | None, outcome: str | None, least: float | None, shown: int) -> list[str]:
+    if overlap is None:
+        return []
+    mean = "1" if overlap.mean == 1 else _rounded(overlap.mean, floor, 3)
+    gate = (
+        f" That is {'enough for' if outcome == 'pass' else 'short of'} --overlap {least:g}."
+        if outcome and least
+        else ""
+    )
+    return [f"The overlap {what} {overlap.top} is {mean} on average, and {overlap.worst:.2g} at worst.{gate}"] + [
+        f"  Query {x.query} gains {', '.join(x.gained[:10]) or 'nothing'} and loses {', '.join(x.lost[:10])}."
+        for x in overlap.changed[:shown]
+    ]
+
+
+def _evidence(c: Certificate) -> list[str]:
+    found = []
     if c.missed and c.smallest_value is not None:
         how = "proved by a shifted Cholesky test"
         if c.missed.method == "Lanczos":
@@ -32,17 +117,16 @@ def lines(certificate: Certificate) -> list[str]:
     if c.worst:
         worst_vectors = ", and ".join(f"{w.kind} {w.name} by {w.error:.2g}" for w in c.worst)
         found.append(f"Against their own lengths, the vectors that are most off are {worst_vectors}.")
-    if r := c.rankings:
-        undefined = f" {r.undefined} queries have no part in the kept space." if r.undefined else ""
-        found.append(
-            f"With scaling {r.scaling:g}, the top ten changes for {r.changed_top_tens} of {r.queries} queries, "
-            f"and the worst cosine error is {r.worst_cosine_error:.2g}.{undefined}"
-        )
     if c.checked:
-        found.append(
-            f"Checked: {'; '.join(c.checked)}." + f" Not checked: {', '.join(c.unchecked)}." * bool(c.unchecked)
-        )
-    return found + c.notes
+        unchecked = f" Not checked: {', '.join(c.unchecked)}." * bool(c.unchecked)
+        found.append(f"Checked: {'; '.join(c.checked)}.{unchecked}")
+    return found + [f"It took {c.passes} passes over the corpus."] * bool(c.passes)
+
+
+def _rounded(x: float, towards: Callable[[float], int], digits: int) -> str:
+    """To that many digits, on the safe side."""
+    unit = 10.0 ** (floor(log10(x)) + 1 - digits) if 0 < x < 1e300 else 1
+    return f"{towards(round(x / unit, 9)) * unit:.{digits}g}"
 
 
 def summary(certificate: Certificate) -> str:

@@ -40,6 +40,14 @@ def errors(series: dict[str, Sequence[float]]) -> Markup:
     return _svg(axes)
 
 
+def overlap(counts: Sequence[int]) -> Markup:
+    """How many queries get how many of their right hits."""
+    axes = _axes("queries", f"right hits, of {len(counts) - 1}", width=7)
+    axes.stairs(counts, np.arange(len(counts) + 1) - 0.5, fill=True, color="#2b6cb0", label="queries")
+    axes.locator_params(axis="x", nbins=11)
+    return _svg(axes)
+
+
 def _axes(label: str, along: str = "component", width: float = 3.8) -> Any:
     from matplotlib.figure import Figure
 

@@ -22,9 +22,9 @@ def say(text: str = "", style: str = "") -> None:
 
 
 @contextmanager
-def progress() -> Iterator[steps.Progress]:
+def progress(shown: bool = True) -> Iterator[steps.Progress]:
     """A bar for each stage on a terminal; elsewhere one line as each stage starts."""
-    console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+    console = Console(stderr=True, quiet=not shown, markup=False, emoji=False, highlight=False)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
     stages: dict[str, TaskID] = {}
     lock = Lock()

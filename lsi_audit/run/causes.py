@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from lsi_audit.checks import CORE
+from lsi_audit.checks.answers import given
 from lsi_audit.checks.declaration import Role
 from lsi_audit.diagnosis.mistakes import BRINGS, SCALE
 from lsi_audit.records.report import SEVERITIES, Result
@@ -35,7 +36,9 @@ def with_causes(runner: Runner, first: Pass, results: list[Result]) -> list[Resu
     failing = [result for result in results if result.failure]
     main = [result for result in failing if not result.by_route]
     causes = (
-        {result.name: slip for result in failing} if (slip := _slip(runner, main)) else _merged(runner, first, failing)
+        {result.name: slip for result in failing}
+        if (slip := _slip(runner, first, main))
+        else _merged(runner, first, failing)
     )
     return [
         replace(r, failure=replace(r.failure, cause=causes[r.name][0], advice=causes[r.name][1])) if r.failure else r
@@ -43,17 +46,20 @@ def with_causes(runner: Runner, first: Pass, results: list[Result]) -> list[Resu
     ]
 
 
-def _slip(runner: Runner, failing: list[Result]) -> tuple[str, str] | None:
+def _slip(runner: Runner, first: Pass, failing: list[Result]) -> tuple[str, str] | None:
     """One that explains every example of the gravest severity, and so the milder ones too."""
     gravest = min((result.severity for result in failing if result.severity), key=SEVERITIES.index, default=None)
     one_answer = [r for r in failing if r.severity == gravest and runner.checks[r.check] in CORE]
-    digests = dict.fromkeys(result.failure.case for result in one_answer if result.failure)
-    solved = sorted((runner.known_cases[digest] for digest in digests), key=lambda item: item.case.cells)
+    digests = [result.failure.case for result in one_answer if result.failure]
+    for result in one_answer:  # and the worst case of each, so that a claim which we advise covers it
+        margins = first.margins[result.name]
+        digests.append(runner.cases[result.family][max(margins, key=margins.__getitem__)].case.digest)
+    solved = sorted((runner.known_cases[x] for x in dict.fromkeys(digests)), key=lambda item: item.case.cells)
+    if not solved:
+        return None
     with suppress(Died):
-        if solved:
-            return runner.workers.map(lambda lane, job: lane.call(tasks.find_slip, job, solved), [runner.job(solved)])[
-                0
-            ]
+        (slip,) = runner.workers.map(lambda lane, job: lane.call(tasks.find_slip, job, solved), [runner.job(solved)])
+        return slip
     return None
 
 
@@ -66,7 +72,7 @@ def _merged(runner: Runner, first: Pass, failing: list[Result]) -> dict[str, tup
         finding = found.setdefault(failure.cause, Finding(failure.cause, failure.advice, [], set(), set(), True))
         finding.results.append(result)
         finding.cases |= {(result.family, case) for case in first.failing(result.name)}
-        finding.areas.add(check.area)
+        finding.areas.add(check.name if check is given else check.area)  # an exception explains no wrong number
         finding.symptom &= check.role is Role.SYMPTOM
     # A finding can only join one that stands before it.
     ranked = sorted(found.values(), key=lambda f: _rank(f, _vouched(f, found)))

@@ -7,11 +7,12 @@ from sklearn.base import clone
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 
 from lsi_audit.core.case import Array
 from lsi_audit.core.errors import UsageError, printable
+from lsi_audit.core.models import steps_of
 from lsi_audit.core.subject import PROBE, Subject
 from lsi_audit.subjects.catalogue import ACCURACY
 
@@ -23,7 +24,7 @@ def pipeline(name: str, options: dict[str, Any]) -> Subject:
 def subject(name: str, estimator: Any, options: dict[str, Any]) -> Subject:
     estimator = estimator() if isinstance(estimator, type) else clone(estimator)
     try:
-        steps = _steps(estimator.set_params(**options))
+        steps = steps_of(estimator.set_params(**options))
     except ValueError as error:
         raise UsageError(f"--option: {printable(error)}") from None
     reducing = [at for at, step in enumerate(steps) if "n_components" in step.get_params()]
@@ -62,9 +63,3 @@ class Fitted:
 
     def _similarities(self, query: Array | str) -> Array:
         return cosine_similarity(self.tail.transform(self.project(query)[None]), self.served)[0]
-
-
-def _steps(estimator: Any) -> list[Any]:
-    if not isinstance(estimator, Pipeline):
-        return [estimator]
-    return [inner for _, step in estimator.steps if step not in (None, "passthrough") for inner in _steps(step)]

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from importlib import import_module, machinery, util
 from pathlib import Path
 from types import ModuleType
@@ -108,6 +108,18 @@ class Target:
         return replace(subject, fit=partial(subject.fit, **options), routes=routes)
 
 
+def from_code(spec: str) -> Any:
+    """What file.py:name is, or returns if it is a function."""
+    where, _, name = spec.rpartition(":")
+    try:
+        found: Any = reduce(getattr, name.split("."), _run_once(where))
+        return found() if inspect.isroutine(found) or hasattr(found, "__wrapped__") else found
+    except (UsageError, KeyboardInterrupt):
+        raise
+    except BaseException as error:
+        raise UsageError(f"cannot load {printable(spec)}: {describe(error)}") from None
+
+
 def _is_estimator(found: Any) -> bool:
     return all(hasattr(found, name) for name in ("get_params", "set_params", "fit"))
 
@@ -148,6 +160,9 @@ def _module(where: str) -> ModuleType:
     module = sys.modules[spec.name] = util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+_run_once = cache(_module)
 
 
 def _pickled(subject: Subject) -> bytes:

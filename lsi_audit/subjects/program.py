@@ -14,9 +14,9 @@ import numpy as np
 
 from lsi_audit.core.case import Array
 from lsi_audit.core.errors import Broken, UsageError, printable
+from lsi_audit.core.hits import sizes
 from lsi_audit.core.masking import mask
 from lsi_audit.subjects.messages import Reply, Request
-from lsi_audit.trial.hits import sizes
 from lsi_audit.trial.weighting import text
 
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from lsi_audit.core.case import Array, Mask, shift
 from lsi_audit.core.errors import Broken, Malformed, Refusal, describe
+from lsi_audit.core.hits import Hits, sizes
 from lsi_audit.core.models import ARRAYS, METHODS, is_text, members, method
 from lsi_audit.core.subject import Subject
-from lsi_audit.trial.hits import Hits, sizes
 from lsi_audit.trial.tolerance import Tolerance
 from lsi_audit.trial.weighting import text
 

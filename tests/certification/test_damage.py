@@ -52,7 +52,7 @@ def test_one_damaged_vector_is_named(factors, dtype):
 
     assert cause(u, s, zeroed(vt.T, SHORT).T) == f"the vector of document {SHORT + 1} is zero"
     assert cause(zeroed(u, RARE), s, vt) == cause(zeroed(u, RARE), s) == f"the vector of term {RARE + 1} is zero"
-    assert cause(u, s, swapped(vt.T, 3, 4).T).startswith(("the vector of document 4 ", "the vector of document 5 "))
+    assert cause(u, s, swapped(vt.T, 3, 4).T) == "the vectors of documents 4 and 5 are swapped"
     assert "the vector of term" in cause(swapped(u, 200, 300), s, vt)
 
 

@@ -46,12 +46,12 @@ def corpus(save):
     ],
 )
 def test_a_query_in_any_order(save, corpus, text):
-    assert as_queries(read_matrix(save("q.csv", text)), corpus, []).toarray().tolist() == [[2], [1], [0], [0]]
+    assert as_queries(read_matrix(save("q.csv", text)), corpus, []).values.toarray().tolist() == [[2], [1], [0], [0]]
 
 
 def test_terms_that_do_not_match_are_reported(save, corpus):
     notes = []
-    assert as_queries(read_matrix(save("q.csv", ",q\nemu,5\ncat,2\n")), corpus, notes).sum() == 2
+    assert as_queries(read_matrix(save("q.csv", ",q\nemu,5\ncat,2\n")), corpus, notes).values.sum() == 2
     assert "“emu”" in notes[0]
     with pytest.raises(UsageError, match="no label in common"):
         as_queries(read_matrix(save("q.csv", ",q\nCAT,1\nDOG,1\nANT,0\nBEE,0\n")), corpus, [])

@@ -9,8 +9,8 @@ from scipy import sparse
 from scipy.sparse.linalg import ArpackError
 
 from oracles import Unproved, bidiagonal, enclose_svd
-from oracles.corpus import InMemory
-from oracles.ritz import ritz, top_space
+from oracles.corpus import Corpus
+from oracles.ritz import Image, arpack_space, gram_space, ritz, triplets
 from oracles.verified import defect, verified_svd
 
 exact = np.vectorize(Fraction, otypes=[object])
@@ -21,8 +21,12 @@ def counts(m, n, seed=0):
 
 
 def scaled(matrix):
-    corpus = InMemory(sparse.csr_array(matrix))
+    corpus = Corpus.of(sparse.csr_array(matrix))
     return corpus, np.ldexp(matrix, -corpus.exponent)
+
+
+def image(corpus, u):
+    return corpus.total(lambda shard: Image.of(shard, shard.rows @ u))
 
 
 def norm(array):
@@ -44,7 +48,9 @@ def test_long_columns_get_no_bound():
     assert defect(np.ones((4, 1)))[1] == np.inf > defect(np.array([[1.99]]))[1]
 
 
-def test_the_rounding_of_products_is_bounded():
+@pytest.mark.parametrize("documents", [7, 30])
+def test_the_rounding_of_products_is_bounded(monkeypatch, documents):
+    monkeypatch.setattr("oracles.shards.DOCUMENTS", documents)
     corpus, a = scaled(counts(40, 30))
     x, y = np.random.default_rng(1).random((30, 1)), np.random.default_rng(2).random((40, 1))
     assert 0 < norm(exact(corpus.times(x)) - exact(a) @ exact(x)) <= corpus.error * norm(x) < 1e-12
@@ -66,35 +72,28 @@ def test_a_verified_svd_encloses_the_values():
 @pytest.mark.parametrize("noise", [0, 1e-4])
 def test_enclosures_from_a_claimed_index_hold(shape, noise):
     corpus, a = scaled(counts(*shape))
-    u, s = top_space(corpus, 4, seed=0)
+    u, s = triplets(corpus, gram_space(corpus, 4))
     u, s = u + noise * counts(shape[0], 4, 1), s * (1 + noise)
     remainder = 1.0001 * np.linalg.norm(a - u @ np.linalg.pinv(u) @ a, 2)
-    low, high = ritz(corpus, u, s, defect(u)[1]).enclosures(remainder)
+    low, high = ritz(corpus, u, s, image(corpus, u), defect(u)[1]).enclosures(remainder)
     for x, y, (lower, upper) in zip(low, high, enclose_svd(a, 30).values, strict=False):
         assert x <= lower <= upper <= y <= x + 1e-11 + 1000 * noise
 
 
-def test_the_part_that_leaves_the_span_does_not_depend_on_its_basis():
-    corpus, u = scaled(np.diag([0.75, 0.5, 0.25]))[0], np.array([[0.6], [0.8], [0]]) * 1.1
-    found = ritz(corpus, u, np.array([0.1]), 0.21)
-    assert found.outside == pytest.approx([1.1 * (0.75**2 - 0.5**2) * 0.6 * 0.8])
-
-
 @pytest.mark.parametrize("transpose", [False, True])
-@pytest.mark.parametrize(("dense_up_to", "k"), [(12, 3), (5, 3), (5, 12)], ids=["LAPACK", "ARPACK", "every value"])
-def test_our_own_index_is_the_true_one(monkeypatch, transpose, dense_up_to, k):
-    monkeypatch.setattr("oracles.ritz.PROVABLE_SIDE", dense_up_to)
-    if (dense_up_to, k) == (5, 3):
-        monkeypatch.setattr(InMemory, "gram", None)
+@pytest.mark.parametrize(("solver", "k"), [("LAPACK", 3), ("ARPACK", 3), ("ARPACK", 12)])
+def test_our_own_index_is_the_true_one(monkeypatch, transpose, solver, k):
+    if (solver, k) == ("ARPACK", 3):
+        monkeypatch.setattr(Corpus, "gram", None)
     svd = bidiagonal(12)
     left, values, right = (factor.astype(float) for factor in svd.factors(k))
-    u, s = top_space(scaled(svd.matrix.T if transpose else svd.matrix)[0], k, seed=0)
+    corpus = scaled(svd.matrix.T if transpose else svd.matrix)[0]
+    u, s = triplets(corpus, gram_space(corpus, k) if solver == "LAPACK" else arpack_space(corpus, k, 0))
     assert s == pytest.approx(values / 2, rel=1e-12)
     assert np.abs((right if transpose else left.T) @ u) == pytest.approx(np.eye(k), abs=1e-10)
 
 
 def test_a_solver_that_gives_up_proves_nothing(monkeypatch):
-    monkeypatch.setattr("oracles.ritz.PROVABLE_SIDE", 5)
     monkeypatch.setattr("oracles.ritz.eigsh", Mock(side_effect=ArpackError(-9)))
     with pytest.raises(Unproved, match="ARPACK"):
-        top_space(scaled(np.eye(9))[0], 1, seed=0)
+        arpack_space(scaled(np.eye(9))[0], 1, seed=0)

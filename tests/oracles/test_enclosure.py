@@ -156,3 +156,27 @@ def test_the_exact_command(cli, tmp_path):
     assert low**2 < 2 < high**2 < (low + Fraction(1, 10**50)) ** 2
     assert Fraction(record["projector"][0][0][0]) <= 1 <= Fraction(record["projector"][0][0][1])
     assert cli("exact", "a.npy", "--rank", 3).returncode == 2
+
+
+@pytest.mark.parametrize("transpose", [False, True])
+@pytest.mark.parametrize("kind", ["full", "deficient", "tied", "apart"])
+def test_corrected_vectors_prove_what_the_polynomial_does(monkeypatch, kind, transpose):
+    matrix = np.random.default_rng(0).random((14, 9))
+    matrix = {
+        "full": matrix,
+        "deficient": np.hstack([matrix, matrix[:, :2], np.zeros((14, 1))]),
+        "tied": np.kron(np.eye(2), matrix[:5, :4]),
+        "apart": np.kron(np.diag([1, 0.01]), matrix[:5, :4]),  # some documents miss the kept space
+    }[kind]
+    matrix, slow = matrix.T if transpose else matrix, []
+
+    def intervals():
+        found = enclose_svd(matrix, 30, lambda: slow.append(1))
+        return [*found.values, *found.projector(2)[0], *found.cosines(2, np.ones(len(matrix)), 0.5)]
+
+    right = intervals()
+    monkeypatch.setattr("oracles.spectrum.SMALL_SIDE", 0)
+    monkeypatch.setattr("oracles.spectrum.BITS_A_SIDE", 1000)
+    for ours, theirs in zip(intervals(), right, strict=True):
+        assert ours is theirs is None or max(ours[0], theirs[0]) <= min(ours[1], theirs[1])
+    assert len(slow) == 1 + (kind in ("tied", "apart"))

@@ -8,10 +8,10 @@ from numpy.polynomial.chebyshev import chebval, chebvander
 from scipy import sparse
 
 from oracles import bidiagonal
-from oracles.corpus import InMemory
-from oracles.remainder import Remainder, cholesky_bound, lanczos_bound
+from oracles.corpus import Corpus
+from oracles.remainder import CHAINS, Remainder, cholesky_bound, lanczos_bound
 from oracles.verified import defect
-from tests.oracles.test_bounds import scaled
+from tests.oracles.test_bounds import image, scaled
 
 
 @pytest.mark.parametrize("transpose", [False, True])
@@ -23,14 +23,14 @@ def test_the_remainder_is_the_largest_value_left_out(transpose, kept):
     u, beta = (right.T if transpose else left)[:, kept], np.delete(s, kept)[0] / 2
     found = lanczos_bound(corpus, u, lambda bounds: bounds.high < bounds.low * (1 + 1e-9), seed=0)
     assert found.low * (1 - 1e-14) <= beta <= found.high * (1 + 1e-14) < beta * (1 + 2e-9)
-    w, omega = corpus.transposed_times(u), defect(u)[1]
+    w, omega = image(corpus, u), defect(u)[1]
     assert beta <= cholesky_bound(corpus, u, w, omega, beta) < beta * (1 + 1e-9)
     assert cholesky_bound(corpus, u, w, omega, beta * (1 - 1e-8)) == np.inf
 
 
 def test_lanczos_stopped_early_still_bounds_a_value_that_it_has_not_found():
     values = np.append([3, 1.01], np.linspace(0, 1, 5000))
-    corpus, u = InMemory(sparse.diags_array(values).tocsr()), np.eye(len(values), 1)
+    corpus, u = Corpus.of(sparse.diags_array(values).tocsr()), np.eye(len(values), 1)
     for seed in range(20):
         found = lanczos_bound(corpus, u, lambda _: True, seed)
         assert found.low < 1.005 / 4 < 1.01 / 4 < found.high
@@ -41,13 +41,13 @@ def test_the_bound_is_where_the_lanczos_polynomial_makes_a_miss_a_one_in_a_billi
     """The polynomial is found again from a QR factorisation of the Krylov basis, in Chebyshev's polynomials."""
     values = np.sqrt(np.linspace(0.5, 0, 400))
     found = lanczos_bound(scaled(np.diag(values))[0], np.eye(400, 1), lambda _: True, seed)
-    start = np.random.default_rng(seed).standard_normal(400)[1:]
-    krylov = chebvander(4 * values[1:] ** 2 - 1, 10) * (start / np.linalg.norm(start))[:, None]
-    coefficients = np.linalg.inv(np.linalg.qr(krylov, mode="r"))[:, -1]
-    distance = (found.high**2 - found.low**2) * np.array([1 / 1.0101, 1])
-    below, above = np.abs(chebval(4 * (found.low**2 + distance) - 1, coefficients))
-    assert found.steps == 10
-    assert below < sqrt(2 * 400 / pi) / 1e-9 < above
+    distance, sizes = (found.high**2 - found.low**2) * np.array([1 / 1.0101, 1]), []
+    for start in np.random.default_rng(seed).standard_normal((400, CHAINS))[1:].T:
+        krylov = chebvander(4 * values[1:] ** 2 - 1, found.steps) * (start / np.linalg.norm(start))[:, None]
+        coefficients = np.linalg.inv(np.linalg.qr(krylov, mode="r"))[:, -1]
+        sizes.append(np.abs(chebval(4 * (found.low**2 + distance) - 1, coefficients)))
+    below, above = (sqrt(2 * 400 / pi) / np.min(sizes, axis=0)) ** CHAINS
+    assert below > 1e-9 > above
 
 
 def test_lanczos_stops_when_nothing_is_left():

@@ -12,7 +12,7 @@ import pytest
 from oracles.remainder import cholesky_bound
 from oracles.ritz import Ritz, ritz
 from oracles.verified import defect, gamma, size, verified_svd
-from tests.oracles.test_bounds import scaled
+from tests.oracles.test_bounds import image, scaled
 
 SPARE = 1.01  # each norm and each γ is taken 1% larger
 U = 1e-4  # the unit roundoff, made so large that terms of second order show too
@@ -77,11 +77,11 @@ def test_the_residual_of_an_index(omega):
     a, u, w = SPARE * sqrt(0.875), SPARE * sqrt(2), SPARE * hypot(*s)
     rounding = U * a * w + u * (a * U * a + 3 * U * 0.75**2)
     expected = SPARE * (rounding + 2 * omega * 0.75**2) / (1 - omega)
-    assert ritz(corpus, np.eye(3, 2), s, omega).residual == close(expected)
+    assert ritz(corpus, np.eye(3, 2), s, image(corpus, np.eye(3, 2)), omega).residual == close(expected)
 
 
 def test_enclosures_from_a_residual():
-    low, high = Ritz(np.array([5.0, 3, 1]), None, None, None, residual=9).enclosures(remainder=4)
+    low, high = Ritz(np.array([5.0, 3, 1]), residual=9).enclosures(remainder=4)
     assert list(low) == [4 * (1 - 4 * U), 0, 0]
     assert list(high) == [sqrt(square) * (1 + 4 * U) for square in (25 + 18, 9 + 18, 16 + 9)]
 
@@ -105,4 +105,4 @@ def test_the_shifted_cholesky_test(m, n, omega):
     for guess in (0, 0.25):
         shift = guess**2 * (1 + 6 * U * 3) + 2 * slack
         expected = sqrt(shift + slack + 10 * U * 3 * shift) * (1 + 4 * U)
-        assert cholesky_bound(corpus, u, w, omega, guess) == close(expected)
+        assert cholesky_bound(corpus, u, image(corpus, u), omega, guess) == close(expected)

@@ -142,8 +142,7 @@ def test_several_subjects_share_the_oracles_work(monkeypatch):
     monkeypatch.setattr(truth, "mpmath_svd", lambda matrix: calls.append(1) or solve(matrix))
     subjects = [Subject(name, svd, scaling=0) for name in "abc"]
     found = audit(*subjects, only="spectrum.values[weights]", jobs=0)
-    probes = len(subjects)
-    assert (len(calls), len(found.results)) == (found.families[0].cases + probes, 3)
+    assert (len(calls), len(found.results)) == (found.families[0].cases, 3)
 
 
 def test_a_matrix_too_large_for_mpmath_is_still_decided(cli, tmp_path, subject_file):

@@ -1,0 +1,138 @@
+"""Find out as much of the truth as the verdict needs, and no more."""
+
+from dataclasses import dataclass, field
+from math import inf
+
+import numpy as np
+
+from lsi_audit.certification.accuracy import Solution, errors, largest, precise, vector_errors
+from lsi_audit.certification.index import Index
+from lsi_audit.certification.inspection import CEILING, Inspection
+from lsi_audit.core.case import Array, shift
+from lsi_audit.records.certificate import Missed
+from oracles import krylov
+from oracles.krylov import Brackets, Krylov
+from oracles.remainder import FAILURE, Remainder, lanczos_bound
+from oracles.ritz import PROVABLE_SIDE, gram_space, triplets
+
+DENSE_SIDE = 2048  # up to which LAPACK on the smaller Gram matrix is as quick
+NARROW = 1.05  # a bracket's upper end over its lower
+NEGLIGIBLE = 1e-10  # a width that needs no narrowing
+NEAR = 0.01  # an index's drift, relative to each value
+MAX_STEPS = 150
+
+
+@dataclass(frozen=True)
+class Wanted:
+    accuracy: float | None
+    ceiling: float  # on the error of an exact index
+    space: bool  # the true vectors, for rankings
+
+
+def as_truth(seen: Inspection) -> Solution:
+    """An index that is exact."""
+    return Solution(seen.index.u, seen.s, seen.s, seen.missed.found, (0, 0), float(seen.drift.max()))
+
+
+def solve(seen: Inspection, wanted: Wanted) -> Solution | None:
+    """None if nothing that we find passes the inspection that it is to be the standard for."""
+    k, side = len(seen.s), min(seen.corpus.shape)
+    dense = side <= max(DENSE_SIDE, 2 * krylov.BLOCKS * (k + krylov.EXTRA))
+    # float32 is twice as fast, where its rounding is far below the error that is to be measured.
+    rounding = krylov.ROUNDING * np.finfo(np.float32).eps * (seen.s[0] / seen.s[-1]) ** 2
+    single = not dense and rounding < 0.1 * (seen.drift / seen.s).max() ** 2
+    for dtype in [np.float32] * bool(single) + [np.float64] * (seen.converged or not dense):
+        search = Search(seen, wanted, Krylov(seen.corpus, seen.index.u, seen.sums.image, dtype, seen.seed))
+        if found := search.run(0 if dense else MAX_STEPS):
+            return found
+    if dense:
+        return _inspected(seen, gram_space(seen.corpus, min(k + 1, side)))
+    return _inspected(seen, np.linalg.qr(search.space.vectors(k + 1))[0])
+
+
+@dataclass
+class Search:
+    """Block Krylov steps from the index, until the error is known to two digits and the verdict is settled."""
+
+    seen: Inspection
+    wanted: Wanted
+    space: Krylov
+    beyond: float = inf  # bounds what the space leaves out
+    chains: list[Remainder] = field(default_factory=list)
+
+    def run(self, steps: int) -> Solution | None:
+        seen, space, k = self.seen, self.space, len(self.seen.s)
+        self.known = Brackets(np.zeros(k + 1), np.full(k + 1, inf), (0, inf))
+        direct = min(seen.corpus.shape) <= PROVABLE_SIDE or bool((seen.drift <= NEAR * seen.s).all())
+        for step in range(steps + 1):
+            if direct := direct or not (space.whole or self._settled(self.known)):
+                self.known = self.known.within(
+                    Brackets(self.known.low, self.known.high, (seen.missed.found, seen.missed.hidden))
+                )
+            self.beyond = inf if not space.whole else min(self.beyond, self.known.left_out[1])
+            self.known = self._with(self.beyond)
+            if step and not self._settled(self.known) and self._settled(self._with(self._guess())):
+                self._bound_the_rest()
+            if self._settled(self.known) and (not self.wanted.space or self._resolved()):
+                if not direct:
+                    passes = sum(chain.steps for chain in self.chains)
+                    seen.missed = Missed(*self.known.left_out, "Lanczos", FAILURE * len(self.chains), passes)
+                return self._solution(self.known, space.vectors(k).astype(np.float64, copy=False))
+            if step == steps or (step > 1 and space.residuals[: k + 1].max() <= space.slack / krylov.ROUNDING):
+                break
+            space.step()
+        return None
+
+    def _with(self, beyond: float) -> Brackets:
+        return self.known.within(self.space.brackets(min(beyond, self.seen.corpus.size)))
+
+    def _guess(self) -> float:
+        """What the space may leave out, at best: it seldom holds more than a third of its further blocks well."""
+        k, values = len(self.seen.s), self.space.values
+        return max(0.0, values[k + (len(values) - k) // 3]) ** 0.5
+
+    def _bound_the_rest(self) -> None:
+        def enough(bounds: Remainder) -> bool:
+            return self._settled(self._with(bounds.high)) or not self._settled(self._with(bounds.low * 1.01))
+
+        # Each run needs a start of its own, on which the space does not depend.
+        self.chains.append(
+            lanczos_bound(self.seen.corpus, self.space.q, enough, [self.seen.seed, 1 + len(self.chains)])
+        )
+        self.beyond = min(self.beyond, self.chains[-1].high)
+        self.known = self._with(self.beyond)
+
+    def _settled(self, known: Brackets) -> bool:
+        low, high = largest(errors(self.seen, self._solution(known, self.seen.index.u)))
+        if self.seen.converged and high <= self.wanted.ceiling:
+            return True
+        limits = [self.wanted.accuracy or inf, self.wanted.ceiling if self.seen.converged else inf]
+        return high <= NARROW * low + NEGLIGIBLE and not any(low <= limit < high for limit in limits)
+
+    def _next(self) -> float:
+        """σₖ₊₁, nearly."""
+        k, space = len(self.seen.s), self.space
+        found = space.values[k] + space.residuals[k] if len(space.values) > k else self.known.left_out[0] ** 2
+        return min(max(found, 0.0) ** 0.5, self.known.high[k])
+
+    def _resolved(self) -> bool:
+        """Whether its vectors are a hundred times nearer than the index's, by Davis and Kahan's residual over gap."""
+        k, space = len(self.seen.s), self.space
+        sine = (space.residuals[:k] / (space.values[:k] - self._next() ** 2).clip(min=1e-300)).max()
+        if not CEILING / 10 < sine <= 0.01:
+            return bool(sine <= 0.01)
+        return bool(sine <= vector_errors(self.seen, self._solution(self.known, space.vectors(k))).max() / 100)
+
+    def _solution(self, known: Brackets, u: Array) -> Solution:
+        return Solution(u, known.low[:-1], known.high[:-1], self._next(), self.space.excess(known))
+
+
+def _inspected(given: Inspection, guess: Array) -> Solution | None:
+    corpus, k = given.corpus, len(given.s)
+    u, s = triplets(corpus, guess)
+    own = Inspection(given.matrix, corpus, Index(u[:, :k].copy(), shift(s[:k], corpus.exponent)), given.seed + 1)
+    if not (own.omega < 0.5 and own.converged and own.complete and precise(own, CEILING)):
+        return None
+    beyond = max(np.append(s, 0)[k], own.missed.found)
+    excess = max(0.0, given.missed.found - beyond)
+    return Solution(own.index.u, own.s, own.s, beyond, (excess, excess))

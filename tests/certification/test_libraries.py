@@ -1,0 +1,146 @@
+"""Models as scikit-learn, gensim and pandas hold them, and corpora on a Dask cluster."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from lsi_audit import UsageError, certify
+from tests.certification.test_damage import SKETCH, VT, A, K, S, U
+from tests.certification.test_large import INDEXES, judged, read, same, save_shards
+from tests.certification.test_served import QUERIES, searcher
+
+for library in ("sklearn", "gensim", "pandas", "distributed"):
+    pytest.importorskip(library)
+
+
+def words(matrix):
+    return [[f"w{i:03}" for i in np.repeat(np.arange(len(x)), x.astype(int))] for x in matrix.T]
+
+
+TEXTS, ASKED = ([" ".join(x) for x in words(matrix)] for matrix in (A, QUERIES))
+
+
+def pipeline(**settings):
+    from sklearn.decomposition import TruncatedSVD
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import Normalizer
+
+    return make_pipeline(TfidfVectorizer(), TruncatedSVD(K, random_state=0, **settings), Normalizer())
+
+
+def test_a_pipeline_with_its_texts_and_its_service(tmp_path):
+    model = pipeline(algorithm="arpack")
+    served = model.fit_transform(TEXTS)
+
+    def search(text, n):
+        return [(j, 0) for j in np.argsort(-served @ model.transform([text])[0])[:n]]
+
+    for queries in (ASKED, None):
+        found = certify(TEXTS, model, queries=queries, search=search, overlap=1, out=tmp_path)
+        assert (found.verdict, found.exit_code, found.checked[-1]) == ("exact", 0, "documents, read as VΣ, normalised")
+    assert not any("w0" in file.read_text() for file in tmp_path.glob("*.json"))
+    assert certify(TEXTS, pipeline().fit(TEXTS[:240])).drift.fitted_on == 240
+    assert "weighting tfidf" in certify(A, model[1]).cause
+    with pytest.raises(UsageError, match="starts with a vectoriser"):
+        certify(TEXTS, model[1])
+
+
+def test_a_pipeline_that_starts_from_counts():
+    from sklearn.feature_extraction.text import TfidfTransformer
+    from sklearn.pipeline import make_pipeline
+
+    model = make_pipeline(TfidfTransformer(), pipeline(algorithm="arpack")[1]).fit(A.T)
+    assert certify(A, model, queries=QUERIES).verdict == "exact"
+
+
+@pytest.mark.parametrize("kind", ["matrix", "sharded"])
+def test_gensims_chain_on_a_stream(tmp_path, kind):
+    from gensim import corpora, models, similarities
+
+    dictionary = corpora.Dictionary(words(A))
+    counts = [dictionary.doc2bow(x) for x in words(A)]
+    tfidf = models.TfidfModel(counts)
+    lsi = models.LsiModel(tfidf[counts], K, id2word=dictionary, random_seed=0, extra_samples=300)
+
+    def stored(corpus):
+        if kind == "matrix":
+            return similarities.MatrixSimilarity(lsi[tfidf[corpus]], num_features=K)
+        return similarities.Similarity(str(tmp_path / "shard"), lsi[tfidf[corpus]], K, shardsize=70)
+
+    index = stored(counts)
+    for corpus, model, queries in [
+        (iter(counts), (tfidf, lsi, index), counts[:9]),
+        (words(A), (dictionary, tfidf, lsi, index), words(QUERIES)),
+        (tfidf[counts], {"model": lsi, "documents": index}, None),
+    ]:
+        found = certify(corpus, model, queries=queries, overlap=1)
+        assert (found.verdict, found.exit_code, found.checked[-1]) == ("exact", 0, "documents, read as VΣ, normalised")
+    assert "tfidf-gensim" in certify(counts, lsi).cause
+    assert "shifted" in certify(counts, (tfidf, lsi, stored(counts[1:] + counts[:1]))).cause
+
+
+def test_frames_are_lined_up_by_their_labels():
+    import pandas as pd
+
+    terms, documents = [f"t{i}" for i in range(len(A))], [f"d{j}" for j in range(A.shape[1])]
+    vectors = pd.DataFrame(VT.T * S, documents)[::-1]
+    index = {"u": pd.DataFrame(U, terms)[::-1], "s": pd.Series(S), "documents": vectors}
+    frame = pd.DataFrame(A, terms, documents)
+    assert certify(frame, index, queries=pd.DataFrame(QUERIES, terms)[::-1], search=searcher()).exit_code == 0
+    vectors.loc["d7"] = 0.0
+    assert certify(frame, index).cause == "the vector of document “d7” is zero"
+
+
+def test_the_example_mends_its_overlap(tmp_path):
+    example = Path(__file__).parents[2] / "examples/certify_pipeline.py"
+    lines = subprocess.run([sys.executable, example], cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert [line.split()[-1] for line in lines.splitlines() if "n_iter" in line] == ["fails", "passes"]
+
+
+def blocked(matrix):
+    import dask.array
+
+    return dask.array.from_array(matrix, chunks=(250, 80)).map_blocks(sparse.csr_array)
+
+
+def test_a_dask_array_without_a_cluster():
+    same(judged(blocked(A), SKETCH), judged(A, SKETCH))
+
+
+@pytest.fixture(scope="module")
+def client():
+    from distributed import Client, LocalCluster
+
+    quiet = {"dashboard_address": None, "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **quiet) as cluster,
+        Client(cluster) as found,
+    ):
+        yield found
+
+
+@pytest.mark.parametrize("name", ["exact", "sketch", "swapped", "folded"])
+def test_a_cluster_gives_the_same_verdict(client, tmp_path, name):
+    right = judged(A, INDEXES[name])
+    corpus = read(save_shards(tmp_path / "shards", step=100), scheduler=client.scheduler.address)
+    same(judged(blocked(A) if name == "sketch" else corpus, INDEXES[name]), right)
+
+
+@pytest.mark.parametrize("at", [2, 6])
+def test_also_when_a_worker_is_killed(client, at):
+    steps = []
+
+    def progress(stage, total):
+        steps.append(stage)
+        if steps.count("passes over the corpus") == at:
+            client.wait_for_workers(2)
+            os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
+
+    same(certify(blocked(A), SKETCH, queries=QUERIES, accuracy=0.1, progress=progress), judged(A, SKETCH))
