@@ -18,7 +18,9 @@ from lsi_audit.trial.trial import Trial, offered
 ROUNDING = "none for an array handed out; 50·N·ε for one computed again"
 SCRIBBLE = -7  # no singular value and no cosine
 
-sharing = partial(check, cases=Share.THIRD, role=Role.SEPARATE, symptom="it changes or shares its caller's arrays")
+sharing = partial(
+    check, cases=Share.THIRD, role=Role.SEPARATE, any_matrix=True, symptom="it changes or shares its caller's arrays"
+)
 
 
 @sharing("aliasing.input", ROUNDING, holds=Holds.NEVER)

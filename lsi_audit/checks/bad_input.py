@@ -14,7 +14,7 @@ from lsi_audit.core.measurement import Measurement, holds
 from lsi_audit.core.subject import Subject
 from lsi_audit.trial.trial import MAX_VALUE, Trial, called
 
-clause = partial(check, role=Role.SEPARATE, against="the contract", symptom="it breaks the contract")
+clause = partial(check, role=Role.SEPARATE, any_matrix=True, against="the contract", symptom="it breaks the contract")
 fixed_clause = partial(clause, families=("counts",), cases=Share.FIRST, own_inputs=True)
 
 

@@ -57,6 +57,7 @@ class Check:
     role: Role = Role.ROOT
     holds: Holds = Holds.IF_KNOWN
     realistic: bool = True  # a real corpus could give what it makes of a realistic case
+    any_matrix: bool = False  # it is about the code and not the data, so on a dear case a corner will do
     symptom: str = ""  # what a user would see, if that is not a number that is off
     route: str | None = None
 
@@ -70,7 +71,7 @@ class Check:
             return Judgement("unsupported", note="it does not hold for texts, or under a weighting")
         if self.holds is Holds.IF_KNOWN and not trial.known:
             return Judgement("undecided", note="the weighting is unknown")
-        return judge(lambda: self.measure(trial))
+        return judge(lambda: self.measure(trial.corner if self.any_matrix and trial.dear else trial))
 
     def due(self, index: int) -> bool:
         """Whether it runs on that case of a family. The golden ratio keeps a third clear of the period of its kinds."""

@@ -4,6 +4,7 @@ A variant's answer is carried back to the original terms and documents. The two 
 their tolerances.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from math import inf
@@ -16,8 +17,8 @@ from lsi_audit.checks.cosines import by_query
 from lsi_audit.checks.declaration import Holds, Measurements, Role, Share, check
 from lsi_audit.checks.queries import compare
 from lsi_audit.core.case import Array, Mask, lengths
-from lsi_audit.core.errors import Malformed, Unsupported
-from lsi_audit.core.measurement import holds, worst
+from lsi_audit.core.errors import Malformed, Refusal, Unsupported
+from lsi_audit.core.measurement import Measurement, holds, worst
 from lsi_audit.trial.answer import Answer, Replies
 from lsi_audit.trial.trial import Trial, called, offered
 
@@ -34,6 +35,10 @@ relation = partial(check, cases=Share.THIRD, role=Role.SYMPTOM)
 )
 def repeat(trial: Trial) -> Measurements:
     """The same call gives the same answer. A seeded subject also makes the same choice at a tie."""
+    if not trial.subject.seeded and (together := _at_once(trial)):  # which was a second call too
+        yield from [*together, *repeat.measure(trial.corner)]
+        trial.unsteady, trial.signs_vary = trial.corner.unsteady, trial.corner.signs_vary
+        return
     first, again = trial.answer, trial.again
     yield from _answered(again)
     second = again.answer
@@ -72,28 +77,32 @@ def _turned(first: Answer, second: Answer) -> Mask:
 @relation("property.permute_documents", BOTH)
 def permute_documents(trial: Trial) -> Measurements:
     """Reordering the documents reorders the answer."""
-    yield from _moved(trial, "reordered documents", documents=_order(trial, 1))
+    yield from _at_once(trial) or _moved(trial, "reordered documents", documents=_order(trial, 1))
 
 
 @relation("property.permute_terms", BOTH)
 def permute_terms(trial: Trial) -> Measurements:
     """Reordering the terms, in the matrix and in the query, changes no value or cosine."""
-    yield from _moved(trial, "reordered terms", terms=_order(trial, 0))
+    yield from _at_once(trial) or _moved(trial, "reordered terms", terms=_order(trial, 0))
 
 
 @relation("property.negate_terms", BOTH, holds=Holds.NEVER, realistic=False)
 def negate_terms(trial: Trial) -> Measurements:
     """Negating terms, in the matrix and in the query, changes no value or cosine."""
-    yield from _moved(trial, "negated terms", term_signs=_signs(trial, len(trial.case.matrix)))
+    yield from _at_once(trial, signed=True) or _moved(
+        trial, "negated terms", term_signs=_signs(trial, len(trial.case.matrix))
+    )
 
 
 @relation("property.negate_documents", BOTH, holds=Holds.NEVER, realistic=False)
 def negate_documents(trial: Trial) -> Measurements:
     """Negating a document negates its own cosine, and changes nothing else."""
-    yield from _moved(trial, "negated documents", document_signs=_signs(trial, trial.case.matrix.shape[1]))
+    yield from _at_once(trial, signed=True) or _moved(
+        trial, "negated documents", document_signs=_signs(trial, trial.case.matrix.shape[1])
+    )
 
 
-@relation("property.flip_axes", f"{BOTH}, with no regard to the gap")
+@relation("property.flip_axes", f"{BOTH}, with no regard to the gap", any_matrix=True)
 def flip_axes(trial: Trial) -> Measurements:
     """Flipping any set of axes in both U and Vᵀ changes no reconstruction or score."""
     flip, model = offered(trial.subject.flip, "flip"), trial.fit()
@@ -105,19 +114,13 @@ def flip_axes(trial: Trial) -> Measurements:
 @relation("property.scale", BOTH, holds=Holds.NEVER)
 def scale(trial: Trial) -> Measurements:
     """Scaling the matrix scales the values. Scaling it, or the query, changes no cosine."""
-    case = trial.case
     _ = trial.answer
-    # Large entries become small and small ones large, both well within range. Powers of two round nothing.
-    matrix, *queries = (
-        np.ldexp(x, changes.power(_pick(trial), x, *((-9, -5) if np.abs(x).max() >= 1 else (8, 12))))
-        for x in [case.matrix, *case.queries]
-    )
-    variant = trial.varied(matrix, np.array(queries))
-    yield from _answered(variant)
-    yield from agree(trial, variant, variant.answer, "a rescaled matrix and query")
+    yield from _at_once(trial) or _moved(trial, "a rescaled matrix and query", rescaled=True)
 
 
-@relation("property.layout", BOTH, families=("counts", "weights", "oblong", "structured"), holds=Holds.NEVER)
+@relation(
+    "property.layout", BOTH, families=("counts", "weights", "oblong", "structured"), holds=Holds.NEVER, any_matrix=True
+)
 def layout(trial: Trial) -> Measurements:
     """A strided or reversed view, or Fortran's order, gives the same answer or an exception."""
     if trial.remote or trial.subject.input != "matrix":
@@ -140,13 +143,13 @@ def transpose(trial: Trial) -> Measurements:
 @relation("property.empty_document", BOTH, holds=Holds.NEVER)
 def empty_document(trial: Trial) -> Measurements:
     """Adding an empty document changes nothing for the others."""
-    yield from _moved(trial, "an added empty document", documents=_gap(trial, 1))
+    yield from _at_once(trial) or _moved(trial, "an added empty document", documents=_gap(trial, 1))
 
 
 @relation("property.unused_term", BOTH, holds=Holds.NEVER)
 def unused_term(trial: Trial) -> Measurements:
     """Adding a term that no document uses changes nothing, even if the query uses it."""
-    yield from _moved(trial, "an added unused term", terms=_gap(trial, 0))
+    yield from _at_once(trial) or _moved(trial, "an added unused term", terms=_gap(trial, 0))
 
 
 def agree(
@@ -188,6 +191,24 @@ def _answered(variant: Trial) -> Measurements:
         yield holds("the changed case is answered", False, right="an answer", given=refusal, query=query)
 
 
+def _at_once(trial: Trial, signed: bool = False) -> list[Measurement]:
+    """Where a fit is dear, all the changes are made in one. Only if that fails is each made alone, to tell which."""
+    if not trial.dear or trial.subject.weights:
+        return []
+    for negated in [True, False][: 2 - signed]:  # a subject may refuse negative entries
+        if negated not in trial.all_changes:
+            trial.all_changes[negated] = []
+            places = [_gap(trial, axis)[_order(trial, axis)] for axis in (0, 1)]
+            signs = [_signs(trial, side) if negated else np.ones(side) for side in trial.case.matrix.shape]
+            with suppress(Refusal, Malformed):
+                found = list(_moved(trial, "all changes at once", places[0], places[1], signs[0], signs[1], True))
+                if all(x.margin <= 1 for x in found):
+                    trial.all_changes[negated] = [replace(x, right=None, given=None) for x in found]
+        if trial.all_changes[negated]:
+            return trial.all_changes[negated]
+    return []
+
+
 def _moved(
     trial: Trial,
     change: str,
@@ -195,6 +216,7 @@ def _moved(
     documents: np.ndarray | None = None,
     term_signs: Array | float = 1.0,
     document_signs: Array | float = 1.0,
+    rescaled: bool = False,
 ) -> Measurements:
     """Move term i to row terms[i] and document j to column documents[j], with those signs."""
     _ = trial.answer
@@ -207,6 +229,11 @@ def _moved(
     queries = np.repeat(np.abs(case.queries).max(axis=1, keepdims=True), len(matrix), axis=1)
     queries *= not trial.subject.raw_query  # whose cosines count every term of the query
     queries[:, rows] = case.queries * term_signs
+    if (
+        rescaled
+    ):  # Large entries become small and small ones large, both well within range. Powers of two round nothing.
+        for x in [matrix, *queries]:
+            np.ldexp(x, changes.power(_pick(trial), x, *((-9, -5) if np.abs(x).max() >= 1 else (8, 12))), out=x)
     variant = trial.varied(matrix, queries)
     yield from _answered(variant)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lsi_audit.checks.declaration import Check, Measurements
+from lsi_audit.checks.properties import repeat
 from lsi_audit.core.errors import Refusal
 from lsi_audit.trial.trial import Trial
 
@@ -15,7 +16,7 @@ def by_route(name: str, checks: Sequence[Check], trial: Trial) -> Measurements:
     if isinstance(other.outcome, Refusal) and isinstance(other.outcome.__cause__, NotImplementedError):
         raise other.outcome  # such as an integer route on fractions
     for check in checks:
-        verdict = check(other)
+        verdict = check(other.corner if trial.dear and check is repeat else other)
         if verdict.worst and (verdict.status == "pass" or check(trial).status != "fail"):
             yield replace(verdict.worst, what=f"{verdict.worst.what} ({check.name})")
             if verdict.status == "fail":

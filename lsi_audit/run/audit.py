@@ -169,7 +169,9 @@ def audit(
 
 
 def solve(lane: Lane, case: Case) -> tasks.Solved:
-    return lane.call(tasks.solve_case, case, True, bool(case.origin and FAMILIES[case.origin[0]].one_fit))
+    return lane.call(
+        tasks.solve_case, case, True, FAMILIES[case.origin[0]].one_fit if case.origin else case.cells > 2_000_000
+    )
 
 
 def _judged(

@@ -11,6 +11,7 @@ from lsi_audit.cases.truth import Truth, solve
 from lsi_audit.core.case import Array, Case, lengths, within
 from lsi_audit.core.errors import Broken, Malformed, Refusal, Unsupported
 from lsi_audit.core.factors import Factors, Plain, basis
+from lsi_audit.core.measurement import Measurement
 from lsi_audit.core.rounding import SMALL
 from lsi_audit.core.subject import UNKNOWN, Subject
 from lsi_audit.trial import watchdog
@@ -21,6 +22,7 @@ from lsi_audit.trial.weighting import in_form, weighted
 T = TypeVar("T")
 
 MAX_ENTRIES, MAX_VALUE = 4096, 1e6  # of an ordinary case, and of the contract's default limits
+DEAR = 50_000  # cells of a user's own matrix, from which fits are spared
 ACCIDENTS = (LookupError, OverflowError, ZeroDivisionError, TypeError, AttributeError, NameError, RecursionError)
 
 
@@ -34,6 +36,7 @@ class Trial:
         self.tolerance = Tolerance(case, truth, subject)
         self.unsteady = False  # set once two calls have differed in any bit
         self.signs_vary = False  # and once they have differed in a sign
+        self.all_changes: dict[bool, list[Measurement]] = {}  # tried together, with and without signs
         self.known = subject.weighting != UNKNOWN  # whether the truth is that of the subject's own weights
 
     @property
@@ -57,6 +60,20 @@ class Trial:
     def varied(self, matrix: Array, queries: Array) -> "Trial":
         """A trial in which the subject is handed a matrix with the same spectrum, up to a power of two."""
         return Trial(self.subject, weighted(self.subject, self.case.source.varied(matrix, queries)), self.truth)
+
+    @property
+    def dear(self) -> bool:
+        return self.case.files is not None and self.case.cells >= DEAR
+
+    @cached_property
+    def corner(self) -> "Trial":
+        """On the fullest documents of a dense matrix, and the terms that most of them use."""
+        case = self.case.source
+        columns = np.argsort(-np.count_nonzero(case.matrix, axis=0), kind="stable")[:12]
+        rows = np.argsort(-np.count_nonzero(case.matrix[:, columns], axis=1), kind="stable")[:16]
+        matrix = case.matrix[np.ix_(rows, columns)]
+        small = replace(case.varied(matrix, matrix.T[:4].copy()), k=min(case.k, max(1, min(matrix.shape) // 3)))
+        return trial_for(self.subject, small, solve(small, compare=False, quick=True)[0])
 
     @cached_property
     def again(self) -> "Trial":

@@ -116,3 +116,17 @@ def test_what_exploring_finds_is_shrunk_and_tried_again_after_it_is_mended(tmp_p
     run(rare, explore=120, update_baseline=True)
     assert [result.status for result in run(svd, update_baseline=True).results] == ["pass", "pass"]
     assert [result.name for result in run(rare).results if result.red] == ["spectrum.values[found]"]
+
+
+@pytest.mark.parametrize("faulty", [False, True])
+def test_a_dear_matrix_gets_its_changes_in_one_fit_and_a_failure_is_still_told_apart(faulty):
+    matrix, sizes = np.random.default_rng(0).poisson(0.3, (300, 200)).astype(float), []
+
+    def fit(a, k):
+        sizes.append(a.size)
+        u, s, vt = svd(a, k)
+        return u, s * (1 + (faulty and not a.any(axis=0).all())), vt
+
+    found = audit(Subject("mine", fit), matrix=matrix, rank=5, jobs=0)
+    assert [result.check for result in found.results if result.red] == ["property.empty_document"] * faulty
+    assert faulty or sum(size > 50_000 for size in sizes) == 3
