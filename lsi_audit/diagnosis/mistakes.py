@@ -42,7 +42,7 @@ def _other_values(trial: Trial, _: Check) -> Diagnosis | None:
     s, true, k, t = np.sort(offered(trial.answer.s, "s"))[::-1], trial.truth.s, trial.case.k, trial.tolerance
     if _match(s, true[:k], t.delta):
         return None
-    if converged(trial):
+    if s.all() and converged(trial):
         missing = int(np.argmax(true[:k] - s > t.delta)) + 1
         if 1 < k < len(true) - 1 and _match(s, true[-k:], t.delta):
             return "the smallest triplets", "These are the k smallest. Sort by value before you truncate."

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any
 
@@ -21,7 +22,7 @@ from lsi_audit.trial.trial import Trial, offered
 Members = dict[str, Any]
 ROWS = ("s", "vt", "documents")  # the members with a row for each component
 JUDGES = [check for check in CORE if check.families is None]
-ACCURACIES = (1e-6, 1e-5, 1e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
+ACCURACIES = (1e-6, 1e-5, 1e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 0.9)
 
 
 @dataclass(frozen=True)
@@ -142,12 +143,13 @@ def _is_single(trial: Trial) -> bool:
     answer, claimed = trial.answer, trial.subject.similarity_precision
     arrays = [x for name, _, x in answer.handed if name != "similarities" or claimed is None]
     if any(
-        np.array_equal(x, x.astype(np.float32), equal_nan=True) and (np.frexp(x)[0] * 2**16 % 1 > 0).any()
+        np.array_equal(x, x.astype(np.float32), equal_nan=True)
+        and ((np.frexp(x)[0] * 2**16 % 1 > 0) & (x % 1 > 0)).any()
         for x in arrays
     ):
         return True
     rounded = trial.case.scaled.astype(np.float32).astype(np.float64)
-    if answer.s is None or not trial.case.dense or (rounded == trial.case.scaled).all():
+    if answer.s is None or not trial.case.dense or factors.values(trial).status != "fail":
         return False
     return bool(
         np.abs(answer.s - np.linalg.svd(rounded, compute_uv=False)[: trial.case.k]).max() <= trial.tolerance.delta
@@ -165,11 +167,11 @@ def _is_sketch(trial: Trial) -> bool:
 
 
 def _is_rounded(trial: Trial) -> bool:
-    """Its values lie on a grid that the true ones do not."""
+    """Its values lie on a grid that the true ones do not, and that is not float32's."""
     s, exponent, delta = offered(trial.answer.s, "s"), trial.case.exponent, trial.tolerance.delta
     given, errors = shift(s, exponent), np.abs(s - trial.truth.s[: trial.case.k])
     off = errors > delta
-    if not (np.isfinite(given).all() and given[off].any()):
+    if not (np.isfinite(given).all() and (given[off] != given[off].astype(np.float32)).any()):
         return False
     step = blur(given[off])
     return bool((shift(errors - delta, exponent) <= step.absolute + step.relative * given).all())
@@ -220,21 +222,21 @@ def _slips() -> Iterator[Slip]:
         advice = "These are the values after subtracting means, as PCA does. LSI does not centre."
         yield Slip("centred data", advice, _centred(axis), _has_values, [factors.values, factors.residuals])
     yield Slip(
-        "single precision",
-        "It is right to float32 only. Compute in float64, or claim --precision float32.",
-        _claiming(precision="float32"),
-        _is_single,
-        [check for check in JUDGES if check is not undefined],
-    )
-    yield Slip(
         "rounded output",
         "It is right to the digits that it gives. Do not round: 17 significant digits keep a float64.",
         _with_blur,
         _is_rounded,
         [factors.values, factors.residuals],
     )
-    for accuracy in ACCURACIES:
-        advice = f"It keeps the promises of an approximate solver. Iterate longer, or claim --accuracy {accuracy:g}."
+    yield Slip(
+        "single precision",
+        "It is right to float32 only. Compute in float64, or claim --precision float32.",
+        _claiming(precision="float32"),
+        _is_single,
+        [check for check in JUDGES if check is not undefined],
+    )
+    for accuracy, roomy in pairwise(ACCURACIES):  # other cases may be somewhat worse
+        advice = f"It keeps the promises of an approximate solver. Iterate longer, or claim --accuracy {roomy:g}."
         yield Slip(
             "an approximate solver", advice, _claiming(accuracy=accuracy), _is_sketch, [*JUDGES, factors.coverage]
         )

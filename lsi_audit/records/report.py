@@ -204,6 +204,6 @@ def by_cause(results: list[Result]) -> list[list[Result]]:
     for result in results:
         if result.failure:
             groups.setdefault(result.failure.cause, []).append(result)
-    for group in groups.values():
-        group.sort(key=lambda result: (gravity(result.severity), not (result.failure and result.failure.shrunk)))
+    for cause, group in groups.items():
+        group.sort(key=lambda r: (gravity(r.severity), not (r.failure and r.failure.shrunk), r.check != cause))
     return sorted(groups.values(), key=lambda group: (gravity(group[0].severity), -len(group)))

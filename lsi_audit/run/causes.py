@@ -8,13 +8,16 @@ from msgspec.structs import replace
 from lsi_audit.checks import CORE
 from lsi_audit.checks.answers import given
 from lsi_audit.checks.declaration import Role
+from lsi_audit.checks.properties import repeat
 from lsi_audit.diagnosis.mistakes import BRINGS, SCALE
+from lsi_audit.diagnosis.severity import realistic
 from lsi_audit.records.report import SEVERITIES, Result
 from lsi_audit.run import tasks
 from lsi_audit.run.passes import Pass
 from lsi_audit.run.processes import Died
 from lsi_audit.run.runner import Runner
 
+TRIED = 5
 OVERLAP = 0.3  # of its failing cases, that a finding must share with another to be taken for its consequence
 
 
@@ -51,9 +54,12 @@ def _slip(runner: Runner, first: Pass, failing: list[Result]) -> tuple[str, str]
     gravest = min((result.severity for result in failing if result.severity), key=SEVERITIES.index, default=None)
     one_answer = [r for r in failing if r.severity == gravest and runner.checks[r.check] in CORE]
     digests = [result.failure.case for result in one_answer if result.failure]
-    for result in one_answer:  # and the worst case of each, so that a claim which we advise covers it
-        margins = first.margins[result.name]
-        digests.append(runner.cases[result.family][max(margins, key=margins.__getitem__)].case.digest)
+    # And a few realistic cases of each family, with the worst, so that a claim which we advise covers more than the examples.
+    for result in {result.family: result for result in reversed(one_answer)}.values():
+        cases, margins = runner.cases[result.family], first.margins[result.name]
+        real = [i for i in first.failing(result.name) if realistic(cases[i].case, cases[i].truth)]
+        real.sort(key=margins.__getitem__, reverse=True)
+        digests += [cases[i].case.digest for i in real[:: -(-len(real) // TRIED) or 1]]
     solved = sorted((runner.known_cases[x] for x in dict.fromkeys(digests)), key=lambda item: item.case.cells)
     if not solved:
         return None
@@ -75,7 +81,8 @@ def _merged(runner: Runner, first: Pass, failing: list[Result]) -> dict[str, tup
         finding.areas.add(check.name if check is given else check.area)  # an exception explains no wrong number
         finding.symptom &= check.role is Role.SYMPTOM
     # A finding can only join one that stands before it.
-    ranked = sorted(found.values(), key=lambda f: _rank(f, _vouched(f, found)))
+    aliasing = any(finding.areas == {"aliasing"} for finding in found.values())
+    ranked = sorted(found.values(), key=lambda f: _rank(f, _vouched(f, found), aliasing))
     kept: list[Finding] = []
     for finding in ranked:
         host = next((other for other in kept if _follows(finding, other, _vouched(finding, found))), None)
@@ -87,14 +94,16 @@ def _merged(runner: Runner, first: Pass, failing: list[Result]) -> dict[str, tup
     return {result.name: (finding.cause, finding.advice) for finding in kept for result in finding.results}
 
 
-def _rank(finding: Finding, named: bool) -> tuple[bool, ...]:
+def _rank(finding: Finding, named: bool, beside_aliasing: bool) -> tuple[bool, ...]:
     scale = finding.cause == SCALE
     return (
         finding.extreme,
         scale and not finding.extreme,
         finding.symptom,
+        len(finding.cases) <= 2 and not finding.advice and beside_aliasing,
         not named,
         scale,
+        bool(finding.advice) and not named,
         finding.cause not in BRINGS,
     )
 
@@ -105,9 +114,21 @@ def _vouched(finding: Finding, found: dict[str, Finding]) -> bool:
     return bool(finding.advice) and (finding.extreme or 3 * len(finding.results) >= max(rivals, default=0))
 
 
+def _is_echo(finding: Finding, host: Finding) -> bool:
+    """Of a fault that spoils other calls than its own, or of one route's fault on extreme cases."""
+    checks = {result.check for result in host.results}
+    if finding.areas == {"aliasing"} and repeat.name in checks and host.areas != {"aliasing"}:
+        return len(finding.cases) < len(host.cases)
+    if host.areas == {"aliasing"}:
+        return not finding.advice and len(finding.cases) <= 2
+    return finding.extreme and finding.areas == host.areas and finding.results[0].by_route
+
+
 def _follows(finding: Finding, host: Finding, named: bool) -> bool:
     shared = len(finding.cases & host.cases) / (len(finding.cases) or 1)
     if BRINGS.get(host.cause) == finding.cause:
+        return True
+    if _is_echo(finding, host):
         return True
     if finding.cause == SCALE and not host.advice:  # it is not the scale, if ordinary cases fail in the same way
         return bool(finding.areas & host.areas) or shared >= OVERLAP

@@ -54,8 +54,12 @@ class Squared(Index):
 
 
 class Approximate(FoldedIn):
+    def __init__(self, matrix, k):
+        self.sketched = max(60, k + 1)
+        super().__init__(matrix, k)
+
     def decompose(self, matrix):
-        return randomized(matrix, 60)
+        return randomized(matrix, self.sketched)
 
 
 def jacobi(matrix, k):

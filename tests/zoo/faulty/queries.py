@@ -40,7 +40,7 @@ class KeepsSixteenTerms(Index):
         return super().project(query * (np.argsort(np.argsort(-np.abs(query))) < 16))
 
 
-@fault("query.consistent[queries]", cause="small coordinates dropped", severity="extreme")
+@fault("query.consistent[queries]", cause="small coordinates dropped", severity="imprecise")
 class DropsSmallCoordinates(FoldedIn):
     def project(self, query):
         return np.where(np.abs(x := super().project(query)) > 1e-9, x, 0)

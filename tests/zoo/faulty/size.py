@@ -25,7 +25,7 @@ def overflows_a_table_of_16_bits(matrix, k):
     return svd(matrix, k)
 
 
-@fault("spectrum.values[ladder]")
+@fault("spectrum.values[ladder]", cause="an approximate solver")
 def switches_to_a_sketch(matrix, k):
     return randomized(matrix, k, extra=10, iterations=7) if min(matrix.shape) > 500 else svd(matrix, k)
 
