@@ -35,6 +35,7 @@ REFERENCE = {  # the checks that run each file's code
     "lsi_ref/lsi.py": lambda check: not check.startswith(("associate", "contract.search")),
 }
 TESTED = {
+    "lsi_audit/certification/findings.py": "certify served damage",
     "lsi_audit/core/measurement.py": "measurement",
     "lsi_audit/run/gate.py": "gate_rules",
     "lsi_audit/run/results.py": "results",
@@ -47,11 +48,13 @@ TESTED = {
     "oracles/enclosure.py": "enclosure",
     "oracles/exact.py": "exact",
     "oracles/gram.py": "multiprecision",
+    "oracles/krylov.py": "krylov",
     "oracles/multiprecision.py": "multiprecision",
     "oracles/partial.py": "partial",
     "oracles/remainder.py": "rounding_terms remainder",
     "oracles/ritz.py": "rounding_terms bounds",
     "oracles/roots.py": "exact",
+    "oracles/separated.py": "enclosure",
     "oracles/spectrum.py": "exact enclosure",
     "oracles/svd.py": "multiprecision closed_forms",
     "oracles/verified.py": "rounding_terms bounds",

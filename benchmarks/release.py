@@ -1,6 +1,8 @@
-"""An audit's wall time against another installation's, in turns, in one run.
+"""A command's wall time against another installation's, in turns, in one run.
 
-python -m benchmarks.release OTHER/bin/lsi-audit [ROUNDS [ARGUMENTS OF run]]
+python -m benchmarks.release OTHER/bin/lsi-audit [ROUNDS [COMMAND ARGUMENTS]]
+
+The command is `run` unless another is given. Give files by their absolute paths.
 """
 
 import os
@@ -16,7 +18,7 @@ def seconds(program, arguments):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     with tempfile.TemporaryDirectory() as folder:
         start = perf_counter()
-        subprocess.run([program, "run", *arguments], cwd=folder, env=environment, capture_output=True, check=True)
+        subprocess.run([program, *(arguments or ["run"])], cwd=folder, env=environment, capture_output=True, check=True)
         return perf_counter() - start
 
 

@@ -1,25 +1,29 @@
 """Speed, as ratios to a peer in one run.
 
-python -m benchmarks.speed [enclose] [certify] [tenfold]
+python -m benchmarks.speed [certify] [shards] [dask] [millions] [market] [enclose]
 """
 
-import resource
+import os
+import subprocess
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from statistics import median
 from time import perf_counter
 
 import mpmath
 import numpy as np
-from scipy import sparse
+from scipy import io, sparse
 from scipy.sparse.linalg import svds
 
+from benchmarks.corpora import tfidf
 from lsi_audit import certify
+from lsi_audit.files.matrices import read_matrix
 from oracles import enclose_svd
 
-TERMS, DOCUMENTS, PER_DOCUMENT, K = 100_000, 50_000, 60, 100
+DOCUMENTS, K = 50_000, 100
 
 
 def timed(function, *arguments, **options):
@@ -27,64 +31,116 @@ def timed(function, *arguments, **options):
     return function(*arguments, **options), perf_counter() - start
 
 
-def enclose():
-    assert mpmath.libmp.BACKEND == "gmpy"
-    counts = np.random.default_rng(0).poisson(1.0, (100, 60))
-    with mpmath.workdps(50):
-        full = timed(mpmath.svd_r, mpmath.matrix(counts.tolist()))[1]
-        values = timed(mpmath.svd_r, mpmath.matrix(counts.tolist()), compute_uv=False)[1]
-    ours = np.median([timed(enclose_svd, counts, 50)[1] for _ in range(9)])
-    print(f"enclose_svd: {ours * 1000:.0f} ms; {full / ours:.0f}× faster than svd_r ({full:.1f} s), ", end="")
-    print(f"{values / ours:.0f}× faster than svd_r without vectors ({values:.1f} s)")
-
-
-def corpus(documents):
-    """Counts with Zipf's law over the terms, and exactly PER_DOCUMENT entries a document on average."""
-    rng, entries = np.random.default_rng(0), documents * PER_DOCUMENT
-    frequency = 1 / np.arange(10, TERMS + 10)
-    terms = rng.choice(TERMS, entries * 5 // 4, p=frequency / frequency.sum())
-    cells = rng.choice(np.unique(terms * documents + rng.integers(documents, size=len(terms))), entries, replace=False)
-    where = [index.astype(np.int32) for index in np.divmod(cells, documents)]
-    return sparse.csr_array((rng.geometric(0.6, entries).astype(float), where), shape=(TERMS, documents))
-
-
-def fit(documents, folder):
-    matrix = corpus(documents)
-    (u, s, vt), seconds = timed(svds, matrix, K, rng=0)
-    sparse.save_npz(folder / "matrix.npz", matrix, compressed=False)
-    np.savez(folder / "index.npz", u=u, s=s, vt=vt)
-    return seconds
-
-
-def judge(folder):
-    certificate, seconds = timed(certify, sparse.load_npz(folder / "matrix.npz"), dict(np.load(folder / "index.npz")))
-    assert certificate.verdict == "exact", certificate
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, certificate
-
-
-def at_size(documents):
-    """Each step runs in a new process, so that the peak memory is that of certify and its inputs."""
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool,
-    ):
-        peer = pool.submit(fit, documents, Path(folder)).result()
-        seconds, memory, certificate = pool.submit(judge, Path(folder)).result()
-    hidden = certificate.missed.hidden / certificate.smallest_value
+def against(name, peer, *arguments, **options):
+    runs = [timed(certify, *arguments, **options) for _ in range(3)]
+    found, seconds = runs[0][0], median(seconds for _, seconds in runs)
     print(
-        f"certify, {documents:,} documents: {seconds:.1f} s, {seconds / peer:.2f}× svds ({peer:.1f} s), "
-        f"{memory:.2f} GiB; {certificate.missed.steps} Lanczos steps, nothing above {hidden:.5f} σₖ",
+        f"{name}: {found.verdict} in {found.passes} passes, {seconds:.1f} s, {seconds / peer:.2f}× {peer:.1f} s",
         flush=True,
     )
+
+
+def in_memory(_):
+    from sklearn.decomposition import TruncatedSVD
+
+    rows = tfidf(DOCUMENTS)
+    exact, arpack = timed(svds, rows.T, K, rng=0)
+    propack = timed(svds, rows.T, K, solver="propack", maxiter=20 * K, rng=0)[1]
+    against("an exact index with V", min(arpack, propack), rows.T, exact)
+    model, fit = timed(TruncatedSVD(K, random_state=0).fit, rows)
+    against("scikit-learn's index", fit, rows.T, model)
+    against("the same with 1,000 queries", fit, rows.T, model, queries=tfidf(1000, 1, words=8).T)
+
+
+def write(folder, shards):
+    """Shards of 25,000 documents, and an approximate index with a float32 vector for each.
+
+    U is that of the first two shards, after one power step on them all.
+    """
+    (folder / "shards").mkdir(parents=True)
+    parts = [folder / f"shards/{i:03}.npz" for i in range(shards)]
+    for seed, path in enumerate(parts):
+        sparse.save_npz(path, tfidf(25_000, seed, words=90).T.astype(np.float32), compressed=False)
+    u = svds(sparse.hstack([sparse.load_npz(path) for path in parts[:2]]), K, solver="propack", maxiter=20 * K, rng=0)[
+        0
+    ]
+    u = np.linalg.qr(sum((a := sparse.load_npz(path)) @ (a.T @ u) for path in parts).astype(float))[0]
+    squares, turn = np.linalg.eigh(sum((w := sparse.load_npz(path).T @ u).T @ w for path in parts))
+    np.save(folder / "u.npy", u @ turn)
+    np.save(folder / "s.npy", np.sqrt(squares))
+    vectors = np.lib.format.open_memmap(folder / "v.npy", "w+", np.float32, (25_000 * shards, K))
+    for i, path in enumerate(parts):
+        vectors[25_000 * i : 25_000 * (i + 1)] = sparse.load_npz(path).T @ u @ turn
+
+
+def prepared(folder, shards):
+    """In a new process, as a child's peak memory starts from its parent's."""
+    folder /= str(shards)
+    if not folder.exists():
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            pool.submit(write, folder, shards).result()
+    return folder
+
+
+def command(folder, *options):
+    """Seconds and gigabytes."""
+    words = [sys.executable, "-m", "lsi_audit", "certify", "shards", "u.npy", "s.npy", "v.npy", "--accuracy", "0.5"]
+    start = perf_counter()
+    with subprocess.Popen([*words, *options], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+        lines = child.stdout.read().decode().splitlines()
+        memory = os.wait4(child.pid, 0)[2].ru_maxrss * 1024 / 1e9
+    seconds = perf_counter() - start
+    said = [
+        line[:60] for line in lines if line.startswith(("Read shards", "Approx", "Wrong", "The relative", "It took"))
+    ]
+    print(f"  {seconds:.1f} s, {memory:.2f} GB:", *said, flush=True)
     return seconds, memory
 
 
+def shards(folder, counts=(4, 40)):
+    few, many = (command(prepared(folder, count)) for count in counts)
+    print(f"ten times the documents: {many[0] / few[0]:.1f}× the time, {many[1] / few[1]:.2f}× the memory")
+
+
+def millions(folder):
+    shards(folder, (8, 80))
+
+
+def dask(folder):
+    from distributed import LocalCluster
+
+    seconds, folder = [], prepared(folder, 40)
+    quiet = {"dashboard_address": None, "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+    for workers in (1, 2):
+        with LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", **quiet) as cluster:
+            seconds.append(command(folder, "--scheduler", cluster.scheduler_address)[0])
+    print(f"two workers: {seconds[0] / seconds[1]:.2f}× faster than one")
+
+
+def market(folder):
+    io.mmwrite(folder / "a.mtx", tfidf(DOCUMENTS // 2).T)
+    ours, peer = timed(read_matrix, folder / "a.mtx")[1], timed(lambda: io.mmread(folder / "a.mtx").tocsr())[1]
+    print(f"reading .mtx: {ours:.1f} s, {ours / peer:.1f}× mmread")
+
+
+def enclose(_):
+    assert mpmath.libmp.BACKEND == "gmpy"
+    counts = np.random.default_rng(0).poisson(1.0, (100, 60))
+    with mpmath.workdps(50):
+        peer = timed(mpmath.svd_r, mpmath.matrix(counts.tolist()), compute_uv=False)[1]
+    ours = median(timed(enclose_svd, counts, 50)[1] for _ in range(9))
+    print(f"enclose_svd: {ours * 1000:.0f} ms, {peer / ours:.0f}× faster than svd_r without vectors")
+
+
 if __name__ == "__main__":
-    wanted = sys.argv[1:] or ["enclose", "certify", "tenfold"]
-    if "enclose" in wanted:
-        enclose()
-    if {"certify", "tenfold"} & set(wanted):
-        base = at_size(DOCUMENTS)
-    if "tenfold" in wanted:
-        seconds, memory = at_size(10 * DOCUMENTS)
-        print(f"ten times the documents: {seconds / base[0]:.1f}× the time, {memory / base[1]:.1f}× the memory")
+    known = {
+        "shards": shards,
+        "millions": millions,
+        "dask": dask,
+        "certify": in_memory,
+        "market": market,
+        "enclose": enclose,
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in (name for name in known if name in sys.argv[1:] or not sys.argv[1:]):
+            known[name](Path(scratch))

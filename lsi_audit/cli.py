@@ -228,6 +228,18 @@ def prove(matrix: Path, queries: Path, rows: str, labels: Labels, as_json: bool,
     click.echo(exact.as_json(answers) if as_json else exact.as_text(answers, corpus.columns))
 
 
+@main.command()
+@click.argument("directory", metavar="DIR", type=FILE)
+def export(directory: Path) -> None:
+    """Write test vectors for a project's own test suite, in any language."""
+    from lsi_audit.export import FILES, export
+    from lsi_audit.reporting import terminal
+
+    with terminal.progress() as progress:
+        count = export(directory, progress)
+    click.echo(f"Wrote {count} cases to {printable(directory / FILES[0])}, with their schema beside it.")
+
+
 @main.command(name="list")
 def list_all() -> None:
     """Show the subjects, checks and families."""

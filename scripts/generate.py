@@ -11,11 +11,12 @@ from lsi_audit.records.baseline import Baseline
 from lsi_audit.records.case import SavedCase
 from lsi_audit.records.certificate import Certificate
 from lsi_audit.records.report import Report
+from lsi_audit.records.vectors import Vectors
 from lsi_audit.subjects.messages import Reply, Request
 
 ROOT = Path(__file__).parent.parent
 RECORDS = {"report": Report, "baseline": Baseline, "case": SavedCase, "certificate": Certificate}
-RECORDS |= {"request": Request, "reply": Reply}
+RECORDS |= {"request": Request, "reply": Reply, "vectors": Vectors}
 
 INTRODUCTION = """# Checks and families
 

@@ -17,7 +17,7 @@ from lsi_audit.core.case import Case, shift
 from lsi_audit.core.errors import Broken, Malformed, Refusal, Unsupported
 from lsi_audit.core.models import members
 from lsi_audit.diagnosis.queries import Diagnosis
-from lsi_audit.trial.trial import Trial, offered
+from lsi_audit.trial.trial import Trial, offered, trial_for
 
 Members = dict[str, Any]
 ROWS = ("s", "vt", "documents")  # the members with a row for each component
@@ -90,6 +90,13 @@ def _claiming(**claims: Any) -> Callable[[Trial], Trial]:
         return other
 
     return undone
+
+
+def _as_single(trial: Trial) -> Trial:
+    """Without the queries that float32 cannot hold, as an audit with that claim would be."""
+    if trial.subject.weights:
+        return _claiming(precision="float32")(trial)
+    return trial_for(replace(trial.subject, precision="float32"), trial.case, trial.truth)
 
 
 def _components(given: Members, kept: slice) -> Members:
@@ -231,7 +238,7 @@ def _slips() -> Iterator[Slip]:
     yield Slip(
         "single precision",
         "It is right to float32 only. Compute in float64, or claim --precision float32.",
-        _claiming(precision="float32"),
+        _as_single,
         _is_single,
         [check for check in JUDGES if check is not undefined],
     )

@@ -54,7 +54,7 @@ def _slip(runner: Runner, first: Pass, failing: list[Result]) -> tuple[str, str]
     gravest = min((result.severity for result in failing if result.severity), key=SEVERITIES.index, default=None)
     one_answer = [r for r in failing if r.severity == gravest and runner.checks[r.check] in CORE]
     digests = [result.failure.case for result in one_answer if result.failure]
-    # And a few realistic cases of each family, with the worst, so that a claim which we advise covers more than the examples.
+    # And some realistic cases of each family, with the worst, so that a claim which we advise covers them too.
     for result in {result.family: result for result in reversed(one_answer)}.values():
         cases, margins = runner.cases[result.family], first.margins[result.name]
         real = [i for i in first.failing(result.name) if realistic(cases[i].case, cases[i].truth)]

@@ -1,8 +1,12 @@
 """The Node and R examples, for real. Nothing here depends on a library keeping its bugs."""
 
+import json
+import subprocess
+
 import pytest
 
 from lsi_audit import audit
+from lsi_audit.export import export
 from tests.conftest import ROOT
 
 pytestmark = pytest.mark.languages
@@ -24,3 +28,12 @@ def test_r_with_irlba():
 
 def test_r_sends_every_digit():
     assert audit(R, matrix=[[0.1, 1 / 3], [2 / 7, 1e-5], [1, 0]], rank=1, only="factors.*").exit_code == 0
+
+
+def test_the_node_consumer_agrees_with_the_audit(tmp_path):
+    export(tmp_path)
+    for options in ({}, {"autoTranspose": True}):
+        command = ["node", ROOT / "examples/node/vectors.js", tmp_path / "vectors.json", json.dumps(options)]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.stdout.endswith("fail.\n"), done.stderr
+        assert done.returncode == audit(NODE, options=options, profile="quick", fail_on="wrong").exit_code

@@ -80,7 +80,7 @@ def skips_a_repeated_value(matrix, k):
     return u[:, order], s[order], vt[order]
 
 
-@fault("spectrum.complete[large]", accuracy=0.9)
+@fault("spectrum.complete[counts]", "spectrum.complete[large]", accuracy=0.9, cause="a skipped component")
 def a_sketch_without_its_first_component(matrix, k):
     u, s, vt = randomized(matrix, min(k + 1, *matrix.shape), iterations=1)
     return u[:, -k:], s[-k:], vt[-k:]
