@@ -58,6 +58,11 @@ def effect(trial: Trial) -> Effect:
     values = 0.0 if answer.s is None else np.abs(np.sort(answer.s)[::-1] - truth.s[: trial.case.k]).max() / (t.top or 1)
     if scores := trial.scoring.scores:
         given, right, allowed = scores.rows, true_cosines(trial.scoring), trial.scoring.tolerance.true_cosines
+    elif answer.projections and answer.documents is not None:
+        given = np.where(
+            answer.projections.answered[:, None], cosines(answer.projections.rows, answer.documents), np.nan
+        )
+        right, allowed = true_cosines(trial), t.true_cosines
     elif answer.u is not None and answer.s is not None and answer.vt is not None and t.theta < np.inf:
         given = cosines(trial.case.scaled_queries @ answer.u, answer.vt * answer.s[:, None])
         right = cosines(truth.projections(1), truth.documents(1))

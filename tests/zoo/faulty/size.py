@@ -110,8 +110,8 @@ def power_steps_without_qr(matrix, k):
     for _ in range(8):
         sketch = a @ (a.T @ sketch)
     basis = np.linalg.qr(sketch)[0]
-    u, s, vt = svd(basis.T @ matrix, k)
-    return basis @ u, s, vt
+    u, s, vt = svd(basis.T @ a, k)
+    return basis @ u, s * (np.abs(matrix).max() or 1), vt
 
 
 @fault("factors.residuals[uneven]")
