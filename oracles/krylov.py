@@ -55,6 +55,9 @@ class Krylov:
     def vectors(self, count: int) -> Array:
         return self.q @ self._turn[:, :count].astype(self.q.dtype)
 
+    def residual_vectors(self, count: int) -> Array:
+        return self.z @ self._turn[-self.z.shape[1] :, :count].astype(self.z.dtype)
+
     def step(self) -> None:
         """One more block, for one pass."""
         m, width = len(self.z), self.k + EXTRA

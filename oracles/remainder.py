@@ -52,6 +52,9 @@ def _chains(corpus: Corpus, u: Array, inverse: Any, enough: Callable[[Remainder]
             length = np.sqrt(_dots(x, x))
             if (length > np.linalg.norm(inside, axis=0) / 10).all():
                 break
+        else:  # all of it cancelled, and the rounding that is left may lie in the span of U
+            lost = length <= np.linalg.norm(inside, axis=0) / 10
+            x[:, lost] = length[lost] = 0
         return x, length.clip(min=least)
 
     ceiling = sqrt(2 * m / pi) / FAILURE ** (1 / CHAINS)

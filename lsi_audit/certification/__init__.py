@@ -60,6 +60,8 @@ def certify(
     """
     started, passes, served = perf_counter(), count(), search is not None or results is not None
     _check(accuracy, overlap, top, precision, scaling, search, results, queries)
+    if not (isinstance(seed, int | np.integer) and seed >= 0):
+        raise UsageError(f"the seed must be a whole number from 0, not {seed}")
     if out is not None:
         check_directory(Path(out))
     if search and queries is None and is_text(matrix):

@@ -1,6 +1,7 @@
 """How far an index is from the truth: bounded from its own residuals, or from what is known of the true values."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 from math import inf
 from typing import Any
 
@@ -23,6 +24,7 @@ class Solution:
     beyond: float  # σₖ₊₁, nearly
     excess: Range  # of what the index leaves out over that
     drift: float = 0.0  # as `Inspection.drift`, where U is the index's own
+    noise: Array | None = None  # each residual over its gap, which is about the error of each entry of U
 
 
 def precise(seen: Inspection, ceiling: float) -> bool:
@@ -45,10 +47,11 @@ def faithful(seen: Inspection) -> bool:
     )
 
 
-def bounded_errors(seen: Inspection) -> list[float]:
+def bounded_errors(seen: Inspection, ceiling: float) -> list[float]:
     """Relative to each value, for as many as are large enough for their squares to show."""
     low, high = seen.ritz.enclosures(seen.missed.hidden)
-    return [error for error in (np.maximum(high - seen.s, seen.s - low) / low).tolist() if error < 1]
+    bounds = (np.maximum(high - seen.s, seen.s - low) / low).tolist()
+    return list(takewhile(lambda error: error <= ceiling, bounds))
 
 
 def value_errors(seen: Inspection, truth: Solution) -> tuple[Array, Array]:

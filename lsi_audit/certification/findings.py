@@ -66,7 +66,7 @@ def outcomes(
         passes["overlap"] = None
     if service:
         tolerated = service.tolerable and service.overlap is not None and reaches(service.overlap.mean)
-        passes["service"] = service.verdict == "exact" or tolerated
+        passes["service"] = None if service.verdict == "undecided" else service.verdict == "exact" or tolerated
     return {name: "undecided" if x is None else "pass" if x else "fail" for name, x in passes.items()}
 
 
@@ -87,7 +87,7 @@ def measure(seen: Inspection, queries: Queries | None, most_error: float | None,
     asked = rankings(seen, standard, queries, scaling, top) if standard and queries else None
     complete = seen.complete if seen.converged else None
     if truth is None:
-        bounded = accuracy.bounded_errors(seen) if sound and not damage else []
+        bounded = accuracy.bounded_errors(seen, ceiling) if sound and not damage else []
         return Findings(damage, seen.converged, complete, precise, faithful, {}, bounded, [], asked, past)
 
     errors = accuracy.errors(seen, truth)

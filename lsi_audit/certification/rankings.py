@@ -81,7 +81,7 @@ def rankings(seen: Inspection, truth: Solution, queries: Queries, scaling: float
     if not (rank and seen.own.delta < CEILING * gap):
         return None
     theta, formula = max(seen.own.delta, truth.drift * CEILING) / gap, Formula(scaling, scaling)
-    right, given = View(truth.u, truth.s, seen.floor, theta, formula), own_view(seen, formula)
+    right, given = View(truth.u, truth.s, seen.floor, theta, formula, noise=truth.noise), own_view(seen, formula)
     views = [(view, view.queries(queries.rows)) for view in (right, given)]
     (best, returned), apart = scorer(seen).tops(views, top, queries.own)
     numbers = np.where(returned.scores > -np.inf, returned.numbers, -1)
@@ -104,18 +104,18 @@ def overlap(seen: Inspection, queries: Queries, best: Top, returned: Any, scores
     """The share of each query's best documents that was returned. `scores` are the right ones of those returned.
 
     Any document that ties with the last of the best may stand for it, but not for a better one. A document whose
-    score is noise may stand anywhere, and then only shortens the list.
+    score is noise may stand anywhere, and then only shortens the list, by up to half.
     """
     top, found = returned.shape[1], {}
     for query, (right, values) in enumerate(zip(best.numbers, best.scores, strict=True)):
         hits = {j: x for j, x in zip(returned[query].tolist(), scores[query].tolist(), strict=True) if j >= 0}
-        count = min(int((values > -np.inf).sum()), top - sum(x != x for x in hits.values()))
+        count = min(int((values > -np.inf).sum()), top - min(top // 2, sum(x != x for x in hits.values())))
         if count:
             cut = values[count - 1]
             places = count - int((values > cut + tie).sum())
             tied = [j for j, x in hits.items() if abs(x - cut) <= tie]
             kept = min(count, sum(x > cut + tie for x in hits.values()) + min(len(tied), places))
-            gained = [j for j, x in hits.items() if x < cut - tie] + tied[places:]
+            gained = [j for j, x in hits.items() if not x >= cut - tie] + tied[places:]
             found[query] = kept / count, gained, [j for j in right[:count].tolist() if j not in hits][: count - kept]
     if not found:
         return None

@@ -33,12 +33,14 @@ class View:
     formula: Formula
     stored: Convention | None = None  # None: documents are projected
     exponent: int = 0
+    noise: Array | None = None  # as `Solution.noise`
 
     def queries(self, rows: Any) -> Array:
         """Unit rows, from sparse ones whose largest entry is 1."""
         part = rows @ self.u
         x = part * self._power(self.formula.query - 1)
         defined = lengths(part * self._power(0), 1) > 2 * self.theta * np.sqrt(rows.power(2).sum(axis=1))
+        defined &= self._clear(rows, part)
         return x / np.where(defined, lengths(x, 1), np.nan)[:, None]
 
     def documents(self, rows: Any, stored: Array | None) -> Array:
@@ -53,7 +55,12 @@ class View:
             )
         y = v * self._power(self.formula.documents)
         size = lengths(y, 1) if self.formula.cosine else np.full(len(y), self.s[0] ** self.formula.documents)
-        return y / np.where(lengths(v, 1) > 2 * self.theta, size, np.where(given.any(axis=1), np.nan, 1))[:, None]
+        defined = (lengths(v, 1) > 2 * self.theta) & self._clear(rows, w)
+        return y / np.where(defined, size, np.where(given.any(axis=1), np.nan, 1))[:, None]
+
+    def _clear(self, rows: Any, parts: Array) -> Any:
+        """Whether each part in the kept space is more than the error in U could give a vector that has none."""
+        return self.noise is None or lengths(parts, 1) > 2 * lengths(product(rows, self.noise), 1)
 
     def _power(self, p: float) -> Array:
         return np.where(self.s > self.floor, self.s**p, 0)

@@ -32,7 +32,7 @@ class Match:
 
     @property
     def exact(self) -> bool:
-        return (self.overlap is None or self.overlap.worst == 1) and not self.disordered
+        return self.overlap is not None and self.overlap.worst == 1 and not self.disordered
 
     @property
     def mean(self) -> float:
@@ -61,6 +61,8 @@ def service(seen: Inspection, queries: Queries, answers: list[list[int]], scalin
     numbers = np.array([[*hits[:top], *[-1] * (top - len(hits))] for hits in answers], dtype=np.int64)
     found = _match(seen, queries, numbers, Formula(chosen, chosen))
     stray = next(((query, j) for query, hits in enumerate(answers) for j in hits[:top] if not 0 <= j < n), None)
+    if found.overlap is None and not stray:
+        return Service("undecided", "no query has a part in the kept space, so any hits would do", chosen, None)
     if found.exact and not stray:
         return Service("exact", "it returns the best documents of its index, in order", chosen, found.overlap)
 
@@ -75,7 +77,7 @@ def service(seen: Inspection, queries: Queries, answers: list[list[int]], scalin
     tried["its ids count from 1, not from 0"] = Formula(chosen, chosen), first - 1
     before = _match(seen, some, first, Formula(chosen, chosen))
     for cause, (formula, ids) in tried.items() if not before.exact else ():
-        if (match := _match(seen, some, ids, formula)).overlap and match.exact:
+        if _match(seen, some, ids, formula).exact:
             if scaling is None and formula in consistent and ids is first:
                 return service(seen, queries, answers, formula.query, top)
             return Service("wrong", cause, chosen, found.overlap, tolerable=not stray)

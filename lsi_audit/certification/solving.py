@@ -1,6 +1,6 @@
 """Find out as much of the truth as the verdict needs, and no more."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf
 
 import numpy as np
@@ -77,7 +77,8 @@ class Search:
                 if not direct:
                     passes = sum(chain.steps for chain in self.chains)
                     seen.missed = Missed(*self.known.left_out, "Lanczos", FAILURE * len(self.chains), passes)
-                return self._solution(self.known, space.vectors(k).astype(np.float64, copy=False))
+                found = self._solution(self.known, space.vectors(k).astype(np.float64, copy=False))
+                return replace(found, noise=space.residual_vectors(k) / self._gaps()) if self.wanted.space else found
             if step == steps or (step > 1 and space.residuals[: k + 1].max() <= space.slack / krylov.ROUNDING):
                 break
             space.step()
@@ -115,10 +116,13 @@ class Search:
         found = space.values[k] + space.residuals[k] if len(space.values) > k else self.known.left_out[0] ** 2
         return min(max(found, 0.0) ** 0.5, self.known.high[k])
 
+    def _gaps(self) -> Array:
+        return (self.space.values[: len(self.seen.s)] - self._next() ** 2).clip(min=1e-300)
+
     def _resolved(self) -> bool:
         """Whether its vectors are a hundred times nearer than the index's, by Davis and Kahan's residual over gap."""
         k, space = len(self.seen.s), self.space
-        sine = (space.residuals[:k] / (space.values[:k] - self._next() ** 2).clip(min=1e-300)).max()
+        sine = (space.residuals[:k] / self._gaps()).max()
         if not CEILING / 10 < sine <= 0.01:
             return bool(sine <= 0.01)
         return bool(sine <= vector_errors(self.seen, self._solution(self.known, space.vectors(k))).max() / 100)

@@ -44,7 +44,8 @@ def sources(matrix: Any, model: Any, queries: Any, progress: Progress) -> Source
         model |= {} if names is None else {"u": Labelled(model["u"], Axis(list(names)))}
         model |= extra
     if isinstance(model, Mapping):
-        model = {name: _vectors(x) if _is_similarity(x) else x for name, x in model.items()}
+        k = np.size(model.get("s", ())) or None
+        model = {name: _vectors(x, k) if _is_similarity(x) else x for name, x in model.items()}
     asked = None
     if queries is not None:
         queries, asked = _encoded([queries] if isinstance(queries, str) else queries, before, terms, "the queries")
@@ -88,11 +89,11 @@ def _served(core: Any, after: list[Any], corpus: Labelled, chained: bool) -> dic
     return found
 
 
-def _vectors(similarity: Any) -> Any:
-    """Those of gensim's `MatrixSimilarity`, or of each shard of its `Similarity`."""
+def _vectors(similarity: Any, kept: int | None) -> Any:
+    """Those of gensim's `MatrixSimilarity`, or of each shard of its `Similarity`. It pads them past the rank."""
 
     def dense(rows: Any) -> Any:
-        return np.ascontiguousarray(rows.toarray() if sparse.issparse(rows) else rows)
+        return np.ascontiguousarray((rows.toarray() if sparse.issparse(rows) else rows)[:, :kept])
 
     if not hasattr(similarity, "shards"):
         return dense(similarity.index)
@@ -100,7 +101,7 @@ def _vectors(similarity: Any) -> Any:
     fresh = (x.reshape(1, k) if hasattr(x, "shape") else _rows([x], k, "the index") for x in similarity.fresh_docs)
     parts = chain((shard.get_index().index for shard in similarity.shards), fresh)
     start = spill.write(dense(part).astype(np.float32) for part in parts)
-    return OnDisk(spill, start, (len(similarity), k), np.dtype(np.float32))
+    return OnDisk(spill, start, (len(similarity), min(k, kept or k)), np.dtype(np.float32))
 
 
 def _encoded(
@@ -114,7 +115,7 @@ def _encoded(
         if steps:
             raise UsageError("a corpus in shards must be weighted already, so give the model without its first steps")
         return table, None
-    if isinstance(table.values, str | bytes) or not (
+    if isinstance(table.values, str | bytes | Mapping) or not (
         hasattr(table.values, "shape") or isinstance(table.values, Iterable)
     ):
         raise UsageError(f"{name} must be an array, texts or a gensim corpus, not a {type(table.values).__name__}")
@@ -124,13 +125,13 @@ def _encoded(
     head = _until_one_is_full(items)
     first: Any = head[-1] if head else ()
     if isinstance(first, str):
-        if not (steps and hasattr(steps[0], "build_analyzer")):
+        if not (steps and hasattr(steps[0], "transform")):
             raise UsageError(
                 f"{name} holds texts, so the model must be a fitted Pipeline that starts with a vectoriser"
             )
         texts = [*head, *items]
         return Labelled(_through(steps, texts, name).T, columns=table.rows, oriented=True), texts
-    if not (_is_full(first) and isinstance(first[0], tuple | str)):
+    if not (_is_full(first) and isinstance(first[0], tuple | list | str)):
         return _from_array(Labelled([*head, *items]), steps, terms, name)
     if progress is None:
         given = [*head, *items]
@@ -150,6 +151,8 @@ def _from_array(table: Labelled, steps: list[Any], terms: int, name: str) -> tup
     rows = table.values.T.tocsr()
     if hasattr(steps[0], "transform"):
         weighted = _through(steps, rows, name + ", with a row for each term,")
+    elif rows.shape[1] != terms:
+        raise UsageError(f"{name} must have a row for each of the {terms:,} terms, or be a list of bags of words")
     else:
         bags = (list(zip(row.indices.tolist(), row.data.tolist(), strict=True)) for row in rows)
         weighted = _rows(map(_weigher(steps), bags), terms, name)
@@ -201,7 +204,7 @@ def _until_one_is_full(items: Iterator[Any]) -> list[Any]:
     head = []
     for item in items:
         head.append(item)
-        if not isinstance(item, list) or item:
+        if not isinstance(item, list | tuple) or item:
             break
     return head
 

@@ -37,7 +37,7 @@ def lines(c: Certificate, shown: int = SHOWN) -> list[str]:
     found = [f"{c.verdict.capitalize()}: {c.cause}."]
     if c.service:
         found = [f"The service is {c.service.verdict}: {c.service.cause}.", f"The index is {c.verdict}: {c.cause}."]
-        found = found[:: 1 if c.outcomes["service"] == "fail" and c.verdict != "wrong" else -1]
+        found = found[:: 1 if c.outcomes["service"] != "pass" and c.verdict != "wrong" else -1]
     for kind, names in c.damaged.items():
         more = f", and more: certificate.json names {len(names):,}" * (len(names) > 10)
         found += [f"The damaged {kind}s are {', '.join(names[:10])}{more}."] * (len(names) > 1)

@@ -24,6 +24,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# loky would quietly replace a worker that has grown by 300 MB, and we would then watch the wrong process.
+NO_RESTART = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 
 
 class Died(Exception):
@@ -105,7 +107,7 @@ class Workers:
     """
 
     def __init__(self, jobs: int, threaded: bool = False) -> None:
-        environment = {} if threaded else ONE_THREAD
+        environment = NO_RESTART | ({} if threaded else ONE_THREAD)
         self.lanes: list[Lane] = [IsolatedLane(environment) for _ in range(jobs)] or [Lane()]
         self.threads = ThreadPoolExecutor(jobs) if jobs else None
         self.idle: SimpleQueue[Lane] = SimpleQueue()

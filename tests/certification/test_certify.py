@@ -165,3 +165,24 @@ def test_the_command_with_one_file_and_with_three(cli, tmp_path):
     assert (done.returncode, "200 terms × 120 documents" in done.stdout) == (1, True)
     assert json.loads((tmp_path / "reports/latest/certificate.json").read_text())["verdict"] == "approximate"
     assert "<svg" in (tmp_path / "reports/latest/certificate.html").read_text()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_unused_terms_at_and_past_the_rank(seed):
+    """Lanczos breaks down at once there, and what its rounding leaves may lie along the first component."""
+    rng, matrix = np.random.default_rng(seed), np.zeros((30, 20))
+    matrix[rng.choice(30, 4, replace=False)] = rng.poisson(1, (4, 20))
+    u, s, vt = np.linalg.svd(matrix)
+    assert [certify(matrix, (u[:, :k], s[:k], vt[:k])).verdict for k in (4, 6)] == ["exact"] * 2
+
+
+def test_values_of_one_do_not_hide_the_scaling():
+    matrix = np.zeros((40, 60))
+    matrix[2, :4] = 0.5
+    u, s, _ = np.linalg.svd(matrix)
+    assert certify(matrix, {"u": u[:, :2], "s": s[:2], "documents": matrix.T @ u[:, :2]}).verdict == "exact"
+
+
+def test_rounding_the_first_vector_is_not_taken_for_a_missing_component():
+    s = np.append(1e5, 0.9 ** np.arange(119))
+    assert certify(U * s @ VT, (U[:, :K].round(4), s[:K], VT[:K].round(4))).verdict != "wrong"

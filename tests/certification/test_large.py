@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from scipy import io, sparse
+from scipy.sparse.linalg import svds
 
 from lsi_audit import UsageError, certify
 from lsi_audit.files.corpora import read_corpus
@@ -119,3 +120,11 @@ def test_bad_folders(tmp_path):
     np.save(save_shards(tmp_path / "shards") / "part-99.npy", A[:50, :5])
     with pytest.raises(UsageError, match=r"part-99\.npy has 50 terms"):
         read(tmp_path / "shards")
+
+
+@pytest.mark.parametrize("store", [lambda x: x.round(5), np.float32])
+def test_documents_outside_the_kept_space_are_no_true_hits(large, store):
+    matrix = sparse.block_diag([A, sparse.diags_array(np.linspace(0.1, 0.9, 300) * S[-1])])
+    u, s, vt = svds(matrix, K, rng=0)
+    found = certify(matrix, (store(u), s, store(vt)), overlap=0.999)
+    assert (found.exit_code, found.rankings.worst_cosine_error < 0.01) == (0, True)

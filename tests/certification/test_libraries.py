@@ -144,3 +144,12 @@ def test_also_when_a_worker_is_killed(client, at):
             os.kill(min(client.run(os.getpid).values()), signal.SIGKILL)
 
     same(certify(blocked(A), SKETCH, queries=QUERIES, accuracy=0.1, progress=progress), judged(A, SKETCH))
+
+
+def test_a_gensim_model_past_the_rank_with_bags_from_json():
+    from gensim import models, similarities
+
+    bags = [[], *([(int(i), x[i]) for i in np.flatnonzero(x)] for x in A.T[:20])]
+    lsi = models.LsiModel(bags, 50, id2word={i: str(i) for i in range(len(A))}, random_seed=0)
+    model = lsi, similarities.MatrixSimilarity(lsi[bags], num_features=50)
+    assert certify([[list(pair) for pair in bag] for bag in bags], model).verdict == "exact"

@@ -4,6 +4,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from scipy.linalg import block_diag
 
 from lsi_audit import UsageError, certify
 from lsi_audit.certification import summary
@@ -241,3 +242,11 @@ def test_one_line_of_pytest():
     assert assert_certified(A, ROUGH, overlap=0.5).verdict == "approximate"
     with pytest.raises(AssertionError, match=r"short of --overlap 0\.999"):
         assert_certified(A, ROUGH, overlap=0.999)
+
+
+def test_a_service_is_not_cleared_by_answers_that_cannot_be_scored():
+    matrix = block_diag(A, 0.01 * np.eye(10))
+    index, queries = svd(matrix, K), np.pad(QUERIES, ((0, 10), (0, 0)))
+    noise = certify(matrix, index, queries=queries, search=lambda q, n: [(N + j, 1) for j in range(n)], overlap=0.5)
+    unasked = certify(matrix, index, queries=0 * queries, search=lambda q, n: [], overlap=0.5)
+    assert (noise.exit_code, unasked.exit_code) == (1, 3)

@@ -18,7 +18,9 @@ from lsi_audit import Report, Subject, UsageError, audit, reporting
 from lsi_audit.cases.given import read_case
 from lsi_audit.files import storage
 from lsi_audit.reporting import terminal
+from lsi_audit.reporting.certificate import summary
 from lsi_audit.reporting.pages import render
+from scripts.generate import RECORDS
 from tests.zoo.base import svd
 
 HOSTILE = "<script>document.title='owned'</script> [red]x[/red] ![i](http://e.test) `|` ]]> \x1b[31m\x00\ud800\n# h"
@@ -57,14 +59,17 @@ def test_the_record_fits_its_schema_and_every_format_follows_from_it(written):
         assert render(name, report=again) == (out / name).read_text()
 
 
-@pytest.mark.parametrize("name", ["report", "baseline", "case", "certificate"])
-def test_files_of_version_1_still_fit(name):
-    jsonschema.validate(json.loads((STORED / f"{name}-1.json").read_text()), schema(name))
-
-
-def test_files_of_version_1_still_open():
-    assert "spectrum.values" in render("report.md", report=storage.load(STORED / "report-1.json", Report))
-    assert read_case(STORED / "case-1.json").matrix.max() > 100
+@pytest.mark.parametrize("path", sorted(STORED.iterdir()), ids=lambda path: path.name)
+def test_each_stored_file_fits_its_schema_and_opens(path):
+    name = path.name.partition("-")[0]
+    jsonschema.validate(json.loads(path.read_text()), schema(name))
+    record = storage.load(path, RECORDS[name])
+    if name == "report":
+        assert "spectrum.values" in render("report.md", report=record)
+    if name == "case":
+        assert read_case(path).matrix.max() > 100
+    if name == "certificate":
+        assert record.cause in summary(record)
 
 
 def test_the_messages_of_the_protocol_fit_their_schemas():

@@ -10,6 +10,8 @@ import time
 import psutil
 import pytest
 
+from lsi_audit.run.processes import Workers
+
 NARROW = ["--only", "spectrum.values[weights]", "--profile", "quick", "--timeout", "2", "--jobs", 1]
 PROGRAM = """
 import json, sys, time
@@ -153,3 +155,14 @@ def test_a_program_that_answers_nothing_is_wrong_usage(cli, tmp_path, code):
     (tmp_path / "program.py").write_text(code)
     done = cli("run", f"cmd:{sys.executable} program.py")
     assert (done.returncode, "no_such_module" in done.stderr, (tmp_path / "reports").exists()) == (2, True, False)
+
+
+def test_a_worker_that_grows_is_not_replaced():
+    def grow():
+        time.sleep(1.1)  # loky looks once a second
+        sys.ballast = b"x" * 400_000_000
+        return os.getpid()
+
+    with Workers(1) as workers:
+        (lane,) = workers.lanes
+        assert lane.call(os.getpid) == lane.call(grow) == lane.call(os.getpid)
