@@ -22,7 +22,7 @@ from lsi_audit.trial.trial import Trial, offered, trial_for
 Members = dict[str, Any]
 ROWS = ("s", "vt", "documents")  # the members with a row for each component
 JUDGES = [check for check in CORE if check.families is None]
-ACCURACIES = (1e-6, 1e-5, 1e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 0.9)
+ACCURACIES = (1e-6, 1e-5, 1e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 
 
 @dataclass(frozen=True)

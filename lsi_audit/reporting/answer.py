@@ -17,7 +17,11 @@ def headline(report: Report, subject: str) -> str:
     worst = groups[0][0].severity if groups else None
     if groups and worst is None:  # a report of version 1
         return "It fails."
-    if worst == "wrong":
+    wrong = [result for result in results if result.failure and result.severity == "wrong"]
+    if wrong and all(result.by_route for result in wrong):
+        routes = ", ".join(dict.fromkeys(result.check.removeprefix("route.") for result in wrong))
+        return f"You can ship its main route, but not {routes}: only there are results on realistic data wrong."
+    if wrong:
         return "Do not ship it as it is: results on realistic data are affected."
     if any(result.regressed for result in results):
         return "It does less than it did when the baseline was taken."
@@ -61,9 +65,8 @@ def _effects(group: list[Result]) -> list[str]:
     if total.scores > least:
         found.append(f"scores are off by up to {total.scores:.2g}")
         share = total.changed / total.queries
-        found.append(
-            f"the best hit changes for {max(share, 0.01):.0%} of the queries there" if share else "no best hit changes"
-        )
+        often = "under 1%" if share < 0.01 else f"{share:.0%}"
+        found.append(f"the best hit changes for {often} of the queries there" if share else "no best hit changes")
     return found
 
 

@@ -115,8 +115,12 @@ def _vouched(finding: Finding, found: dict[str, Finding]) -> bool:
 
 
 def _is_echo(finding: Finding, host: Finding) -> bool:
-    """Of a fault that spoils other calls than its own, or of one route's fault on extreme cases."""
+    """Of a fault that shows again by a route, after an update or on extreme cases, or that spoils other calls."""
     checks = {result.check for result in host.results}
+    seen = tuple(result.failure.what for result in host.results if result.failure)
+    again = all(result.failure and result.failure.what.endswith(seen) for result in finding.results)
+    if finding.cause.endswith(f": {host.cause}") or (finding.areas == {"updates"} and again):
+        return True
     if finding.areas == {"aliasing"} and repeat.name in checks and host.areas != {"aliasing"}:
         return len(finding.cases) < len(host.cases)
     if host.areas == {"aliasing"}:
