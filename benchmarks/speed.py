@@ -86,10 +86,11 @@ def command(folder, *options):
     """Seconds and gigabytes."""
     words = [sys.executable, "-m", "lsi_audit", "certify", "shards", "u.npy", "s.npy", "v.npy", "--accuracy", "0.5"]
     start = perf_counter()
-    with subprocess.Popen([*words, *options], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+    with subprocess.Popen([*words, *options], cwd=folder, stdout=subprocess.PIPE) as child:
         lines = child.stdout.read().decode().splitlines()
-        memory = os.wait4(child.pid, 0)[2].ru_maxrss * 1024 / 1e9
-    seconds = perf_counter() - start
+        _, status, usage = os.wait4(child.pid, 0)
+    seconds, memory = perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+    assert status == 0, lines
     said = [
         line[:60] for line in lines if line.startswith(("Read shards", "Approx", "Wrong", "The relative", "It took"))
     ]

@@ -1,7 +1,9 @@
 """Bounds on β = ‖(I − P)A‖₂, where P projects on the span of U: the largest thing that an index leaves out."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from math import pi, sqrt
 from typing import Any
 
@@ -11,7 +13,7 @@ from scipy.linalg import LinAlgError, cholesky, eigvalsh_tridiagonal
 from oracles.corpus import Corpus
 from oracles.exact import Array
 from oracles.ritz import Image
-from oracles.shards import one_blas_thread
+from oracles.shards import one_blas_thread, threads_for
 from oracles.verified import gamma, size
 
 FAILURE = 1e-9  # the chance that a bound from Lanczos is wrong
@@ -36,40 +38,48 @@ def lanczos_bound(corpus: Corpus, u: Array, enough: Callable[[Remainder], bool],
     """
     if u.shape[0] == u.shape[1]:
         return Remainder(0, 0, 0)
-    inverse = np.linalg.inv(u.T @ u)
-    with one_blas_thread():
-        return _chains(corpus, u, inverse, enough, seed)
-
-
-def _chains(corpus: Corpus, u: Array, inverse: Any, enough: Callable[[Remainder], bool], seed: Any) -> Remainder:
-    m, form = len(u), np.finfo(u.dtype)
-    least = float(form.tiny) ** (1 / 3)
+    inverse, count = np.linalg.inv(u.T @ u), threads_for(u.size // 10)
+    parts = [slice(len(u) * i // count, len(u) * (i + 1) // count) for i in range(count)]
 
     def outside(x: Array) -> tuple[Array, Array]:
+        """(I − P)x in place, and its lengths."""
+        each = pool.map if count > 1 else map
         for _ in range(3):  # again only if nearly all of x cancelled
-            inside = u.T @ x
-            x -= u @ (inverse @ inside)
-            length = np.sqrt(_dots(x, x))
-            if (length > np.linalg.norm(inside, axis=0) / 10).all():
-                break
-        else:  # all of it cancelled, and the rounding that is left may lie in the span of U
-            lost = length <= np.linalg.norm(inside, axis=0) / 10
-            x[:, lost] = length[lost] = 0
-        return x, length.clip(min=least)
+            inside = np.sum(list(each(lambda rows: u[rows].T @ x[rows], parts)), axis=0)
+            length = np.sqrt(np.sum(list(each(partial(_less, x, u, inverse @ inside), parts)), axis=0))
+            if not (lost := length <= np.linalg.norm(inside, axis=0) / 10).any():
+                return x, length
+        x[:, lost] = length[lost] = 0  # the rounding that is left may lie in the span of U
+        return x, length
 
+    with one_blas_thread(), ThreadPoolExecutor(count) as pool:
+        start = np.random.default_rng(seed).standard_normal((len(u), CHAINS)).astype(u.dtype)
+        return _chains(corpus, outside, start, enough)
+
+
+def _less(x: Array, u: Array, coordinates: Array, rows: slice) -> Array:
+    x[rows] -= u[rows] @ coordinates
+    return _dots(x[rows], x[rows])
+
+
+def _chains(
+    corpus: Corpus, outside: Callable[[Array], tuple[Array, Array]], x: Array, enough: Callable[[Remainder], bool]
+) -> Remainder:
+    m, form = len(x), np.finfo(x.dtype)
+    least = float(form.tiny) ** (1 / 3)
     ceiling = sqrt(2 * m / pi) / FAILURE ** (1 / CHAINS)
-    x, length = outside(np.random.default_rng(seed).standard_normal((m, CHAINS)).astype(u.dtype))
+    x, length = outside(x)
     previous = np.zeros_like(x)
     diagonal: list[Array] = []
     beside: list[Array] = []
     while True:
-        x /= length
+        x /= length.clip(min=least)
         image = corpus.twice(x)
         image -= length * previous
         diagonal.append(_dots(x, image))
         image -= diagonal[-1] * x
         previous, (x, length) = x, outside(image)
-        beside.append(length)
+        beside.append(length.clip(min=least))
         steps, exhausted = len(diagonal), (length <= max(form.eps * np.max(diagonal), least)).all()
         if exhausted or steps % (3 + steps // 20) == 0:
             alphas, betas = np.array(diagonal, float), np.array(beside, float)

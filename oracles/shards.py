@@ -68,6 +68,10 @@ def cores() -> int:
     return cpu_count()
 
 
+def threads_for(entries: int) -> int:
+    return min(cores(), 1 + entries // WORTH_A_THREAD)
+
+
 @cache
 def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
@@ -88,15 +92,19 @@ def product(rows: Any, block: Any) -> Any:
     return found
 
 
-def cut(rows: Any, least: int = 1) -> Iterator[Any]:
+def cut(rows: Any, least: int = 1) -> list[Any]:
     """CSR rows into a multiple of that many shards, with equal numbers of documents."""
-    n = rows.shape[0]
-    count = min(n, least * ceil(max(rows.nnz / ENTRIES, n / DOCUMENTS) / least))
-    for start, stop in pairwise(n * i // count for i in range(count + 1)):
-        pointers = rows.indptr[start : stop + 1]
+
+    def shard(ends: tuple[int, int]) -> Any:
+        pointers = rows.indptr[ends[0] : ends[1] + 1]
         entries = slice(pointers[0], pointers[-1])
         parts = rows.data[entries], rows.indices[entries], pointers - pointers[0]
-        yield type(rows)(parts, shape=(stop - start, rows.shape[1])).tocsc()
+        return type(rows)(parts, shape=(len(pointers) - 1, rows.shape[1])).tocsc()
+
+    n = rows.shape[0]
+    count = min(n, least * ceil(max(rows.nnz / ENTRIES, n / DOCUMENTS) / least))
+    with ThreadPoolExecutor(least) as pool:
+        return list(pool.map(shard, pairwise(n * i // count for i in range(count + 1))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +118,7 @@ class Local:
     @classmethod
     def of(cls, matrix: Any) -> Self:
         """From a sparse array of terms × documents."""
-        parts = list(cut(matrix.T.tocsr(), min(cores(), 1 + matrix.nnz // WORTH_A_THREAD)))
+        parts = cut(matrix.T.tocsr(), threads_for(matrix.nnz))
         return cls(matrix.shape, np.cumsum([0] + [part.shape[0] for part in parts[:-1]]).tolist(), parts)
 
     def mapped(self, change: Callable[[Shard], Any], shape: Shape | None = None) -> Self:

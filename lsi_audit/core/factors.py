@@ -94,7 +94,8 @@ class Factors:
         """For each column, the length of the part of AAᵀu that leaves the span of U."""
         u, rest = self.u.vectors, self.aatu
         inverse = np.linalg.pinv(np.nan_to_num(self.u.gram), hermitian=True)
-        for _ in range(2):  # the first pass leaves rounding of its own, which would hide the smallest values
+        # The first pass leaves rounding of its own, which would hide values far below the largest.
+        for _ in range(1 if self.held.max() < 100 * self.held.min() else 2):
             rest = rest - u @ (inverse @ (u.T @ rest))
         return lengths(rest)
 

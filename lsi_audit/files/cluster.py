@@ -74,7 +74,7 @@ class OnCluster:
         from distributed import wait
 
         submit, sums, before = partial(self.client.submit, pure=False), dict[Any, Any](), list[Any]()
-        with _explained(), warnings.catch_warnings():
+        with _explained(), self.client.as_current(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             lanes = self._lanes()
             job = submit(_as_it_is, _Sealed((work, shared)))

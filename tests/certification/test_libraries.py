@@ -133,6 +133,13 @@ def test_a_cluster_gives_the_same_verdict(client, tmp_path, name):
     same(judged(blocked(A) if name == "sketch" else corpus, INDEXES[name]), right)
 
 
+def test_the_command_with_a_scheduler(client, cli, tmp_path):
+    save_shards(tmp_path / "shards", step=150)
+    np.savez(tmp_path / "index.npz", u=U, s=S, vt=VT)
+    done = cli("certify", "shards", "index.npz", "--scheduler", client.scheduler.address)
+    assert done.returncode == 0, done.stderr
+
+
 @pytest.mark.parametrize("at", [2, 6])
 def test_also_when_a_worker_is_killed(client, at):
     steps = []
