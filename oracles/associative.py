@@ -38,7 +38,7 @@ def associate(matrix: ArrayLike, query: ArrayLike, steps: int) -> Iterate:
     a = finite(matrix, "matrix", 2)
     q = query_for(a, query)
     signed = _iterate(a, q, steps)
-    unsigned = _iterate(np.abs(a), np.abs(q), steps)
+    unsigned = _iterate(np.abs(a), np.abs(q), steps) if min(a.min(), q.min()) < 0 else signed
     first, second = (_length_ratio(*pair) for pair in zip(unsigned, signed, strict=True))
     return Iterate(_direction(signed[0]), _direction(signed[1]), (first, second))
 

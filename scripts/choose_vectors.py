@@ -1,7 +1,7 @@
 """Choose the cases that `lsi-audit export` writes: python -m scripts.choose_vectors
 
 First the fewest that catch each fault below three times, by a greedy cover. Then, for faults that nobody has thought
-of, the first cases of each family, which go through its kinds.
+of, the first cases of each family, which go through its kinds, and some wide ones past the rank.
 """
 
 import json
@@ -73,14 +73,14 @@ FIRST = {
     "blocks": (8, "Rounding noise where the answer is exactly zero."),
     "structured": (6, "Slow or false convergence on structured matrices."),
     "ties": (21, "Equal or nearly equal values that are lost or mixed."),
-    "deficient": (15, "Trouble with empty or duplicate documents, and past the rank."),
+    "deficient": (25, "Trouble with empty or duplicate documents, and past the rank."),
     "graded": (12, "Small values lost beside large ones."),
     "thresholds": (7, "Thresholds that take faint values or scores for zero."),
     "rescaled": (24, "Overflow, underflow and absolute thresholds."),
     "queries": (5, "Overflow or underflow on a tiny or huge query."),
     "zero": (2, "A division by zero on the zero matrix."),
     "symmetric": (6, "An eigensolver that stands in for the SVD."),
-    "snippets": (20, "Deflation that goes wrong among many exact ties and zeros."),
+    "snippets": (30, "Deflation that goes wrong among many exact ties and zeros."),
     "articles": (6, "Errors on counts and weights that look like text."),
     "lowrank": (3, "A breakdown on a matrix of low rank."),
     "dominant": (1, "Weak topics drowned by a dominant one."),
@@ -90,12 +90,14 @@ FIRST = {
 
 
 def main():
-    sizes, caught = {}, {}
+    sizes, caught, wide = {}, {}, []
     for family in FIRST:
         for number in range(min(FAMILIES[family].standard, 600 if family == "snippets" else 60)):
             if (found := vector(family, number, "")) and (size := len(msgspec.json.encode(found))) < LARGEST:
                 case, key = msgspec.to_builtins(found), (family, number)
                 sizes[key], caught[key] = size, {name for name in FINDS if fails(FAULTS[name].subject, case)}
+                past_the_rank = found.values[-1] <= found.tolerances["float64"].values
+                wide += [key] * (past_the_rank and len(found.matrix) < len(found.matrix[0]))
     due, chosen = dict.fromkeys(FINDS, TIMES), {}
     while left := [key for key in caught if key not in chosen and any(due[name] > 0 for name in caught[key])]:
         key = max(left, key=lambda key: (sum(due[name] > 0 for name in caught[key]), -sizes[key]))
@@ -105,6 +107,7 @@ def main():
     print(len(chosen), "cases cover the faults; none catches", [name for name in FINDS if due[name] == TIMES])
     for family, (count, finds) in FIRST.items():
         chosen = dict.fromkeys([key for key in caught if key[0] == family][:count], finds) | chosen
+    chosen = dict.fromkeys(wide[:: len(wide) // 20], "Lost vectors past the rank of a wide matrix.") | chosen
     lines = [json.dumps([*key, chosen[key]], ensure_ascii=False) for key in caught if key in chosen]
     (Path(__file__).parent.parent / "lsi_audit/export/chosen.json").write_text("[\n" + ",\n".join(lines) + "\n]\n")
     print(len(chosen), "cases in", sum(sizes[key] for key in chosen), "bytes")

@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from lsi_audit.certification.index import Index
-from lsi_audit.certification.storage import Blur, Convention, blur, convention
+from lsi_audit.certification.storage import Convention, convention
 from lsi_audit.certification.sums import Member, Plan, Summed, Sums
 from lsi_audit.certification.vectors import Vectors
 from lsi_audit.core.case import Array, shift
+from lsi_audit.core.digits import Blur, blur
 from lsi_audit.core.factors import Basis, basis
 from lsi_audit.core.measurement import Measurement
 from lsi_audit.core.rounding import Rounding

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from lsi_audit.cases.truth import solve
-from lsi_audit.certification.storage import blur
 from lsi_audit.checks import CORE, Check, answers, factors
 from lsi_audit.checks.cosines import undefined
 from lsi_audit.core.case import Case, shift
+from lsi_audit.core.digits import blur
 from lsi_audit.core.errors import Broken, Malformed, Refusal, Unsupported
 from lsi_audit.core.models import members
 from lsi_audit.diagnosis.queries import Diagnosis

@@ -26,6 +26,8 @@ R = TypeVar("R")
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # loky would quietly replace a worker that has grown by 300 MB, and we would then watch the wrong process.
 NO_RESTART = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+# So that glibc does not hand each freed array back to the system, to be faulted in again.
+KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 
 
 class Died(Exception):
@@ -81,9 +83,10 @@ class IsolatedLane(Lane):
             self.executor = self.pid = None
 
     def _bury(self) -> None:
-        """The pool learns of a death from a pipe, which the dead worker's own children may still hold open."""
+        """End a worker that is late, or dead: the pool learns that from a pipe, which its children may hold open."""
+        late = watchdog.read(self.journal.fileno())[1] is not None
         with self.lock, suppress(psutil.NoSuchProcess):
-            if self.pid is not None and psutil.Process(self.pid).status() == psutil.STATUS_ZOMBIE:
+            if self.pid is not None and (late or psutil.Process(self.pid).status() == psutil.STATUS_ZOMBIE):
                 self._kill_group()
 
     def _kill_group(self) -> None:
@@ -92,10 +95,9 @@ class IsolatedLane(Lane):
                 os.killpg(self.pid, signal.SIGKILL)
 
     def _death(self, message: str) -> Died:
-        self.journal.seek(0)
-        during, _, trace = self.journal.read().partition("\n")
-        if limit := re.match(r"Timeout \((.*?)\)", trace):
-            return Died(during, f"it hung: no answer within {limit[1]} (h:mm:ss); --timeout sets that limit", True)
+        during, limit = watchdog.read(self.journal.fileno())
+        if limit is not None:
+            return Died(during, f"it hung: no answer within {limit:.3g} seconds; --timeout sets that limit", True)
         code = re.search(r"\{(.*?)\}", message)
         return Died(during, f"its process ended: {code[1] if code else message}", False)
 
@@ -107,7 +109,7 @@ class Workers:
     """
 
     def __init__(self, jobs: int, threaded: bool = False) -> None:
-        environment = NO_RESTART | ({} if threaded else ONE_THREAD)
+        environment = NO_RESTART | KEEP_MEMORY | ({} if threaded else ONE_THREAD)
         self.lanes: list[Lane] = [IsolatedLane(environment) for _ in range(jobs)] or [Lane()]
         self.threads = ThreadPoolExecutor(jobs) if jobs else None
         self.idle: SimpleQueue[Lane] = SimpleQueue()

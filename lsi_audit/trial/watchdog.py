@@ -1,14 +1,16 @@
-"""Inside a worker: end the process if the subject takes too long, and leave word of what it was doing."""
+"""Inside a worker: leave word of what the subject is doing and of its deadline, which the auditor enforces."""
 
-import faulthandler
 import gc
 import os
 import resource
 import signal
+import struct
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+CLOCK = struct.Struct("dd")  # the deadline, or 0, and the seconds allowed. The activity follows it
 
 _journal: int | None = None  # stays None outside a worker, where nothing is timed
 _activity, _written, _seconds = "", "", 0.0
@@ -19,7 +21,8 @@ def install(journal: str, parent: int) -> None:
     global _journal
     os.setsid()
     gc.set_threshold(50_000)  # arrays make no cycles
-    _journal = os.open(journal, os.O_WRONLY | os.O_APPEND)
+    _journal = os.open(journal, os.O_WRONLY)
+    os.ftruncate(_journal, 0)
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
         os.dup2(nowhere, stream)
@@ -33,19 +36,26 @@ def begin(activity: str, seconds: float) -> None:
 
 @contextmanager
 def timed() -> Iterator[None]:
-    """faulthandler's timer is a C thread, so it also fires in compiled code that holds the GIL."""
+    """Another process watches the clock, so it also stops compiled code that holds the GIL."""
     global _written
     if _journal is None:
         yield
         return
     if _written != _activity:
-        os.ftruncate(_journal, 0)
-        os.write(_journal, f"{(_written := _activity)}\n".encode())
-    faulthandler.dump_traceback_later(_seconds, exit=True, file=_journal)
+        os.pwrite(_journal, f"{(_written := _activity)}\n".encode(), CLOCK.size)
+    os.pwrite(_journal, CLOCK.pack(time.monotonic() + _seconds, _seconds), 0)
     try:
         yield
     finally:
-        faulthandler.cancel_dump_traceback_later()
+        os.pwrite(_journal, CLOCK.pack(0, 0), 0)
+
+
+def read(journal: int) -> tuple[str, float | None]:
+    """What a worker last did, and the seconds that it was allowed if it is past them."""
+    content = os.pread(journal, 4096, 0).ljust(CLOCK.size, b"\0")
+    deadline, seconds = CLOCK.unpack_from(content)
+    activity = content[CLOCK.size :].partition(b"\n")[0].decode(errors="replace")
+    return activity, seconds if 0 < deadline < time.monotonic() else None
 
 
 @contextmanager
