@@ -6,13 +6,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from oracles import enclose_svd
 
 from lsi_audit.core.errors import UsageError
 from lsi_audit.core.progress import Progress
 from lsi_audit.files import storage
 from lsi_audit.files.labels import Axis, Labelled
 from lsi_audit.files.matrices import as_queries
-from oracles import enclose_svd
 
 VERSION = 1  # of the JSON
 MAX_PROJECTOR = 200  # terms
@@ -33,9 +33,16 @@ def answers(
         raise UsageError("--queries needs --rank K")
     asked = [] if queries is None else as_queries(queries, matrix, notes).values.T.tocsr()
     progress("proving the values", 0)
-    slow = partial(progress, "settling ties by the exact polynomial, which takes minutes at 500 a side", 0)
+    slow = partial(
+        progress, "settling ties by the exact polynomial, which takes minutes at 500 a side", 0
+    )
     enclosure = enclose_svd(matrix.values, digits + 2, slow)
-    found = {"format": "lsi-audit-exact", "version": VERSION, "shape": matrix.shape, "digits": digits}
+    found = {
+        "format": "lsi-audit-exact",
+        "version": VERSION,
+        "shape": matrix.shape,
+        "digits": digits,
+    }
     found |= {"rank": enclosure.rank, "values": enclosure.values}
     if rank is None:
         return found

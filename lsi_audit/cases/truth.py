@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 from mpmath import mp
-
-from lsi_audit.core.case import Array, Case, Mask
 from oracles import Comparison, Svd, Unproved, closed_form, cross_check, mpmath_svd
 from oracles.verified import verified_svd
+
+from lsi_audit.core.case import Array, Case, Mask
 
 # In units of m · n · min(m, n):
 MPMATH_WORK = 30_000  # about a second
@@ -38,7 +38,9 @@ class Truth:
         return self.u @ self.documents(1)
 
 
-def solve(case: Case, *, compare: bool = True, quick: bool = False) -> tuple[Truth, list[Comparison]]:
+def solve(
+    case: Case, *, compare: bool = True, quick: bool = False
+) -> tuple[Truth, list[Comparison]]:
     """Ask the best oracle that reaches the case, or a `quick` one, and let the others check it."""
     work = case.cells * min(case.matrix.shape)
     if not case.dense or (quick and work > FULL_WORK and 8 * case.k < min(case.matrix.shape)):
@@ -67,16 +69,25 @@ def _rounded(svd: Svd, case: Case) -> Truth:
         values = [mp.ldexp(value, -case.exponent) for value in (*svd.values, 0)]
         gap = float(values[k - 1] - values[k])
     parts = np.array([svd.part(k, q) for q in case.scaled_queries], dtype=np.float64)
-    return Truth(svd.source, np.array(values[:-1], float), gap, u.astype(float), vt.astype(float), parts, zero)
+    return Truth(
+        svd.source,
+        np.array(values[:-1], float),
+        gap,
+        u.astype(float),
+        vt.astype(float),
+        parts,
+        zero,
+    )
 
 
 def _top(case: Case) -> tuple[Array, Array, Array, float]:
-    from scipy.sparse import csr_array
-
     from oracles.corpus import Corpus
     from oracles.partial import verified_top
+    from scipy.sparse import csr_array
 
-    return verified_top(Corpus.of(csr_array(case.scaled)), case.k)  # scaled already, so its exponent is 0
+    return verified_top(
+        Corpus.of(csr_array(case.scaled)), case.k
+    )  # scaled already, so its exponent is 0
 
 
 def _verified(case: Case, source: str, u: Array, s: Array, vt: Array, error: float) -> Truth:

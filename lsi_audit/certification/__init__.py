@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
+from oracles.corpus import Corpus
 
 from lsi_audit.certification import serving
 from lsi_audit.certification.accuracy import largest
@@ -28,7 +29,6 @@ from lsi_audit.files.runs import read_run
 from lsi_audit.records.certificate import Certificate, Drift, Verdict, Worst
 from lsi_audit.records.environment import command, environment, now
 from lsi_audit.reporting.certificate import check_directory, summary, write
-from oracles.corpus import Corpus
 
 __all__ = ["Certificate", "certify", "summary"]
 
@@ -72,7 +72,12 @@ def certify(
     table = None if given.queries is None else as_queries(given.queries, labelled, notes)
     answers = None
     if results is not None and table:
-        answers = read_run(Path(results), (table.columns, table.shape[1]), (labelled.columns, labelled.shape[1]), top)
+        answers = read_run(
+            Path(results),
+            (table.columns, table.shape[1]),
+            (labelled.columns, labelled.shape[1]),
+            top,
+        )
 
     def on_pass() -> None:
         next(passes)
@@ -84,18 +89,30 @@ def certify(
         raise UsageError(refusal)
     if search and table is None:
         if given.weighted:
-            raise UsageError("search needs queries, as the model weights the corpus before it is seen here")
-        table = Labelled(corpus.documents(some_documents(corpus.shape[1], seed)).T * 2.0**corpus.exponent)
+            raise UsageError(
+                "search needs queries, as the model weights the corpus before it is seen here"
+            )
+        table = Labelled(
+            corpus.documents(some_documents(corpus.shape[1], seed)).T * 2.0**corpus.exponent
+        )
     if search and table:
         vectors = (row.toarray().ravel() for row in table.values.T.tocsr())
         answers = serving.ask(search, given.asked or vectors, table.shape[1], top, progress)
     asked = Queries.of(table) if table else None if overlap is None else Queries.sampled(seen)
-    service = serving.service(seen, asked, answers, scaling, top) if asked and answers and not malformed(seen) else None
+    service = (
+        serving.service(seen, asked, answers, scaling, top)
+        if asked and answers and not malformed(seen)
+        else None
+    )
     found = measure(seen, asked, accuracy, service.scaling if service else seen.scaling, top)
 
     verdict, cause = decide(found)
-    if verdict == "wrong" and (guess := {UNORDERED.format(kind) for kind in ("terms", "documents")} & set(notes)):
-        raise UsageError(f"{min(guess)} That does not fit ({cause}), so give the index as tables with labels")
+    if verdict == "wrong" and (
+        guess := {UNORDERED.format(kind) for kind in ("terms", "documents")} & set(notes)
+    ):
+        raise UsageError(
+            f"{min(guess)} That does not fit ({cause}), so give the index as tables with labels"
+        )
     past = found.past if verdict != "exact" else None
     decided = outcomes(found, service, accuracy, overlap)
     evidence = _evidence(seen, found)
@@ -119,13 +136,17 @@ def certify(
         damaged=found.damage.names if found.damage else {},
         value_errors=found.value_errors,
         vector_errors=found.vector_errors,
-        notes=notes + _notes(found, verdict, index.precision, asked is not None, served and not service),
+        notes=notes
+        + _notes(found, verdict, index.precision, asked is not None, served and not service),
         digests={"matrix": given.digest, "index": index.digest},
         environment=environment(),
         created=now(),
         command=command(),
         files=digests(
-            matrix, *(model.values() if isinstance(model, Mapping) else []), queries, results and Path(results)
+            matrix,
+            *(model.values() if isinstance(model, Mapping) else []),
+            queries,
+            results and Path(results),
         ),
         passes=next(passes),
         seconds=round(perf_counter() - started, 3),
@@ -157,16 +178,24 @@ def _check(
         raise UsageError("--results needs the --queries that it answers")
 
 
-def _notes(found: Findings, verdict: Verdict, precision: str, asked: bool, unjudged: bool) -> list[str]:
+def _notes(
+    found: Findings, verdict: Verdict, precision: str, asked: bool, unjudged: bool
+) -> list[str]:
     notes = []
     if asked and found.rankings is None:
         tied = found.errors or verdict == "exact"
-        why = "the cut is at a tie, so there is no one true ranking" if tied else "the index could not be measured"
+        why = (
+            "the cut is at a tie, so there is no one true ranking"
+            if tied
+            else "the index could not be measured"
+        )
         notes.append(f"The queries were not compared: {why}.")
     if unjudged:
         notes.append("The service was not judged, as the index is too damaged to rank with.")
     if found.past and found.past.kind == "stale":
-        notes.append("If the other documents were folded in, give the stored vectors too, and it is approximate.")
+        notes.append(
+            "If the other documents were folded in, give the stored vectors too, and it is approximate."
+        )
     if verdict == "approximate" and precision == "float64" and 1e-9 < (found.error or 0) < 1e-5:
         notes.append("If it was computed or saved with about 7 digits, pass --precision float32.")
     return notes
@@ -176,14 +205,28 @@ def _evidence(seen: Inspection, found: Findings) -> dict[str, Any]:
     index, exponent = seen.index, seen.corpus.exponent
     if not found.measured:
         unchecked = [*index.documents, *index.unchecked]
-        return {"smallest_value": None, "bounds": [], "missed": None, "checked": ["u", "s"], "unchecked": unchecked}
+        return {
+            "smallest_value": None,
+            "bounds": [],
+            "missed": None,
+            "checked": ["u", "s"],
+            "unchecked": unchecked,
+        }
     least, hidden = shift([seen.missed.found, seen.missed.hidden], exponent).tolist()
     sides = [side for sides in seen.sides for side in sides]
     return {
         "smallest_value": float(index.s[-1]),
         "bounds": seen.bounds(),
         "missed": replace(seen.missed, found=least, hidden=hidden),
-        "worst": [Worst(x.kind, x.axis.name(int(x.relative.argmax())), float(x.relative.max())) for x in sides],
-        "checked": ["u", "s", *(f"{name}, read as {how}" for name, how in seen.conventions.items())],
-        "unchecked": index.unchecked + ["document vectors, as none were given"] * (not index.documents),
+        "worst": [
+            Worst(x.kind, x.axis.name(int(x.relative.argmax())), float(x.relative.max()))
+            for x in sides
+        ],
+        "checked": [
+            "u",
+            "s",
+            *(f"{name}, read as {how}" for name, how in seen.conventions.items()),
+        ],
+        "unchecked": index.unchecked
+        + ["document vectors, as none were given"] * (not index.documents),
     }

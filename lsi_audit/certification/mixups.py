@@ -4,15 +4,15 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
+from oracles.corpus import terms_of, with_entries
+from oracles.shards import Shard
+from oracles.weights import WEIGHTINGS, Usage
 
 from lsi_audit.certification.inspection import Inspection
 from lsi_audit.certification.scoring import Formula, Scorer, View
 from lsi_audit.certification.storage import power
 from lsi_audit.certification.vectors import Vectors
 from lsi_audit.core.case import Array, lengths
-from oracles.corpus import terms_of, with_entries
-from oracles.shards import Shard
-from oracles.weights import WEIGHTINGS, Usage
 
 FITS = 0.05  # ‖AAᵀu − σ²u‖/σ²
 TRACED = 100  # documents
@@ -30,11 +30,18 @@ def other_matrix(seen: Inspection) -> str | None:
     if not (plain > FITS and s[-1] > 0):
         return None
     corpus.on_pass()
-    images = zip(WEIGHTINGS, corpus.total(_weighted, u, shards.total(_usage), corpus.exponent), strict=True)
-    found = {f"it was fitted on this matrix with the weighting {name}": misfit(image, s) for name, image in images}
+    images = zip(
+        WEIGHTINGS, corpus.total(_weighted, u, shards.total(_usage), corpus.exponent), strict=True
+    )
+    found = {
+        f"it was fitted on this matrix with the weighting {name}": misfit(image, s)
+        for name, image in images
+    }
     if corpus.shape[0] == corpus.shape[1]:
         image = corpus.transposed_times(corpus.times(u))
-        found["it fits the transposed matrix, so add or drop --rows documents, or pass X.T"] = misfit(image, seen.s[:1])
+        found["it fits the transposed matrix, so add or drop --rows documents, or pass X.T"] = (
+            misfit(image, seen.s[:1])
+        )
     best = min(found, key=found.__getitem__)
     return best if found[best] < min(FITS, plain / 5) else None
 

@@ -5,14 +5,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-
-from lsi_audit.certification.storage import Convention, power
-from lsi_audit.core.case import Array, lengths
-from lsi_audit.core.factors import Basis, Factors
 from oracles.corpus import with_entries
 from oracles.ritz import Image
 from oracles.shards import Shard, product
 from oracles.verified import SplitGram
+
+from lsi_audit.certification.storage import Convention, power
+from lsi_audit.core.case import Array, lengths
+from lsi_audit.core.factors import Basis, Factors
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,9 @@ class Sums(NamedTuple):
     image: Image
     kept: dict[int, Array]  # ‖Uᵀaⱼ‖
     first: dict[int, Array]  # (u₁ᵀaⱼ)²
-    unheld: dict[int, float]  # the largest share of a document's squared length that lies outside the span of U
+    unheld: dict[
+        int, float
+    ]  # the largest share of a document's squared length that lies outside the span of U
     members: tuple[Member, ...]
 
     @classmethod
@@ -51,10 +53,18 @@ class Sums(NamedTuple):
             restored = how.restored(vectors, w, s, plan.exponent)
             v, given = restored * weights, restored * power(s, 1 - how.scaling)
             sizes = {start: lengths(given, 1)}, {start: lengths(w - given, 1)}
-            members.append(Member(SplitGram.of(v), product(rows.T, v), lengths(w - v * s) ** 2, *sizes))
+            members.append(
+                Member(SplitGram.of(v), product(rows.T, v), lengths(w - v * s) ** 2, *sizes)
+            )
         squares = with_entries(rows, rows.data**2) @ np.ones(len(plan.u))
         unheld = np.max(1 - np.vecdot(w @ plan.inverse, w) / squares, initial=0, where=squares > 0)
-        return cls(Image.of(shard, w), {start: lengths(w, 1)}, {start: w[:, 0] ** 2}, {start: unheld}, tuple(members))
+        return cls(
+            Image.of(shard, w),
+            {start: lengths(w, 1)},
+            {start: w[:, 0] ** 2},
+            {start: unheld},
+            tuple(members),
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ from math import inf
 from operator import attrgetter
 
 import numpy as np
+from oracles import associate, associative_limit
 
 from lsi_audit.checks.declaration import Holds, Measurements, Role, Share, check
 from lsi_audit.core.case import Array
@@ -12,7 +13,6 @@ from lsi_audit.core.measurement import Measurement, holds, worst
 from lsi_audit.core.rounding import SMALL
 from lsi_audit.trial.answer import numbers
 from lsi_audit.trial.trial import Trial, called, everyday, offered
-from oracles import associate, associative_limit
 
 FAMILIES = ("counts", "weights", "signed", "blocks", "ties", "deficient", "rescaled", "queries")
 LONG = 100  # steps: enough to overflow a search on counts that does not normalise
@@ -52,7 +52,9 @@ def iterates(trial: Trial) -> Measurements:
 def limit(trial: Trial) -> Measurements:
     """The search tends to the query's part in the highest eigenspace that it touches, at the true rate."""
     offered(trial.subject.associate, "associate")
-    i = min(2, len(trial.case.queries) - 1)  # a long search is dear, so one query: the likeliest to miss the top
+    i = min(
+        2, len(trial.case.queries) - 1
+    )  # a long search is dear, so one query: the likeliest to miss the top
     if true := associative_limit(trial.case.matrix, trial.case.queries[i]):
         cancellation = associate(trial.case.matrix, trial.case.queries[i], LONG).cancellation
         # That bounds the tangent of the angle to the limit. Doubled, it leaves the margin to rounding.
@@ -79,8 +81,12 @@ def _compare(
     intact = np.array_equal(inputs[0], case.matrix) and np.array_equal(inputs[1], query)
     yield holds("the search leaves its inputs alone", intact, query=query)
 
-    step = t.rounding + float(t.underflow(case.exponent) + t.underflow(float(case.query_exponents[i])))
-    for name, right, vector, kappa in zip(("query", "scores"), exact, given, cancellation, strict=True):
+    step = t.rounding + float(
+        t.underflow(case.exponent) + t.underflow(float(case.query_exponents[i]))
+    )
+    for name, right, vector, kappa in zip(
+        ("query", "scores"), exact, given, cancellation, strict=True
+    ):
         allowed = step * (steps + 1) * kappa
         if trial.subject.strict and step < PROMISED:
             allowed = min(allowed, max(PROMISED, step * (steps + 1)))
@@ -98,8 +104,12 @@ def search(trial: Trial, matrix: Array, query: Array, steps: int) -> list[Array 
     return given
 
 
-def distance(what: str, right: Array | None, given: Array | None, allowed: float, query: Array) -> Measurement:
+def distance(
+    what: str, right: Array | None, given: Array | None, allowed: float, query: Array
+) -> Measurement:
     """Between two directions, either of which may have vanished."""
     if right is None or given is None or right.shape != given.shape:
         return holds(what, right is None and given is None, right=right, given=given, query=query)
-    return worst(what, np.linalg.norm(given - right), allowed, right=right, given=given, query=query)
+    return worst(
+        what, np.linalg.norm(given - right), allowed, right=right, given=given, query=query
+    )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from oracles import associate
 
 from lsi_audit.checks.associative import PROMISED, distance, search
 from lsi_audit.checks.bad_input import answers, fixed_clause, rejects, spoiled, strict
@@ -11,7 +12,6 @@ from lsi_audit.checks.declaration import Measurements
 from lsi_audit.core.errors import Malformed, Refusal, Unsupported
 from lsi_audit.core.measurement import holds
 from lsi_audit.trial.trial import Trial, offered
-from oracles import associate
 
 Search = tuple[Any, Any, int]  # a matrix, a query and the steps
 
@@ -29,7 +29,9 @@ def search_input(trial: Trial) -> Measurements:
         yield rejects(f"a search of a matrix that is {flaw}", function, bad, np.ones(2), 1)
     for flaw, bad in (spoiled(np.ones(2), signed=True) | {"long": np.ones(3)}).items():
         yield rejects(f"a search for a query that is {flaw}", function, np.ones((2, 3)), bad, 1)
-    yield answers("a search in lists, with NumPy's integer for steps", function, [[1, 2]], [1], np.int64(1))
+    yield answers(
+        "a search in lists, with NumPy's integer for steps", function, [[1, 2]], [1], np.int64(1)
+    )
     for steps in (-1, True, 1.0, None):
         yield rejects(f"a search of {steps!r} steps", function, np.ones((2, 3)), np.ones(2), steps)
 
@@ -51,7 +53,9 @@ def hard_searches(trial: Trial) -> Measurements:
                 given = search(trial, matrix.copy(), query.copy(), steps)
             except (Refusal, Malformed) as error:
                 excused = may_raise and isinstance(error.__cause__, FloatingPointError)
-                yield holds(f"an answer {what}", excused, right="an answer", given=error, query=query)
+                yield holds(
+                    f"an answer {what}", excused, right="an answer", given=error, query=query
+                )
                 continue
             exact = associate(matrix, query, steps)
             for name, vector in zip(("query", "scores"), given, strict=True):
@@ -61,7 +65,11 @@ def hard_searches(trial: Trial) -> Measurements:
 
 def _safe() -> Iterator[Search]:
     yield [[2, 1], [0, 1]], [1, 1], 300  # nothing cancels
-    yield [[3, 0, 0], [0, 1, 0.3], [0, 0.7, 1]], [0, 1, 3], 400  # nor can noise reach the dominant block
+    yield (
+        [[3, 0, 0], [0, 1, 0.3], [0, 0.7, 1]],
+        [0, 1, 3],
+        400,
+    )  # nor can noise reach the dominant block
     yield [[2.0**40, 0], [0, 1]], [0, 1], 40
     yield [[4, 0], [0, 1]], [1, 1], 300  # a part underflows, but one that was fading
     yield [[1e300, 2e300], [5e300, 2e300]], [1e300, 1e-300], 2

@@ -35,9 +35,13 @@ class Case:
     k: int
     queries: Array
     form: list[Any] | None = None
-    files: dict[str, str] | None = None  # a user's own matrix, which is never written: its files' SHA-256, if any
+    files: dict[str, str] | None = (
+        None  # a user's own matrix, which is never written: its files' SHA-256, if any
+    )
     origin: tuple[str, list[int]] | None = None  # the family and the choices that made it
-    steps: tuple[tuple[Step, int], ...] = ()  # a history: each step, and how many more of the documents it brings
+    steps: tuple[
+        tuple[Step, int], ...
+    ] = ()  # a history: each step, and how many more of the documents it brings
     handed_as: "Case | None" = None  # the counts, if this is what the subject should make of them
     nudge: int = 0  # unless 0, it seeds the choice of entries that the subject gets one unit in the last place lower
 
@@ -81,8 +85,14 @@ class Case:
     @cached_property
     def digest(self) -> str:
         """A hash of the exact input."""
-        content = hashlib.sha256(f"{self.matrix.shape} {self.k}{''.join(f' {a} {b}' for a, b in self.steps)}".encode())
-        for array in (self.entries, self.queries, *(() if self.dense else (self.matrix.indices, self.matrix.indptr))):
+        content = hashlib.sha256(
+            f"{self.matrix.shape} {self.k}{''.join(f' {a} {b}' for a, b in self.steps)}".encode()
+        )
+        for array in (
+            self.entries,
+            self.queries,
+            *(() if self.dense else (self.matrix.indices, self.matrix.indptr)),
+        ):
             content.update((array + 0.0).astype("<f8").tobytes())  # adding 0 makes −0 and 0 one
         return content.hexdigest()[:16]
 
@@ -90,7 +100,9 @@ class Case:
         """A copy of the matrix for the subject. A nudge is far below δ, so the right answer stays right."""
         entries = self.entries.copy()
         if self.nudge:
-            chosen = (np.random.default_rng(self.nudge).random(entries.shape) < 0.5) & (np.abs(entries) > 1e-300)
+            chosen = (np.random.default_rng(self.nudge).random(entries.shape) < 0.5) & (
+                np.abs(entries) > 1e-300
+            )
             entries[chosen] = np.nextafter(entries[chosen], 0)
         return self._with(entries)
 
@@ -100,10 +112,14 @@ class Case:
     def _with(self, entries: Array) -> Any:
         if self.dense:
             return entries
-        return type(self.matrix)((entries, self.matrix.indices.copy(), self.matrix.indptr.copy()), self.matrix.shape)
+        return type(self.matrix)(
+            (entries, self.matrix.indices.copy(), self.matrix.indptr.copy()), self.matrix.shape
+        )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "scaled"}  # cheaper to make than to send
+        return {
+            name: value for name, value in vars(self).items() if name != "scaled"
+        }  # cheaper to make than to send
 
 
 def shift(array: ArrayLike, power: Array | NDArray[np.intc] | float) -> Array:
@@ -113,7 +129,9 @@ def shift(array: ArrayLike, power: Array | NDArray[np.intc] | float) -> Array:
             return np.asarray(array, np.float64) * 2.0**power
     whole = np.ceil(power)
     with np.errstate(over="ignore", under="ignore"):
-        return np.ldexp(np.asarray(array, np.float64), whole.astype(np.intc)) * 2.0 ** (power - whole)
+        return np.ldexp(np.asarray(array, np.float64), whole.astype(np.intc)) * 2.0 ** (
+            power - whole
+        )
 
 
 def within(array: Array, low: float, high: float) -> bool:
@@ -122,7 +140,9 @@ def within(array: Array, low: float, high: float) -> bool:
 
 
 def lengths(vectors: Array, axis: int = 0) -> Array:
-    if vectors.size > 10_000 and vectors.ndim == 2:  # which needs no copy, but takes longer to start
+    if (
+        vectors.size > 10_000 and vectors.ndim == 2
+    ):  # which needs no copy, but takes longer to start
         return np.sqrt(np.einsum("ij,ij->" + "ji"[axis], vectors, vectors))
     return np.sqrt(np.add.reduce(vectors * vectors, axis))
 

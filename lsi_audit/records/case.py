@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from msgspec import UNSET, Meta, Struct, UnsetType
+from oracles import closed_form
 
 from lsi_audit.core.case import Case, Step
-from oracles import closed_form
 
 MAX_DENSE = 50_000_000  # entries: a subject gets its matrix as a dense array
 LISTED = 400  # entries: a larger matrix is saved as its nonzeros
@@ -54,9 +54,21 @@ class SavedCase(Struct, frozen=True, kw_only=True):
     def of(cls, case: Case) -> Self:
         m, n = case.matrix.shape
         if case.files is not None:
-            return cls(shape=(m, n), k=case.k, matrix=None, queries=[], withheld=Withheld(case.digest, case.files))
+            return cls(
+                shape=(m, n),
+                k=case.k,
+                matrix=None,
+                queries=[],
+                withheld=Withheld(case.digest, case.files),
+            )
         if case.origin and np.count_nonzero(case.entries) + case.queries.size > STORED:
-            return cls(shape=(m, n), k=case.k, matrix=None, queries=[], recipe=Made(*case.origin, case.digest))
+            return cls(
+                shape=(m, n),
+                k=case.k,
+                matrix=None,
+                queries=[],
+                recipe=Made(*case.origin, case.digest),
+            )
         rows, columns = np.nonzero(case.matrix)
         nonzeros = Nonzeros(rows.tolist(), columns.tolist(), case.matrix[rows, columns].tolist())
         return cls(

@@ -128,7 +128,9 @@ class SubjectRecord(Struct, frozen=True):
     arguments: str  # what follows the case file in a replay command
     note: str = ""
     value_error: float | None = None  # for approximate solvers: the worst relative error reached
-    reach: dict[str, int] = {}  # the largest size that it answered on the ladder, by what that counts
+    reach: dict[
+        str, int
+    ] = {}  # the largest size that it answered on the ladder, by what that counts
     probed: list[str] = []  # the claims that it did not state
     remarks: list[str] = []  # what else the probe and the run noticed
     files: dict[str, str] = {}  # the SHA-256 of its code
@@ -205,5 +207,11 @@ def by_cause(results: list[Result]) -> list[list[Result]]:
         if result.failure:
             groups.setdefault(result.failure.cause, []).append(result)
     for cause, group in groups.items():
-        group.sort(key=lambda r: (gravity(r.severity), not (r.failure and r.failure.shrunk), r.check != cause))
+        group.sort(
+            key=lambda r: (
+                gravity(r.severity),
+                not (r.failure and r.failure.shrunk),
+                r.check != cause,
+            )
+        )
     return sorted(groups.values(), key=lambda group: (gravity(group[0].severity), -len(group)))

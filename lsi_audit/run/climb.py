@@ -16,7 +16,9 @@ class Climb:
     warm_up: float
     reach: dict[str, int]
     stops: dict[str, str]
-    last: dict[str, tuple[int, float]] = field(default_factory=dict)  # by count: a size, and the seconds that it took
+    last: dict[str, tuple[int, float]] = field(
+        default_factory=dict
+    )  # by count: a size, and the seconds that it took
     ended: set[str] = field(default_factory=set)
 
     def goes_on(self, case: Case, fits: bool) -> bool:
@@ -25,12 +27,18 @@ class Climb:
         below, seconds = self.last.get(count.noun, (size, 0))
         if not fits:
             self._stop(case, "need --input sparse")
-        elif seconds * (size / below) ** count.cost > self._seconds(case) and count.noun not in self.ended:
+        elif (
+            seconds * (size / below) ** count.cost > self._seconds(case)
+            and count.noun not in self.ended
+        ):
             self._stop(case, f"would take over {self._seconds(case):g} s")
         return count.noun not in self.ended
 
     def limits(self, case: Case) -> dict[str, object]:
-        return {"timeout": self._seconds(case) + self.warm_up, "memory": MEMORY * (3 if _deep(case) else 1)}
+        return {
+            "timeout": self._seconds(case) + self.warm_up,
+            "memory": MEMORY * (3 if _deep(case) else 1),
+        }
 
     def answered(self, case: Case, examination: Examination) -> Examination:
         count, size = rung(case)
@@ -40,7 +48,14 @@ class Climb:
         if "" not in examination.refused:
             self.reach[count.noun] = max(size, self.reach.get(count.noun, 0))
             return examination
-        why = next((outcome.note for outcome in examination.outcomes.values() if outcome.status == "refused"), "")
+        why = next(
+            (
+                outcome.note
+                for outcome in examination.outcomes.values()
+                if outcome.status == "refused"
+            ),
+            "",
+        )
         if "MemoryError" in why:  # which depends on the machine, so a gate must not hold it
             self._stop(case, "need too much memory")
             return Examination()

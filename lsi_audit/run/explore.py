@@ -40,7 +40,9 @@ class TimeIsUp(BaseException):
     """Hypothesis would take an Exception for a finding."""
 
 
-def explore(lane: Lane, runner: Runner, first: Pass, seconds: float, start: int) -> tuple[list[Solved], int]:
+def explore(
+    lane: Lane, runner: Runner, first: Pass, seconds: float, start: int
+) -> tuple[list[Solved], int]:
     """Cases that fail a result which the fixed cases pass, one for each check, and how many were tried."""
     end = monotonic() + seconds
     failing = {result.name for result in first.results if result.failure}
@@ -77,7 +79,11 @@ def explore(lane: Lane, runner: Runner, first: Pass, seconds: float, start: int)
         target(log10(max(margins, default=0) + 1e-6), label=family)
 
     for number in count():
-        families = [st.tuples(st.just(f), drawn(FAMILIES[f].recipe)) for f in selected if set(selected[f]) - settled]
+        families = [
+            st.tuples(st.just(f), drawn(FAMILIES[f].recipe))
+            for f in selected
+            if set(selected[f]) - settled
+        ]
         if not families or monotonic() > end:
             break
         smallest: list[tuple[Solved, set[str]]] = []
@@ -88,7 +94,9 @@ def explore(lane: Lane, runner: Runner, first: Pass, seconds: float, start: int)
         def search(drawn_case: tuple[str, Case]) -> None:
             attempt(*drawn_case, smallest)  # noqa: B023
 
-        with suppress(Found, TimeIsUp, HypothesisException):  # a failure that does not repeat still counts
+        with suppress(
+            Found, TimeIsUp, HypothesisException
+        ):  # a failure that does not repeat still counts
             search()
         for solved, failed in smallest:
             findings.append(solved)

@@ -9,7 +9,9 @@ from lsi_audit.records.report import Result
 @dataclass(frozen=True)
 class Pass:
     results: list[Result] = field(default_factory=list)
-    margins: dict[str, dict[int, float]] = field(default_factory=dict)  # by result: for each case due, 0 if undecided
+    margins: dict[str, dict[int, float]] = field(
+        default_factory=dict
+    )  # by result: for each case due, 0 if undecided
     refused: dict[str, set[str]] = field(default_factory=dict)  # as in `Standing.refused`
     unsteady: set[str] = field(default_factory=set)  # the families in which two calls differed
 
@@ -17,8 +19,15 @@ class Pass:
         return {case for case, margin in self.margins.get(name, {}).items() if margin > size}
 
     def replacing(self, other: "Pass") -> "Pass":
-        results = [result for result in self.results if result.name not in other.margins] + other.results
-        return Pass(results, self.margins | other.margins, self.refused | other.refused, self.unsteady | other.unsteady)
+        results = [
+            result for result in self.results if result.name not in other.margins
+        ] + other.results
+        return Pass(
+            results,
+            self.margins | other.margins,
+            self.refused | other.refused,
+            self.unsteady | other.unsteady,
+        )
 
     def result(self, name: str) -> Result | None:
         return next((result for result in self.results if result.name == name), None)

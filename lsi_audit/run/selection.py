@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
+from oracles import Comparison
+
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.checks import CORE, Check, checks_for
 from lsi_audit.core.case import Case
 from lsi_audit.records.report import FOUND, Agreement, FamilyRecord
 from lsi_audit.run.tasks import Solved
-from oracles import Comparison
 
 FINDINGS = "What `--explore` found, in this run or when the baseline was taken."
 Cases = dict[str, list[Solved]]  # by family
@@ -24,12 +25,16 @@ class Selection:
 
     @classmethod
     def of(cls, *both: Sequence[str]) -> "Selection":
-        return cls(*([patterns] if isinstance(patterns, str) else list(patterns) for patterns in both))
+        return cls(
+            *([patterns] if isinstance(patterns, str) else list(patterns) for patterns in both)
+        )
 
     def includes(self, check: str, family: str) -> bool:
         # A finding may come from any family, so it gets each check that is selected for one.
         families = [FOUND, *FAMILIES] if family == FOUND else [family]
-        return (not self.only or _matches(self.only, check, families)) and not self.skips(check, family)
+        return (not self.only or _matches(self.only, check, families)) and not self.skips(
+            check, family
+        )
 
     def skips(self, check: str, family: str) -> bool:
         return _matches(self.skip, check, [family])
@@ -48,20 +53,30 @@ def applies(check: Check, family: str) -> bool:
 
 
 def families_for(claims: Mapping[str, Any]) -> list[str]:
-    return [name for name, family in FAMILIES.items() if claims["input"] == "sparse" or not family.sparse]
+    return [
+        name
+        for name, family in FAMILIES.items()
+        if claims["input"] == "sparse" or not family.sparse
+    ]
 
 
 def _matches(patterns: Sequence[str], check: str, families: list[str]) -> bool:
     """Globs in which brackets stand for themselves, as they do in a result's name."""
     names = (check, *(f"{check}[{family}]" for family in families))
-    return any(fnmatchcase(name, pattern.replace("[", "[[]")) for pattern in patterns for name in names)
+    return any(
+        fnmatchcase(name, pattern.replace("[", "[[]")) for pattern in patterns for name in names
+    )
 
 
 def family_records(cases: Cases) -> list[FamilyRecord]:
     return [
         FamilyRecord(
             name,
-            FAMILIES[name].description if name in FAMILIES else FINDINGS if name == FOUND else _given(solved[0].case),
+            FAMILIES[name].description
+            if name in FAMILIES
+            else FINDINGS
+            if name == FOUND
+            else _given(solved[0].case),
             len(solved),
             sorted({item.truth.source for item in solved}),
             hashlib.sha256(" ".join(item.case.digest for item in solved).encode()).hexdigest()[:16],
@@ -78,12 +93,21 @@ def agreement(cases: Cases) -> list[Agreement]:
                 groups.setdefault(comparison.name, []).append(comparison)
     return [
         Agreement(
-            name, len(group), max(c.difference for c in group), group[0].allowed, sum(not c.agrees for c in group)
+            name,
+            len(group),
+            max(c.difference for c in group),
+            group[0].allowed,
+            sum(not c.agrees for c in group),
         )
         for name, group in sorted(groups.items())
     ]
 
 
 def _given(case: Case) -> str:
-    files = "".join(f" SHA-256 of the {name} file: {digest}." for name, digest in (case.files or {}).items())
-    return "The matrix given: {:,} terms × {:,} documents, k = {}.".format(*case.matrix.shape, case.k) + files
+    files = "".join(
+        f" SHA-256 of the {name} file: {digest}." for name, digest in (case.files or {}).items()
+    )
+    return (
+        "The matrix given: {:,} terms × {:,} documents, k = {}.".format(*case.matrix.shape, case.k)
+        + files
+    )

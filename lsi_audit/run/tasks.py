@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from oracles import Comparison
 
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.cases.truth import Truth, solve
@@ -30,7 +31,6 @@ from lsi_audit.subjects.provenance import provenance
 from lsi_audit.trial import watchdog
 from lsi_audit.trial.trial import trial_for
 from lsi_audit.trial.weighting import in_form
-from oracles import Comparison
 
 BATCH = 32  # cases of a large family that go to a worker at once
 IMPORT_SECONDS = 120
@@ -53,7 +53,9 @@ class Job(NamedTuple):
     read: Mapping[str, Any]  # the claims that come from a probe or the baseline
     timeout: float
     attempt: int
-    explained: Collection[tuple[str, Severity | None]] = ()  # the failures that need no more evidence
+    explained: Collection[
+        tuple[str, Severity | None]
+    ] = ()  # the failures that need no more evidence
     tamed: bool = True
     memory: int = 0  # bytes that a case may take, if that is limited
 
@@ -83,7 +85,10 @@ def introduce(target: Target) -> SubjectRecord:
         claims=_claims(subject),
         scaling_source=Scaling.ASSUMED if subject.scaling is None else Scaling.CLAIMED,
         routes=list(subject.routes),
-        options={printable(key): printable(masked_value(key, value)) for key, value in target.options.items()},
+        options={
+            printable(key): printable(masked_value(key, value))
+            for key, value in target.options.items()
+        },
         versions={entry.package: metadata.version(entry.package)} if entry else {},
         arguments="",
         note=OUR_CHOICE if ours and subject.accuracy and "accuracy" not in target.claims else "",
@@ -121,7 +126,16 @@ def run_checks(job: Job, asked: list[tuple[Solved, list[str]]]) -> list[Examinat
     subject = replace(_load(job.target), **job.read)
     with watchdog.memory_limit(0 if isinstance(subject.fit, Program) else job.memory):
         return [
-            examine(subject, solved.case, solved.truth, names, job.timeout, job.attempt, job.explained, job.tamed)
+            examine(
+                subject,
+                solved.case,
+                solved.truth,
+                names,
+                job.timeout,
+                job.attempt,
+                job.explained,
+                job.tamed,
+            )
             for solved, names in asked
         ]
 
@@ -129,7 +143,11 @@ def run_checks(job: Job, asked: list[tuple[Solved, list[str]]]) -> list[Examinat
 def find_slip(job: Job, failing: list[Solved]) -> Diagnosis | None:
     subject = replace(_load(job.target), **job.read)
     watchdog.begin("the diagnosis", job.timeout)
-    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"), suppress(Unsupported, Broken):
+    with (
+        np.errstate(all="ignore"),
+        warnings.catch_warnings(action="ignore"),
+        suppress(Unsupported, Broken),
+    ):
         return explaining([trial_for(subject, solved.case, solved.truth) for solved in failing])
     return None
 

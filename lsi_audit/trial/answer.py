@@ -45,9 +45,13 @@ class Answer:
     similarities: Replies | None = None
     hits: list[Hits] | None = None
     refusals: list[tuple[int, Refusal]] = field(default_factory=list)  # by query
-    handed: list[tuple[str, Any, Array]] = field(default_factory=list)  # each object as given, and a copy
+    handed: list[tuple[str, Any, Array]] = field(
+        default_factory=list
+    )  # each object as given, and a copy
     spoiled: list[str] = field(default_factory=list)  # the methods that changed their query
-    wavering: list[str] = field(default_factory=list)  # and those that refused a query once in two times
+    wavering: list[str] = field(
+        default_factory=list
+    )  # and those that refused a query once in two times
 
     def arrays(self) -> dict[str, Array]:
         """The members that do not depend on a query."""
@@ -61,7 +65,9 @@ class Answer:
             return None
         if self.vt is not None:
             return (self.u * self.s) @ self.vt
-        if self.documents is None or not 0 <= self.scaling <= 1:  # other powers may have underflowed
+        if (
+            self.documents is None or not 0 <= self.scaling <= 1
+        ):  # other powers may have underflowed
             return None
         return (self.u * np.copysign(np.abs(self.s) ** (1 - self.scaling), self.s)) @ self.documents
 
@@ -135,7 +141,10 @@ class _Reader:
             given = {name: value for name, value in members(model).items() if not is_text(value)}
             offered = bool(given)
             # The order of a text subject's terms is its own affair.
-            for name in (*self.subject.ignored, *("u", "reconstruct") * (self.subject.input == "texts")):
+            for name in (
+                *self.subject.ignored,
+                *("u", "reconstruct") * (self.subject.input == "texts"),
+            ):
                 given.pop(name, None)
             if "search" in given and not method(model, "search"):
                 del given["search"]
@@ -149,7 +158,9 @@ class _Reader:
         if "documents" in given and numbers("vt", given.get("vt")).shape > (k, n):
             del given["vt"]  # the whole Vᵀ, kept beside the part that is used
 
-        def member(name: str, shape: tuple[int, ...], axis: int | None, power: float) -> Array | None:
+        def member(
+            name: str, shape: tuple[int, ...], axis: int | None, power: float
+        ) -> Array | None:
             if given.get(name) is None:
                 return None
             return shift(self.array(name, given[name], shape, axis, t.huge_matrix), -power * e)
@@ -159,13 +170,25 @@ class _Reader:
         reconstruction = member("reconstruct", (m, n), None, 1)
         projections = self.replies("project", given.get("project"), k, t.format)
         if projections is not None:
-            projections = Replies(shift(projections.rows, -t.projection_exponents[:, None]), projections.answered)
+            projections = Replies(
+                shift(projections.rows, -t.projection_exponents[:, None]), projections.answered
+            )
         similarities = self.replies("similarities", given.get("similarities"), n, t.cosine_format)
         hits = list(self.hits(given["search"])) if "search" in given else None
-        replies = (projections, similarities, hits, self.refusals, self.handed, self.spoiled, self.wavering)
+        replies = (
+            projections,
+            similarities,
+            hits,
+            self.refusals,
+            self.handed,
+            self.spoiled,
+            self.wavering,
+        )
         return Answer(t.p, u, s, vt, documents, reconstruction, *replies)
 
-    def array(self, name: str, value: Any, shape: tuple[int, ...], axis: int | None, huge: bool) -> Array:
+    def array(
+        self, name: str, value: Any, shape: tuple[int, ...], axis: int | None, huge: bool
+    ) -> Array:
         """`axis` is the one that counts components. Where numbers are `huge`, a NaN is a visible overflow."""
         array = numbers(name, value)
         if array.shape != shape:
@@ -178,7 +201,9 @@ class _Reader:
         self.handed.append((name, value, array))
         return array
 
-    def replies(self, name: str, function: Method | None, size: int, form: np.finfo) -> Replies | None:
+    def replies(
+        self, name: str, function: Method | None, size: int, form: np.finfo
+    ) -> Replies | None:
         if function is None:
             return None
         huge = self.tolerance.huge_queries(form)
@@ -187,14 +212,21 @@ class _Reader:
             with self.asking(name, function, i) as query:
                 with subject_code():
                     value = function(query)
-                replies.rows[i] = self.array(name, value, (size,), 0 if name == "project" else None, huge[i])
+                replies.rows[i] = self.array(
+                    name, value, (size,), 0 if name == "project" else None, huge[i]
+                )
                 replies.answered[i] = True
         return replies
 
     def hits(self, search: Method) -> Iterator[Hits]:
-        huge, documents = self.tolerance.huge_queries(self.tolerance.cosine_format), self.case.matrix.shape[1]
+        huge, documents = (
+            self.tolerance.huge_queries(self.tolerance.cosine_format),
+            self.case.matrix.shape[1],
+        )
         for i in range(len(huge)):
-            for n in sizes(i, len(huge), documents)[: 1 if getattr(self.subject.fit, "remote", False) else None]:
+            for n in sizes(i, len(huge), documents)[
+                : 1 if getattr(self.subject.fit, "remote", False) else None
+            ]:
                 with self.asking("search", lambda query: search(query, 3), i) as query:
                     with subject_code():
                         pairs = search(query, n)
@@ -211,7 +243,9 @@ class _Reader:
         query, texts = self.case.source.queries[i], self.subject.input == "texts"
         if len(self.case.queries) > MANY and i % 7 == 3:  # what is refused must leave no trace
             unwelcome = np.full(len(query) + (i % 4 == 0), UNWELCOME[i % 4])
-            self.put_twice(name, function, [None, "", "unheard of", 7][i % 4] if texts else unwelcome)
+            self.put_twice(
+                name, function, [None, "", "unheard of", 7][i % 4] if texts else unwelcome
+            )
         self.buffer[:] = query
         try:
             yield text(query) if texts else self.buffer
