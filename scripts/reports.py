@@ -20,5 +20,5 @@ def keep(name, *subjects, **settings):
 
 if __name__ == "__main__":
     os.chdir(REPORTS.parent)
-    keep("reference", "reference", baseline=REPORTS / "reference/baseline.json", update_baseline=True)
+    keep("reference", "reference", baseline="reports/reference/baseline.json", update_baseline=True)
     keep("comparison", *BUILT_IN)

@@ -1,10 +1,12 @@
 """gensim's `LsiModel`. Vectors are lists of (id, weight), and `MatrixSimilarity` computes in float32."""
 
+import shutil
+import weakref
 from copy import copy
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
 
 import numpy as np
@@ -100,13 +102,11 @@ class Index:
 
     @cached_property
     def shards(self) -> Any:
-        self.folder = TemporaryDirectory(prefix="lsi-audit-")
-        return Similarity(
-            f"{self.folder.name}/shard",
-            self.vectors,
-            len(self.s),
-            shardsize=len(self.vectors) // 3 + 1,
-        )
+        folder = mkdtemp(prefix="lsi-audit-")
+        size = len(self.vectors) // 3 + 1
+        shards = Similarity(f"{folder}/shard", self.vectors, len(self.s), shardsize=size)
+        weakref.finalize(shards, shutil.rmtree, folder, ignore_errors=True)
+        return shards
 
     def _add(self, bags: list[Bag]) -> None:
         self.model.add_documents(bags)
