@@ -25,9 +25,8 @@ class Commands(click.Group):
     """Turns what goes wrong into a short message and the right exit code."""
 
     def invoke(self, ctx: click.Context) -> Any:
-        signal.signal(
-            signal.SIGTERM, signal.default_int_handler
-        )  # so that a cancelled job cleans up too
+        # So that a cancelled job cleans up too
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):

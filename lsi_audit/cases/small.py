@@ -124,9 +124,8 @@ def _kronecker(pick: Pick, n: int) -> list[Any]:
 def ties(pick: Pick) -> Case:
     """Equal singular values, inside the kept space and at the cut, and gaps down to 2⁻⁵⁰."""
     near = [partial(_near_tie, ring=True), _near_tie, partial(_near_tie, bits=(35, 50))]
-    long_ring = partial(
-        _ring, sizes=(34, 41), least=3
-    )  # it outgrows a Krylov method's usual 20 vectors
+    # It outgrows a Krylov method's usual 20 vectors
+    long_ring = partial(_ring, sizes=(34, 41), least=3)
     kinds: list[Any] = [_identity, _equal_blocks, _ring, *near, long_ring]
     return one_of(pick, kinds)(pick)
 
@@ -293,9 +292,8 @@ def symmetric(pick: Pick) -> Case:
     low, n = one_of(pick, [0, -2]), pick(2, 4)
     half = grid(pick, n, n, low, 2)
     matrix = np.triu(half) + np.triu(half, 1).T if pick(0, 2) else np.outer(half[0], half[0])
-    for where in [
-        pick(0, n) for _ in range(pick(0, 5) % 3 or pick(0, 1))
-    ]:  # an eigenvalue that is exactly 0
+    for where in [pick(0, n) for _ in range(pick(0, 5) % 3 or pick(0, 1))]:
+        # an eigenvalue that is exactly 0
         matrix = np.insert(np.insert(matrix, where, 0, axis=0), where, 0, axis=1)
     return with_queries(pick, matrix, len(matrix) if pick(0, 3) else None)
 

@@ -85,9 +85,8 @@ def _top(case: Case) -> tuple[Array, Array, Array, float]:
     from oracles.partial import verified_top
     from scipy.sparse import csr_array
 
-    return verified_top(
-        Corpus.of(csr_array(case.scaled)), case.k
-    )  # scaled already, so its exponent is 0
+    # Scaled already, so its exponent is 0
+    return verified_top(Corpus.of(csr_array(case.scaled)), case.k)
 
 
 def _verified(case: Case, source: str, u: Array, s: Array, vt: Array, error: float) -> Truth:

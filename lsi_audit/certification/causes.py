@@ -95,9 +95,8 @@ def _accuracy(seen: Inspection, truth: Solution | None) -> float:
     accuracy = np.max(seen.drift / seen.s, initial=0, where=seen.s > seen.floor)
     if truth:
         accuracy = np.max(np.abs(seen.s / truth.s - 1), initial=0, where=truth.s > seen.floor)
-        if (
-            seen.s <= seen.alone.held * (1 + seen.omega + CEILING)
-        ).all():  # a sketch that missed a direction
+        if (seen.s <= seen.alone.held * (1 + seen.omega + CEILING)).all():
+            # a sketch that missed a direction
             accuracy = np.maximum(accuracy, (errors(seen, truth)["what is left out"][0] / 2) ** 2)
     return float(accuracy + seen.blurs["s"].relative)
 

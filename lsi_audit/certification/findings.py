@@ -67,9 +67,8 @@ def outcomes(
     """Of each thing that was asked. An index that is approximate passes by `--accuracy`, `--overlap` or both."""
 
     def reaches(mean: float) -> bool:
-        return (
-            least_overlap is not None and mean >= least_overlap - 1e-12
-        )  # a mean of tenths is rounded
+        # A mean of tenths is rounded
+        return least_overlap is not None and mean >= least_overlap - 1e-12
 
     verdict = decide(found)[0]
     passes: dict[str, bool | None] = {

@@ -14,9 +14,8 @@ from lsi_audit.core.case import Array
 
 @dataclass(frozen=True)
 class History:
-    kind: Literal[
-        "folded in", "updated", "stale"
-    ]  # stale: it has no vectors, for the others or for any
+    # Stale: it has no vectors, for the others or for any
+    kind: Literal["folded in", "updated", "stale"]
     first: int  # documents that it was fitted on
     exactly: bool = True
 

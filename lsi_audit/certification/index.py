@@ -20,14 +20,8 @@ from lsi_audit.files.labels import Axis, Labelled, listing, places
 
 TRANSPOSED = "the matrix seems transposed. Add or drop --rows documents, or in Python pass X.T"
 UNORDERED = "A long table gives its {} no order, and the index has no labels for them: they were taken in turn."
-SPELLINGS = {
-    "u": "u",
-    "s": "s",
-    "vt": "vt",
-    "vh": "vt",
-    "v": "v",
-    "documents": "documents",
-}  # in any case
+# Members, in any case, and their roles
+SPELLINGS = {"u": "u", "s": "s", "vt": "vt", "vh": "vt", "v": "v", "documents": "documents"}
 TRAINED_ON = object()  # a key that no user's mapping has
 LIBRARY_FACTORS = ("components_", "singular_values_")
 
@@ -79,15 +73,13 @@ def as_index(
             f"the index has {k} components, but a {m} × {n} matrix has at most {min(m, n)}"
         )
     for name, v in documents.items():
-        if (
-            k == n == len(v) and roles[name] != "vt"
-        ):  # square, so only the corpus can tell V from Vᵀ
+        if k == n == len(v) and roles[name] != "vt":
+            # square, so only the corpus can tell V from Vᵀ
             documents[name] = max(
                 v, v.T, key=partial(_likeness, Corpus(corpus.values).transposed_times(left))
             )
-    order = (
-        np.argsort(-values, kind="stable") if (np.diff(values) > 0).any() else None
-    )  # svds gives them rising
+    # svds gives them rising.
+    order = np.argsort(-values, kind="stable") if (np.diff(values) > 0).any() else None
     index = Index(
         np.ascontiguousarray(left) if order is None else left.take(order, axis=1),
         values if order is None else values[order],
@@ -200,9 +192,8 @@ def _lined_up(
     if axis.open and axis.labels and factor.rows.labels is None:  # a long table
         if not all(map(str.isdigit, axis.labels)):
             notes.append(UNORDERED.format(kind))
-        elif count > size and count >= int(
-            axis.labels[-1]
-        ):  # its ids are the index's rows, and some are unused
+        elif count > size and count >= int(axis.labels[-1]):
+            # its ids are the index's rows, and some are unused
             start = int(axis.labels[0] != "0")
             factor = replace(factor, rows=Axis([str(i) for i in range(start, start + count)]))
     place = places(factor.rows, count, axis, size, f"index's {kind}")

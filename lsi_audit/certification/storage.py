@@ -64,18 +64,20 @@ def convention(stored: Array, atu: Array, s: Array, exponent: int, scaling: floa
         for normalised in [False, True][: 1 + bool(unit)]
         for p in (*SCALINGS, scaling)
     ]
-    misfits = [
-        np.fmin(lengths(given(c) - atu, 1), size).sum() / (size.sum() or 1) for c in candidates
-    ]
-    if (
-        not min(misfits) < 0.3
-    ):  # they may be other documents' vectors, which still shows in the size of each column
+
+    def misfit(candidate: Convention) -> float:
+        errors = lengths(given(candidate) - atu, 1)
+        wild = np.mean(~(errors <= 2 * size + 1e-6 * size.max()))  # which only breaks a tie
+        return float(np.fmin(errors, size).sum() / (size.sum() or 1) + 1e-3 * wild)
+
+    misfits = [misfit(candidate) for candidate in candidates]
+    if not min(misfits) < 0.3:
+        # they may be other documents' vectors, which still shows in the size of each column
         misfits = [
             np.fmin(np.abs(np.log(lengths(given(c)) / lengths(atu))), 99).sum() for c in candidates
         ]
-    if (
-        (s <= 1e-12 * s[0]) & (lengths(stored) <= 1e-12 * lengths(stored).max())
-    ).any():  # so V was multiplied by Σ
+    if ((s <= 1e-12 * s[0]) & (lengths(stored) <= 1e-12 * lengths(stored).max())).any():
+        # so V was multiplied by Σ
         misfits = [
             x if c.scaling else 2 * x + 1e-13 for c, x in zip(candidates, misfits, strict=True)
         ]

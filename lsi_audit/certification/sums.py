@@ -40,9 +40,8 @@ class Sums(NamedTuple):
     image: Image
     kept: dict[int, Array]  # ‖Uᵀaⱼ‖
     first: dict[int, Array]  # (u₁ᵀaⱼ)²
-    unheld: dict[
-        int, float
-    ]  # the largest share of a document's squared length that lies outside the span of U
+    # The largest share of a document's squared length that lies outside the span of U
+    unheld: dict[int, float]
     members: tuple[Member, ...]
 
     @classmethod

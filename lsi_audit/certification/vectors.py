@@ -99,9 +99,8 @@ class Vectors:
         far = self.relative > 4 * np.quantile(self.relative[peers], 0.9)
         share = self.kept / self.length
         clear = share > np.quantile(share[peers], 0.01) / 2
-        clear &= (
-            self.stored > self.kept / 4
-        )  # a truncated update may fade a vector, but does not turn it
+        # A truncated update may fade a vector, but does not turn it
+        clear &= self.stored > self.kept / 4
         return (
             peers
             & self.unexplained

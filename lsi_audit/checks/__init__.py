@@ -29,9 +29,8 @@ def declared(*modules: ModuleType) -> list[Check]:
     ]
 
 
-CORE = declared(
-    answers, factors, queries, cosines, search
-)  # they judge one answer, and ask for no other
+# They judge one answer, and ask for no other
+CORE = declared(answers, factors, queries, cosines, search)
 CHECKS = CORE + declared(associative, contract, contract_search, properties, aliasing, updates)
 
 

@@ -52,9 +52,8 @@ def iterates(trial: Trial) -> Measurements:
 def limit(trial: Trial) -> Measurements:
     """The search tends to the query's part in the highest eigenspace that it touches, at the true rate."""
     offered(trial.subject.associate, "associate")
-    i = min(
-        2, len(trial.case.queries) - 1
-    )  # a long search is dear, so one query: the likeliest to miss the top
+    # A long search is dear, so one query: the likeliest to miss the top
+    i = min(2, len(trial.case.queries) - 1)
     if true := associative_limit(trial.case.matrix, trial.case.queries[i]):
         cancellation = associate(trial.case.matrix, trial.case.queries[i], LONG).cancellation
         # That bounds the tangent of the angle to the limit. Doubled, it leaves the margin to rounding.

@@ -65,11 +65,8 @@ def hard_searches(trial: Trial) -> Measurements:
 
 def _safe() -> Iterator[Search]:
     yield [[2, 1], [0, 1]], [1, 1], 300  # nothing cancels
-    yield (
-        [[3, 0, 0], [0, 1, 0.3], [0, 0.7, 1]],
-        [0, 1, 3],
-        400,
-    )  # nor can noise reach the dominant block
+    # Nor can noise reach the dominant block
+    yield ([[3, 0, 0], [0, 1, 0.3], [0, 0.7, 1]], [0, 1, 3], 400)
     yield [[2.0**40, 0], [0, 1]], [0, 1], 40
     yield [[4, 0], [0, 1]], [1, 1], 300  # a part underflows, but one that was fading
     yield [[1e300, 2e300], [5e300, 2e300]], [1e300, 1e-300], 2

@@ -154,9 +154,8 @@ def past_rank(trial: Trial) -> Measurements:
         x, y = (np.where(allowed < inf, scores, 0) for scores in (given.rows, right))
         least = lengths(inner.truth.parts, 1) / trial.tolerance.query_lengths
         factor = np.clip((x * y).sum(axis=1) / (y * y).sum(axis=1), least, 1)
-        spread = lengths(np.where(allowed < inf, allowed, 0), 1) / lengths(
-            y, 1
-        )  # the error in that factor
+        # The error in that factor
+        spread = lengths(np.where(allowed < inf, allowed, 0), 1) / lengths(y, 1)
         allowed = np.where(np.isnan(factor)[:, None], inf, allowed + spread[:, None])
         yield from by_query(trial, "cosines past the rank", given, right * factor[:, None], allowed)
 

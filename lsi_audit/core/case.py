@@ -39,9 +39,8 @@ class Case:
         None  # a user's own matrix, which is never written: its files' SHA-256, if any
     )
     origin: tuple[str, list[int]] | None = None  # the family and the choices that made it
-    steps: tuple[
-        tuple[Step, int], ...
-    ] = ()  # a history: each step, and how many more of the documents it brings
+    # A history: each step, and how many more of the documents it brings
+    steps: tuple[tuple[Step, int], ...] = ()
     handed_as: "Case | None" = None  # the counts, if this is what the subject should make of them
     nudge: int = 0  # unless 0, it seeds the choice of entries that the subject gets one unit in the last place lower
 
@@ -117,9 +116,8 @@ class Case:
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in vars(self).items() if name != "scaled"
-        }  # cheaper to make than to send
+        # Cheaper to make than to send
+        return {name: value for name, value in vars(self).items() if name != "scaled"}
 
 
 def shift(array: ArrayLike, power: Array | NDArray[np.intc] | float) -> Array:
@@ -140,9 +138,8 @@ def within(array: Array, low: float, high: float) -> bool:
 
 
 def lengths(vectors: Array, axis: int = 0) -> Array:
-    if (
-        vectors.size > 10_000 and vectors.ndim == 2
-    ):  # which needs no copy, but takes longer to start
+    if vectors.size > 10_000 and vectors.ndim == 2:
+        # which needs no copy, but takes longer to start
         return np.sqrt(np.einsum("ij,ij->" + "ji"[axis], vectors, vectors))
     return np.sqrt(np.add.reduce(vectors * vectors, axis))
 

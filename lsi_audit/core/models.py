@@ -46,7 +46,8 @@ def members(model: Any, names: Iterable[str] = (*ARRAYS, *METHODS)) -> dict[str,
     if (
         hasattr(model, "num_topics")
         and getattr(getattr(model, "projection", None), "u", None) is not None
-    ):  # gensim
+    ):
+        # gensim
         return {
             "u": model.projection.u[:, : model.num_topics],
             "s": model.projection.s[: model.num_topics],

@@ -38,9 +38,8 @@ def failure(
         if measurement.query is None
         else _query(case.source.queries[at[0]] if at else measurement.query)
     )
-    if (
-        case.files is not None
-    ):  # any array but the singular values may be, or give away, the user's own entries
+    if case.files is not None:
+        # any array but the singular values may be, or give away, the user's own entries
         if measurement.given is not s or s is None:
             both, plot = (measurement.right, measurement.given), None
             right, given = (

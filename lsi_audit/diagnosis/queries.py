@@ -50,9 +50,8 @@ def wrong_queries(trial: Trial) -> Iterator[tuple[Diagnosis, Array]]:
             for query in source.queries
         ]
         yield REFITTED, np.hstack(with_corpus).T[:, terms]
-    if (
-        trial.subject.input == "texts"
-    ):  # its words, in their order, land on the first words of the vocabulary
+    if trial.subject.input == "texts":
+        # its words, in their order, land on the first words of the vocabulary
         spelled = np.array([word(term) for term in range(len(terms))])
         order, vocabulary = np.argsort(spelled), np.argsort(spelled[terms])
         moved = np.zeros((len(source.queries), terms.sum()))

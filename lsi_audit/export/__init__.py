@@ -41,9 +41,8 @@ def export(directory: Path, progress: Progress = lambda stage, total: None) -> i
         generator=f"lsi-audit {metadata.version('lsi-audit')}",
         cases=[case for case in cases if case],
     )
-    text = (
-        msgspec.json.encode(found).decode().replace('{"id":', '\n{"id":') + "\n"
-    )  # a line for each case
+    # A line for each case
+    text = msgspec.json.encode(found).decode().replace('{"id":', '\n{"id":') + "\n"
     schema = resources.files("lsi_audit").joinpath("schemas/vectors.json").read_text("utf-8")
     storage.write({directory / FILES[0]: text, directory / FILES[1]: schema})
     return len(found.cases)
@@ -54,9 +53,8 @@ def vector(family: str, number: int, finds: str) -> Vector | None:
     """None if a sound implementation could overflow on that case, or nothing about it is decided."""
     case = FAMILIES[family].sample(0, number)
     ordinary = [within(query, LOW, HIGH) for query in case.queries]
-    if (
-        within(case.entries, LOW, HIGH) and family != "queries" and any(ordinary)
-    ):  # so that it has one severity
+    if within(case.entries, LOW, HIGH) and family != "queries" and any(ordinary):
+        # so that it has one severity
         case = Case(
             case.matrix,
             case.k,

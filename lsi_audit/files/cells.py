@@ -19,12 +19,11 @@ Row = tuple[int, list[str]]  # a line's number, and its cells
 SEPARATORS = "\t;|,"
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 TOTAL = re.compile(r"(grand )?(totals?|sums?|all):?", re.IGNORECASE)
-GROUPED = re.compile(
-    r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
-)  # 1,234 or 1.234: a thousand and more, or one and a bit?
+# 1,234 or 1.234: a thousand and more, or one and a bit?
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 # Not numbers, yet not labels either: a missing value, a spreadsheet's error, or a number in fancy dress.
 DAMAGED = re.compile(
-    r"|NA|N/A|NaN|nan|NULL|-?[Ii]nf(inity)?|#N/A|#[A-Z/0]+[!?]|[-+−($€'=\s]*\d[\d\s.,'’%)eE+-]*",
+    r"|NA|N/A|NaN|nan|NULL|-?[Ii]nf(inity)?|#N/A|#[A-Z/0]+[!?]|[-+−($€'=\s]*\d[\d\s.,'’%)eE+-]*"
 )
 
 
@@ -162,9 +161,8 @@ class Numbers:
     def __init__(self, separator: str) -> None:
         self.separator = separator
         self.example: dict[str, str] = {}  # by mark
-        self.plain: set[str] = (
-            set()
-        )  # the marks that were seen where they cannot be grouping digits
+        # The marks that were seen where they cannot be grouping digits
+        self.plain: set[str] = set()
 
     def read(self, rows: list[Row], offset: int) -> Array:
         """`offset` cells stand before these in each line."""

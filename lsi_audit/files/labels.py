@@ -47,9 +47,8 @@ class Labelled:
     )
     path: Path | None = None
     options: tuple[str, ...] = ()  # those that it was read with
-    parts: Mapping[str, str] = field(
-        default_factory=dict
-    )  # for a folder, the SHA-256 of each shard
+    # For a folder, the SHA-256 of each shard
+    parts: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
     @classmethod

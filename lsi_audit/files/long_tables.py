@@ -31,9 +31,8 @@ def read_long(rows: list[Row], labels: str | None, numbers: Numbers) -> Labelled
     if len(top) < 3 or len(rows) < 2:
         return None
     roles = _roles(top) if len(top) == 3 or labels in (None, "long") else None
-    numbered = (
-        len(top) == 4 and not top[0] and all(cells[0].isdigit() for _, cells in rows[1:])
-    )  # by R or pandas
+    # By R or pandas
+    numbered = len(top) == 4 and not top[0] and all(cells[0].isdigit() for _, cells in rows[1:])
     row, column, count = roles or (numbered + 0, numbered + 1, numbered + 2)
     body = rows[1:] if roles or numbered or not NUMBER.fullmatch(top[2]) else rows
     triples = [(cells[row], cells[column], cells[count]) for _, cells in body]

@@ -154,7 +154,7 @@ def as_queries(value: Any, corpus: Labelled, notes: list[str]) -> Labelled:
         0 if axis.numbered else len(known & set(axis.labels or []))
         for axis in (table.rows, table.columns)
     )
-    one_row = table.shape[0] == 1 < table.shape[1] and not (
+    one_row = table.shape[0] == 1 < min(terms, table.shape[1]) and not (
         down or table.rows.open or table.oriented
     )
     if across > down or one_row:

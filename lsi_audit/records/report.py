@@ -128,9 +128,8 @@ class SubjectRecord(Struct, frozen=True):
     arguments: str  # what follows the case file in a replay command
     note: str = ""
     value_error: float | None = None  # for approximate solvers: the worst relative error reached
-    reach: dict[
-        str, int
-    ] = {}  # the largest size that it answered on the ladder, by what that counts
+    # The largest size that it answered on the ladder, by what that counts
+    reach: dict[str, int] = {}
     probed: list[str] = []  # the claims that it did not state
     remarks: list[str] = []  # what else the probe and the run noticed
     files: dict[str, str] = {}  # the SHA-256 of its code

@@ -90,9 +90,8 @@ def _merged(runner: Runner, first: Pass, failing: list[Result]) -> dict[str, tup
         )
         finding.results.append(result)
         finding.cases |= {(result.family, case) for case in first.failing(result.name)}
-        finding.areas.add(
-            check.name if check is given else check.area
-        )  # an exception explains no wrong number
+        # An exception explains no wrong number
+        finding.areas.add(check.name if check is given else check.area)
         finding.symptom &= check.role is Role.SYMPTOM
     # A finding can only join one that stands before it.
     aliasing = any(finding.areas == {"aliasing"} for finding in found.values())
@@ -160,9 +159,8 @@ def _follows(finding: Finding, host: Finding, named: bool) -> bool:
         return True
     if _is_echo(finding, host):
         return True
-    if (
-        finding.cause == SCALE and not host.advice
-    ):  # it is not the scale, if ordinary cases fail in the same way
+    if finding.cause == SCALE and not host.advice:
+        # it is not the scale, if ordinary cases fail in the same way
         return bool(finding.areas & host.areas) or shared >= OVERLAP
     if named:
         return shared >= 2 * OVERLAP

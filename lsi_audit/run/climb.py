@@ -16,9 +16,8 @@ class Climb:
     warm_up: float
     reach: dict[str, int]
     stops: dict[str, str]
-    last: dict[str, tuple[int, float]] = field(
-        default_factory=dict
-    )  # by count: a size, and the seconds that it took
+    # By count: a size, and the seconds that it took
+    last: dict[str, tuple[int, float]] = field(default_factory=dict)
     ended: set[str] = field(default_factory=set)
 
     def goes_on(self, case: Case, fits: bool) -> bool:

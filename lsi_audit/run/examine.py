@@ -144,10 +144,8 @@ def _examine(
                 fatal[survives.name] = death(
                     case, truth, survives if error is answer else check, str(error)
                 )
-            times[check], start = (
-                monotonic() - start,
-                monotonic(),
-            )  # the first check is charged with the fit
+            # The first check is charged with the fit
+            times[check], start = (monotonic() - start, monotonic())
         failures = _explained(trial, verdicts, case, warning, timeout, explained)
         seen = effect(trial) if failures and realistic(trial.case, trial.truth) else None
     outcomes = {

@@ -94,9 +94,8 @@ def explore(
         def search(drawn_case: tuple[str, Case]) -> None:
             attempt(*drawn_case, smallest)  # noqa: B023
 
-        with suppress(
-            Found, TimeIsUp, HypothesisException
-        ):  # a failure that does not repeat still counts
+        with suppress(Found, TimeIsUp, HypothesisException):
+            # a failure that does not repeat still counts
             search()
         for solved, failed in smallest:
             findings.append(solved)

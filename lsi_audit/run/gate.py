@@ -17,11 +17,8 @@ PLAINLY_WRONG = 1e12  # sizes above this are all alike: the answer has no right 
 CHANCE = 1e-4  # that one look at an unchanged rate finds it higher
 CONFIRM = 12  # passes in which a steady regression must show
 RECURS = 9  # of those, in which a failure must come back in a family that was calm
-LOOKS = {
-    4: 0.3,
-    CONFIRM: 0.05,
-    36: 0.0,
-}  # after so many passes, go on only if the p-value is below this
+# After so many passes, go on only if the p-value is below this
+LOOKS = {4: 0.3, CONFIRM: 0.05, 36: 0.0}
 TRIALS = 60  # that an unsteady subject gets in an erratic family, whatever its first pass shows
 VERSION_1_PASSES = 5  # of which it recorded the worst
 

@@ -9,9 +9,8 @@ from lsi_audit.records.report import Result
 @dataclass(frozen=True)
 class Pass:
     results: list[Result] = field(default_factory=list)
-    margins: dict[str, dict[int, float]] = field(
-        default_factory=dict
-    )  # by result: for each case due, 0 if undecided
+    # By result: for each case due, 0 if undecided
+    margins: dict[str, dict[int, float]] = field(default_factory=dict)
     refused: dict[str, set[str]] = field(default_factory=dict)  # as in `Standing.refused`
     unsteady: set[str] = field(default_factory=set)  # the families in which two calls differed
 

@@ -41,9 +41,8 @@ class Runner:
     warm_up: float = 0  # seconds that its first call in a process may add
     value_errors: list[float] = field(default_factory=list)  # on the realistic families
     signs_vary: bool = False
-    reach: dict[str, int] = field(
-        default_factory=dict
-    )  # the largest size answered, by what it counts
+    # The largest size answered, by what it counts
+    reach: dict[str, int] = field(default_factory=dict)
     stops: dict[str, str] = field(default_factory=dict)  # why it was checked no further
 
     def __post_init__(self) -> None:

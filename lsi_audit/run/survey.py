@@ -16,11 +16,8 @@ from lsi_audit.run.passes import Pass, Rerun, refuser, split
 
 WORSE = 4  # times the known size
 GLANCE = 4  # further passes over a family that fails, refuses, is near its bounds or is unsteady
-TRIALS, FEWEST, MOST = (
-    384,
-    12,
-    24,
-)  # an erratic family gets passes for so many trials, within those limits
+# An erratic family gets passes for so many trials, within those limits
+TRIALS, FEWEST, MOST = (384, 12, 24)
 NEAR = 0.55  # a margin that other rounding might lift above 1
 
 

@@ -53,9 +53,8 @@ class Job(NamedTuple):
     read: Mapping[str, Any]  # the claims that come from a probe or the baseline
     timeout: float
     attempt: int
-    explained: Collection[
-        tuple[str, Severity | None]
-    ] = ()  # the failures that need no more evidence
+    # The failures that need no more evidence
+    explained: Collection[tuple[str, Severity | None]] = ()
     tamed: bool = True
     memory: int = 0  # bytes that a case may take, if that is limited
 

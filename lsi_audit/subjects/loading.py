@@ -65,9 +65,8 @@ class Target:
                 f"a subject is a name or a Subject(name, fit), not a {type(subject).__name__}"
             )
         if subject not in BUILT_IN and ":" not in subject:
-            subject = " ".join(
-                masked_words(subject.split())
-            )  # it may be a command without its prefix
+            # It may be a command without its prefix
+            subject = " ".join(masked_words(subject.split()))
             hint = "".join(
                 f" Did you mean {name}?" for name in get_close_matches(subject, BUILT_IN, 1)
             )
@@ -85,9 +84,8 @@ class Target:
 
     def load(self) -> Subject:
         os.chdir(self.home)  # an earlier subject in this process may have left it
-        command_words(
-            self.source if isinstance(self.source, str) else "", {}, self.options
-        )  # which learns its secrets
+        # This learns its secrets.
+        command_words(self.source if isinstance(self.source, str) else "", {}, self.options)
         try:
             subject = replace(self._unclaimed(), **self.claims)
         except (UsageError, KeyboardInterrupt):

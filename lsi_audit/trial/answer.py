@@ -45,13 +45,11 @@ class Answer:
     similarities: Replies | None = None
     hits: list[Hits] | None = None
     refusals: list[tuple[int, Refusal]] = field(default_factory=list)  # by query
-    handed: list[tuple[str, Any, Array]] = field(
-        default_factory=list
-    )  # each object as given, and a copy
+    # Each object as given, and a copy
+    handed: list[tuple[str, Any, Array]] = field(default_factory=list)
     spoiled: list[str] = field(default_factory=list)  # the methods that changed their query
-    wavering: list[str] = field(
-        default_factory=list
-    )  # and those that refused a query once in two times
+    # And those that refused a query once in two times
+    wavering: list[str] = field(default_factory=list)
 
     def arrays(self) -> dict[str, Array]:
         """The members that do not depend on a query."""
@@ -65,9 +63,8 @@ class Answer:
             return None
         if self.vt is not None:
             return (self.u * self.s) @ self.vt
-        if (
-            self.documents is None or not 0 <= self.scaling <= 1
-        ):  # other powers may have underflowed
+        if self.documents is None or not 0 <= self.scaling <= 1:
+            # other powers may have underflowed
             return None
         return (self.u * np.copysign(np.abs(self.s) ** (1 - self.scaling), self.s)) @ self.documents
 

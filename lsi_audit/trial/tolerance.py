@@ -45,9 +45,8 @@ class Tolerance:
     @cached_property
     def reconstruction(self) -> float:
         if self.decides and self.next <= self.delta:
-            return (
-                self.delta + 2 * self.next
-            )  # nothing of size is cut off, so the gap does not matter
+            # Nothing of size is cut off, so the gap does not matter
+            return self.delta + 2 * self.next
         return self.delta + self.theta * self.next if self.theta < inf else inf
 
     @cached_property

@@ -44,12 +44,10 @@ class Trial:
         self.tolerance = Tolerance(case, truth, subject)
         self.unsteady = False  # set once two calls have differed in any bit
         self.signs_vary = False  # and once they have differed in a sign
-        self.all_changes: dict[
-            bool, list[Measurement]
-        ] = {}  # tried together, with and without signs
-        self.known = (
-            subject.weighting != UNKNOWN
-        )  # whether the truth is that of the subject's own weights
+        # Tried together, with and without signs
+        self.all_changes: dict[bool, list[Measurement]] = {}
+        # Whether the truth is that of the subject's own weights
+        self.known = subject.weighting != UNKNOWN
 
     @property
     def remote(self) -> bool:

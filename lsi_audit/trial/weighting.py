@@ -13,10 +13,8 @@ from lsi_audit.core.case import Array, Case
 from lsi_audit.core.errors import Unsupported, UsageError, describe
 from lsi_audit.core.subject import Subject
 
-MAX_WORDS, MAX_COUNT = (
-    5_000_000,
-    100_000,
-)  # in a corpus that is written out, and of one word in a text
+# In a corpus that is written out, and of one word in a text
+MAX_WORDS, MAX_COUNT = (5_000_000, 100_000)
 SYLLABLES = [consonant + vowel for consonant in "bdfgjmnpv" for vowel in "aiou"]
 
 

@@ -186,3 +186,9 @@ def test_values_of_one_do_not_hide_the_scaling():
 def test_rounding_the_first_vector_is_not_taken_for_a_missing_component():
     s = np.append(1e5, 0.9 ** np.arange(119))
     assert certify(U * s @ VT, (U[:, :K].round(4), s[:K], VT[:K].round(4))).verdict != "wrong"
+
+
+def test_normalised_noise_and_a_corpus_of_one_term():
+    index = {"u": [[1.0], [0]], "s": [3.0], "documents": [[1.0], [-1]]}  # the second document has no part
+    assert certify(np.diag([3.0, 1]), index).verdict == "exact"
+    assert certify([[3.0, 4]], ([[1.0]], [5.0]), queries=[[1, 2, 3]]).rankings.queries == 3
