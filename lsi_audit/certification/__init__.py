@@ -17,7 +17,7 @@ from lsi_audit.certification.findings import Findings, decide, measure, outcomes
 from lsi_audit.certification.index import UNORDERED, as_index
 from lsi_audit.certification.inspection import Inspection
 from lsi_audit.certification.rankings import Queries, some_documents
-from lsi_audit.certification.sources import sources
+from lsi_audit.certification.sources import Sources, sources
 from lsi_audit.core.case import shift
 from lsi_audit.core.errors import UsageError
 from lsi_audit.core.models import is_text
@@ -70,14 +70,7 @@ def certify(
     notes = list(given.corpus.notes)
     index, labelled = as_index(given.model, given.corpus, precision, notes)
     table = None if given.queries is None else as_queries(given.queries, labelled, notes)
-    answers = None
-    if results is not None and table:
-        answers = read_run(
-            Path(results),
-            (table.columns, table.shape[1]),
-            (labelled.columns, labelled.shape[1]),
-            top,
-        )
+    answers = read_run(Path(results), table, labelled, top) if results and table else None
 
     def on_pass() -> None:
         next(passes)
@@ -87,35 +80,27 @@ def certify(
     seen = Inspection(labelled, corpus, index, seed, 1 if scaling is None else scaling)
     if refusal := unmatched(seen):
         raise UsageError(refusal)
-    if search and table is None:
-        if given.weighted:
-            raise UsageError(
-                "search needs queries, as the model weights the corpus before it is seen here"
-            )
-        table = Labelled(
-            corpus.documents(some_documents(corpus.shape[1], seed)).T * 2.0**corpus.exponent
-        )
-    if search and table:
+    if search:
+        table = table or _sampled(seen, given)
         vectors = (row.toarray().ravel() for row in table.values.T.tocsr())
         answers = serving.ask(search, given.asked or vectors, table.shape[1], top, progress)
     asked = Queries.of(table) if table else None if overlap is None else Queries.sampled(seen)
-    service = (
-        serving.service(seen, asked, answers, scaling, top)
-        if asked and answers and not malformed(seen)
-        else None
-    )
+    service = None
+    if asked and answers and not malformed(seen):
+        service = serving.service(seen, asked, answers, scaling, top)
     found = measure(seen, asked, accuracy, service.scaling if service else seen.scaling, top)
 
     verdict, cause = decide(found)
-    if verdict == "wrong" and (
-        guess := {UNORDERED.format(kind) for kind in ("terms", "documents")} & set(notes)
-    ):
+    guess = {UNORDERED.format(kind) for kind in ("terms", "documents")} & set(notes)
+    if verdict == "wrong" and guess:
         raise UsageError(
             f"{min(guess)} That does not fit ({cause}), so give the index as tables with labels"
         )
     past = found.past if verdict != "exact" else None
     decided = outcomes(found, service, accuracy, overlap)
     evidence = _evidence(seen, found)
+    notes += _notes(found, verdict, index.precision, asked is not None, served and not service)
+    members = model.values() if isinstance(model, Mapping) else []
     certificate = Certificate(
         verdict=verdict,
         exit_code=1 if "fail" in decided.values() else 3 if "undecided" in decided.values() else 0,
@@ -136,18 +121,12 @@ def certify(
         damaged=found.damage.names if found.damage else {},
         value_errors=found.value_errors,
         vector_errors=found.vector_errors,
-        notes=notes
-        + _notes(found, verdict, index.precision, asked is not None, served and not service),
+        notes=notes,
         digests={"matrix": given.digest, "index": index.digest},
         environment=environment(),
         created=now(),
         command=command(),
-        files=digests(
-            matrix,
-            *(model.values() if isinstance(model, Mapping) else []),
-            queries,
-            results and Path(results),
-        ),
+        files=digests(matrix, *members, queries, results and Path(results)),
         passes=next(passes),
         seconds=round(perf_counter() - started, 3),
         **evidence,
@@ -176,6 +155,15 @@ def _check(
         raise UsageError("search is a function of a query and n, and stands in place of results")
     if results is not None and queries is None:
         raise UsageError("--results needs the --queries that it answers")
+
+
+def _sampled(seen: Inspection, given: Sources) -> Labelled:
+    """Documents to put to a service, in the user's own units."""
+    if given.weighted:
+        raise UsageError("search needs queries, as the model weights the corpus before we see it")
+    corpus = seen.corpus
+    rows = corpus.documents(some_documents(corpus.shape[1], seen.seed))
+    return Labelled(rows.T * 2.0**corpus.exponent)
 
 
 def _notes(

@@ -25,7 +25,7 @@ class Findings:
     vector_errors: list[float] = field(default_factory=list)
     rankings: Rankings | None = None
     past: History | None = None
-    measured: bool = True  # or else it is not worth it
+    measured: bool = True  # False where the damage leaves nothing worth measuring
 
     @property
     def error(self) -> float | None:

@@ -5,19 +5,17 @@ from pathlib import Path
 from unicodedata import normalize
 
 from lsi_audit.core.errors import printable
-from lsi_audit.files.labels import Axis
+from lsi_audit.files.labels import Labelled
 from lsi_audit.files.limits import MAX_LINES
 from lsi_audit.files.matrices import reading
 from lsi_audit.files.text import blocks
 
 
-def read_run(
-    path: Path, queries: tuple[Axis, int], documents: tuple[Axis, int], top: int
-) -> list[list[int]]:
+def read_run(path: Path, queries: Labelled, corpus: Labelled, top: int) -> list[list[int]]:
     """For each query, the documents' numbers by rank. Equal ranks go by falling score."""
-    hits: list[list[tuple[float, float, int]]] = [[] for _ in range(queries[1])]
+    hits: list[list[tuple[float, float, int]]] = [[] for _ in range(queries.shape[1])]
     with reading(path):
-        asked, found = _Ids("query", *queries), _Ids("document", *documents)
+        asked, found = _Ids("query", queries), _Ids("document", corpus)
         for number, line in enumerate(
             chain.from_iterable(block.split("\n") for block in blocks(path)), 1
         ):
@@ -40,7 +38,7 @@ def read_run(
                 raise ValueError(f"line {number:,}: {error}") from None
         if not any(hits):
             raise ValueError("it holds no hits")
-        if (depth := max(map(len, hits))) < min(top, documents[1] // 2):
+        if (depth := max(map(len, hits))) < min(top, corpus.shape[1] // 2):
             raise ValueError(f"it holds at most {depth} hits for a query, so pass --top {depth}")
     return [[document for *_, document in sorted(some, key=lambda hit: hit[:2])] for some in hits]
 
@@ -48,10 +46,10 @@ def read_run(
 class _Ids:
     """Labels, or else numbers from 0."""
 
-    def __init__(self, kind: str, axis: Axis, count: int) -> None:
-        self.kind, self.count = kind, count
-        self.places = {label: i for i, label in enumerate(axis.labels or [])}
-        if 0 < len(self.places) < count:
+    def __init__(self, kind: str, table: Labelled) -> None:
+        self.kind, self.count = kind, table.shape[1]
+        self.places = {label: i for i, label in enumerate(table.columns.labels or [])}
+        if 0 < len(self.places) < self.count:
             raise ValueError(f"two of the {kind} labels are the same, so ids cannot name them")
 
     def __getitem__(self, name: str) -> int:
