@@ -49,7 +49,12 @@ def sources(matrix: Any, model: Any, queries: Any, progress: Progress) -> Source
         k = np.size(model.get("s", ())) or None
         model = {name: _vectors(x, k) if _is_similarity(x) else x for name, x in model.items()}
     asked = None
-    if queries is not None:
+    if isinstance(queries, Mapping):  # what the service is asked, and the vector that it stands for
+        queries, asked = (
+            _from_array(_columns(queries), before, terms, "the queries")[0],
+            list(queries),
+        )
+    elif queries is not None:
         queries, asked = _encoded(
             [queries] if isinstance(queries, str) else queries, before, terms, "the queries"
         )
@@ -67,6 +72,15 @@ def sources(matrix: Any, model: Any, queries: Any, progress: Progress) -> Source
         asked,
         bool(before),
     )
+
+
+def _columns(queries: Mapping[Any, Any]) -> Labelled:
+    try:
+        return Labelled(np.column_stack([np.ravel(x) for x in queries.values()]), oriented=True)
+    except ValueError:
+        raise UsageError(
+            "each of the queries must map to a vector with an entry for each term"
+        ) from None
 
 
 def _taken_apart(model: Any) -> tuple[list[Any], Any, list[Any], dict[str, Any]]:

@@ -250,3 +250,9 @@ def test_a_service_is_not_cleared_by_answers_that_cannot_be_scored():
     noise = certify(matrix, index, queries=queries, search=lambda q, n: [(N + j, 1) for j in range(n)], overlap=0.5)
     unasked = certify(matrix, index, queries=0 * queries, search=lambda q, n: [], overlap=0.5)
     assert (noise.exit_code, unasked.exit_code) == (1, 3)
+
+
+def test_a_service_that_takes_texts():
+    queries = {f"secret {i}": q for i, q in enumerate(QUERIES.T)}
+    found = certify(A, (U, S), queries=queries, search=lambda text, n: searcher()(queries[text], n - 1))
+    assert (found.service.overlap.mean, "secret" in repr(found)) == (pytest.approx(0.9), False)
