@@ -49,23 +49,18 @@ class Probe:
     def read(self) -> dict[str, Any]:
         """The claims that it adds."""
         before = self.subject
-        for corner in range(5):
-            matrix = np.array(WORDS if before.weights else COUNTS, float)
-            matrix[0, 0] += corner
-            queries = np.vstack(
-                [np.resize([1.0, 0, 2, 0, 1], len(matrix)), *matrix.T[: 2 * before.weights]]
-            )
-            case = Case(matrix, 2, queries)
-            with suppress(*STOPPED):
-                trial = trial_for(replace(before, scaling=0), case, solve(case, quick=True)[0])
-                self.trials += [trial] if trial.answer else []
-            if self.trials and before.scaling is not None and not before.weights:
-                break
+        self._try(before)
+        remote = getattr(before.fit, "remote", False) is True
+        if not (self.trials or remote) and before.input == "matrix":
+            self._try(replace(before, input="texts"))
+            if self.trials:
+                self._set(input="texts")
+                self.notes.append("It takes texts and no matrix, so --input texts was assumed.")
         if self.trials:
             with suppress(*STOPPED):
                 self.notes += lookalikes(self.trials[0].model)
             self._normalised()
-            if before.weighting in (None, PROBE) and before.weights:
+            if before.weighting in (None, PROBE) and self.subject.weights:
                 self._weighting()
             self._scaling()
             self._updates()
@@ -75,6 +70,20 @@ class Probe:
             for name, value in vars(self.subject).items()
             if value is not getattr(before, name)
         }
+
+    def _try(self, subject: Subject) -> None:
+        for corner in range(5):
+            matrix = np.array(WORDS if subject.weights else COUNTS, float)
+            matrix[0, 0] += corner
+            queries = np.vstack(
+                [np.resize([1.0, 0, 2, 0, 1], len(matrix)), *matrix.T[: 2 * subject.weights]]
+            )
+            case = Case(matrix, 2, queries)
+            with suppress(*STOPPED):
+                trial = trial_for(replace(subject, scaling=0), case, solve(case, quick=True)[0])
+                self.trials += [trial] if trial.answer else []
+            if self.trials and subject.scaling is not None and not subject.weights:
+                break
 
     def _normalised(self) -> None:
         """A service may keep unit vectors under our name for ΣᵖVᵀ. Its scores show whether they are right."""

@@ -131,3 +131,8 @@ def test_a_program_takes_texts_and_gives_hits(cli, tmp_path, order, code):
 
 def test_each_term_has_a_word_of_its_own():
     assert len({word(term) for term in range(0, 800_000, 7)}) == len(range(0, 800_000, 7))
+
+
+def test_a_service_of_texts_is_not_accused_for_a_forgotten_claim():
+    found = audit(f"{ROOT}/examples/service.py:Service", only="search.*[short]", profile="quick", jobs=0)
+    assert (found.exit_code, found.subjects[0].claims["input"]) == (0, "texts")
