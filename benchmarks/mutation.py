@@ -35,7 +35,7 @@ REFERENCE = {  # the checks that run each file's code
     "lsi_ref/lsi.py": lambda check: not check.startswith(("associate", "contract.search")),
 }
 TESTED = {
-    "lsi_audit/certification/findings.py": "certify served damage",
+    "lsi_audit/certification/findings.py": "certify served damage large",
     "lsi_audit/core/measurement.py": "measurement",
     "lsi_audit/run/gate.py": "gate_rules",
     "lsi_audit/run/results.py": "results",

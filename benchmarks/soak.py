@@ -70,7 +70,7 @@ def batches(tasks, jobs):
             yield found
 
 
-def main(cases=505_000, jobs=2, first_seed=1000, *names):
+def main(cases=532_000, jobs=2, first_seed=1000, *names):
     tasks, shares = [], {name: SHARE[name] for name in names or SHARE if SHARE[name]}
     for name, share in shares.items():
         count = int(cases * share / sum(shares.values())) + 1

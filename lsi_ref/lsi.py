@@ -32,7 +32,7 @@ class LSI:
         """Keep the k largest singular triplets of a terms × documents matrix."""
         a, exponent = normalised(checked(matrix, "matrix", 2, limits=limits))
         k = checked_integer(k, "k", least=1)
-        u, s, vt = np.linalg.svd(a, full_matrices=False)
+        u, s, vt = _svd(a)
         rank = int(np.count_nonzero(s > RESOLUTION * s[0]))
         if k > rank:
             raise ValueError(f"k = {k} exceeds the numerical rank, {rank}")
@@ -94,6 +94,15 @@ def _restored(scaled: Array, exponent: int, name: str) -> Array:
 def _frozen(array: Array) -> Array:
     """A copy on an immutable buffer, so that not even `setflags` makes it writable."""
     return np.frombuffer(array.tobytes()).reshape(array.shape)
+
+
+def _svd(a: Array) -> tuple[Array, Array, Array]:
+    """LAPACK gives up on a rare sparse matrix. In the reverse order it meets another bidiagonal one."""
+    try:
+        return np.linalg.svd(a, full_matrices=False)
+    except np.linalg.LinAlgError:
+        u, s, vt = np.linalg.svd(a[::-1, ::-1], full_matrices=False)
+        return u[::-1], s, vt[:, ::-1]
 
 
 def _tie_message(k: int, cuts: np.ndarray) -> str:

@@ -67,7 +67,12 @@ def verified_svd(matrix: Array) -> tuple[Array, Array, Array, float]:
 
     That matrix is QΣZᵀ, where Q and Z are the orthonormal matrices nearest to U and V.
     """
-    u, s, vt = np.linalg.svd(matrix, full_matrices=False)
+    try:
+        u, s, vt = np.linalg.svd(matrix, full_matrices=False)
+    except np.linalg.LinAlgError:  # divide and conquer gives up on about one sparse matrix in 400,000
+        from scipy.linalg import svd
+
+        u, s, vt = svd(matrix, full_matrices=False, lapack_driver="gesvd")
     left, right = defect(u)[1], defect(vt.T)[1]
     product, step = np.zeros_like(matrix), 64  # short sums keep the rounding bound near the rounding
     for i in range(0, len(s), step):

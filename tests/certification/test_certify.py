@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.sparse.linalg import svds
 
 from lsi_audit import UsageError, certify
+from lsi_audit.certification.findings import Findings, decide, outcomes
 from lsi_ref import LSI
 from oracles import circulant
 from tests.facts import BLOCKS, DEERWESTER
@@ -192,3 +193,18 @@ def test_normalised_noise_and_a_corpus_of_one_term():
     index = {"u": [[1.0], [0]], "s": [3.0], "documents": [[1.0], [-1]]}  # the second document has no part
     assert certify(np.diag([3.0, 1]), index).verdict == "exact"
     assert certify([[3.0, 4]], ([[1.0]], [5.0]), queries=[[1, 2, 3]]).rankings.queries == 3
+
+
+@pytest.mark.parametrize(
+    ("converged", "complete", "precise", "words"),
+    [(True, True, True, "cosines"), (True, True, False, "not true"), (False, None, True, "not true")],
+)
+def test_the_table_of_verdicts(converged, complete, precise, words):
+    found = Findings(None, converged, complete, precise, False, {"a singular value": (0.01, 0.02)})
+    assert (decide(found)[0], words in decide(found)[1]) == ("approximate", True)
+    assert [outcomes(found, None, most, None)["index"] for most in (0.015, 0.02)] == ["fail", "pass"]
+
+
+def test_only_an_exact_index_has_its_values_bounded_by_its_residuals():
+    exact = certify(A, RIGHT)
+    assert (len(exact.value_errors), 0 < exact.error < 1e-9) == (K, True)

@@ -61,9 +61,13 @@ def test_the_rounding_of_products_is_bounded(monkeypatch, documents):
     assert 0 < norm(exact(gram) - exact(a).T @ exact(a)) <= error < 1e-11
 
 
-def test_a_verified_svd_encloses_the_values():
+@pytest.mark.parametrize("gives_up", [False, True])
+def test_a_verified_svd_encloses_the_values(monkeypatch, gives_up):
+    if gives_up:
+        monkeypatch.setattr(np.linalg, "svd", Mock(side_effect=np.linalg.LinAlgError))
     matrix = counts(90, 70)
     _, s, _, error = verified_svd(matrix)
+    monkeypatch.undo()
     assert max(abs(Fraction(x) - low) for x, (low, _) in zip(s, enclose_svd(matrix, 30).values, strict=True)) <= error
     assert error < 1e-12 * s[0]
 

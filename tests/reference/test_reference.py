@@ -10,6 +10,8 @@ import pytest
 from numpy.testing import assert_allclose
 from pytest import approx  # noqa: PT013
 
+from lsi_audit import audit
+from lsi_audit.cases.families import FAMILIES
 from lsi_ref import LSI
 from tests.facts import BLOCKS, COSINES, TIES
 
@@ -162,3 +164,8 @@ def test_the_model_is_frozen():
     for array in (TWO.u, TWO.s, TWO.documents, TWO.singular_values):
         with pytest.raises(ValueError, match="WRITEABLE"):
             array.setflags(write=True)
+
+
+def test_a_matrix_on_which_some_builds_of_lapack_give_up():
+    matrix = FAMILIES["snippets"].sample(235300, 17).matrix
+    assert audit("reference", matrix=matrix, rank=3, only=["spectrum.*", "factors.*"], jobs=0).exit_code == 0
