@@ -44,6 +44,7 @@ class Probe:
         self.notes: list[str] = []
         self.source = Scaling.ASSUMED if subject.scaling is None else Scaling.CLAIMED
         self.trials: list[Trial] = []
+        self.raised = False
 
     @np.errstate(all="ignore")
     def read(self) -> dict[str, Any]:
@@ -51,7 +52,7 @@ class Probe:
         before = self.subject
         self._try(before)
         remote = getattr(before.fit, "remote", False) is True
-        if not (self.trials or remote) and before.input == "matrix":
+        if self.raised and not (self.trials or remote) and before.input == "matrix":
             self._try(replace(before, input="texts"))
             if self.trials:
                 self._set(input="texts")
@@ -81,6 +82,7 @@ class Probe:
             case = Case(matrix, 2, queries)
             with suppress(*STOPPED):
                 trial = trial_for(replace(subject, scaling=0), case, solve(case, quick=True)[0])
+                self.raised |= isinstance(trial.outcome, Refusal)
                 self.trials += [trial] if trial.answer else []
             if self.trials and subject.scaling is not None and not subject.weights:
                 break
