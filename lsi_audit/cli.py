@@ -334,10 +334,9 @@ def prove(
     matrix: Path, queries: Path, rows: str, labels: Labels, as_json: bool, **settings: Any
 ) -> None:
     """Print proved answers, for golden values."""
-    from oracles import Unproved
-
     from lsi_audit import exact
     from lsi_audit.reporting import terminal
+    from oracles import Unproved
 
     corpus, asked = _read(matrix, queries, rows, labels, err=as_json)
     notes: list[str] = []

@@ -6,13 +6,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from oracles import enclose_svd
 
 from lsi_audit.core.errors import UsageError
 from lsi_audit.core.progress import Progress
 from lsi_audit.files import storage
 from lsi_audit.files.labels import Axis, Labelled
 from lsi_audit.files.matrices import as_queries
+from oracles import enclose_svd
 
 VERSION = 1  # of the JSON
 MAX_PROJECTOR = 200  # terms

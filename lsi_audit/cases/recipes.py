@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
-from oracles import closed_form
 
 from lsi_audit.core.case import Array, Case
+from oracles import closed_form
 
 Pick = Callable[[int, int], int]  # an integer from low to high, both included
 Recipe = Callable[[Pick], Case]

@@ -8,7 +8,6 @@ from math import isqrt
 from typing import Any
 
 import numpy as np
-from oracles import closed_form
 
 from lsi_audit.cases.recipes import (
     Family,
@@ -25,6 +24,7 @@ from lsi_audit.cases.recipes import (
 )
 from lsi_audit.core.case import Array, Case
 from lsi_audit.core.rounding import RESOLUTION
+from oracles import closed_form
 
 FAMILIES: list[Family] = []
 family = partial(declared, FAMILIES)

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 from mpmath import mp
-from oracles import Comparison, Svd, Unproved, closed_form, cross_check, mpmath_svd
-from oracles.verified import verified_svd
 
 from lsi_audit.core.case import Array, Case, Mask
+from oracles import Comparison, Svd, Unproved, closed_form, cross_check, mpmath_svd
+from oracles.verified import verified_svd
 
 # In units of m · n · min(m, n):
 MPMATH_WORK = 30_000  # about a second
@@ -81,9 +81,10 @@ def _rounded(svd: Svd, case: Case) -> Truth:
 
 
 def _top(case: Case) -> tuple[Array, Array, Array, float]:
+    from scipy.sparse import csr_array
+
     from oracles.corpus import Corpus
     from oracles.partial import verified_top
-    from scipy.sparse import csr_array
 
     # Scaled already, so its exponent is 0
     return verified_top(Corpus.of(csr_array(case.scaled)), case.k)

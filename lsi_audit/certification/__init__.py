@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
-from oracles.corpus import Corpus
 
 from lsi_audit.certification import serving
 from lsi_audit.certification.accuracy import largest
@@ -29,6 +28,7 @@ from lsi_audit.files.runs import read_run
 from lsi_audit.records.certificate import Certificate, Drift, Verdict, Worst
 from lsi_audit.records.environment import command, environment, now
 from lsi_audit.reporting.certificate import check_directory, summary, write
+from oracles.corpus import Corpus
 
 __all__ = ["Certificate", "certify", "summary"]
 

@@ -158,7 +158,7 @@ def _missing(seen: Inspection, truth: Solution | None) -> str | None:
     """A larger direction is left out though the triplets are true ones, or one is lost among others that are kept."""
     held, last = seen.alone.held, seen.s[-1]
     in_u = seen.blurs["u"]  # whose rounding lets that much of the first component out
-    leak = 2 * held.max() * (in_u.relative + in_u.absolute * seen.corpus.shape[0] ** 0.5)
+    leak = 2 * held.max() * in_u.of_unit(seen.corpus.shape[0])
     excess = seen.missed.found - max(last, held[-1])
     by_rounding = seen.converged and excess > seen.rounding.delta + 2 * seen.drift.max()
     looseness = np.max(seen.drift * last / held, initial=0, where=held > 0)

@@ -5,11 +5,11 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
-from oracles.corpus import Corpus, with_entries
-from oracles.shards import Shard, joined
 
 from lsi_audit.certification.inspection import CEILING, Inspection
 from lsi_audit.core.case import Array
+from oracles.corpus import Corpus, with_entries
+from oracles.shards import Shard, joined
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,9 @@ def _updated(seen: Inspection) -> History | None:
     if not seen.pairs:
         return None
     documents, terms = seen.sides[-1]
-    off, n = documents.error > documents.blur + documents.noise, seen.corpus.shape[1]
+    off, n = documents.inexact, seen.corpus.shape[1]
     first = n - int(off[::-1].argmax())
-    if (terms.error > terms.blur + terms.noise).any() or not documents.length[first:].any():
+    if terms.inexact.any() or not documents.length[first:].any():
         return None
     return (
         History("updated", first)

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from oracles.corpus import Corpus
 
 from lsi_audit.certification.storage import Stored
 from lsi_audit.core.case import Array
@@ -17,6 +16,7 @@ from lsi_audit.core.subject import Precision
 from lsi_audit.files.corpora import resized
 from lsi_audit.files.disk import OnDisk
 from lsi_audit.files.labels import Axis, Labelled, listing, places
+from oracles.corpus import Corpus
 
 TRANSPOSED = "the matrix seems transposed. Add or drop --rows documents, or in Python pass X.T"
 UNORDERED = "A long table gives its {} no order, and the index has no labels for them: they were taken in turn."

@@ -5,12 +5,6 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from oracles.corpus import Corpus
-from oracles.krylov import ROUNDING
-from oracles.remainder import FAILURE, Remainder, cholesky_bound, lanczos_bound
-from oracles.ritz import PROVABLE_SIDE, Ritz, ritz
-from oracles.shards import joined
-from oracles.verified import defect, gamma, size
 
 from lsi_audit.certification.index import Index
 from lsi_audit.certification.storage import Convention, convention
@@ -23,6 +17,12 @@ from lsi_audit.core.measurement import Measurement
 from lsi_audit.core.rounding import Rounding
 from lsi_audit.files.labels import Labelled
 from lsi_audit.records.certificate import Bound, Missed
+from oracles.corpus import Corpus
+from oracles.krylov import ROUNDING
+from oracles.remainder import FAILURE, Remainder, cholesky_bound, lanczos_bound
+from oracles.ritz import PROVABLE_SIDE, Ritz, ritz
+from oracles.shards import joined
+from oracles.verified import defect, gamma, size
 
 # δ is relative to σ₁, so in float32, or beside one huge entry, it can exceed σₖ. No index is called exact with
 # a relative error above this in a value, in what it leaves out, or in a cosine.
@@ -130,9 +130,7 @@ class Inspection:
                 self.blurs[name].absolute > 0
                 or self.blurs[name].relative > self.rounding.format.eps
             )
-            return bool(
-                coarse and (documents.error <= documents.blur + documents.noise).all() and alone()
-            )
+            return bool(coarse and not documents.inexact.any() and alone())
 
         if not self.pairs:
             return alone()
@@ -151,11 +149,7 @@ class Inspection:
         """The size below which a value is only noise: none, unless U holds every document whole."""
         noise, in_u = self.rounding.noise, self.blurs["u"]
         if self.alone.orthonormality(self.alone.u).margin > 1:
-            noise += (
-                2
-                * self.rounding.top
-                * (in_u.relative + in_u.absolute * self.corpus.shape[0] ** 0.5)
-            )
+            noise += 2 * self.rounding.top * in_u.of_unit(self.corpus.shape[0])
         return (
             noise
             if max(self.sums.unheld.values()) <= max(CEILING, noise / self.rounding.top) ** 2
@@ -215,7 +209,7 @@ class Inspection:
         clear = s > max(self.own.noise, self.floor)
         last = s[clear].min(initial=np.inf)
         of_s = in_s.relative + float(shift(in_s.absolute, -self.corpus.exponent)) / last
-        of_u = in_u.relative + in_u.absolute * len(s) ** 0.5
+        of_u = in_u.of_unit(len(s))
         stored_u = in_u.absolute * np.linalg.norm(s) + self.floor
         if not self.pairs:  # AAᵀ magnifies an error in a late component by σ₁/σₖ
             right = np.divide(self.alone.aatu, s, out=u * s, where=clear)

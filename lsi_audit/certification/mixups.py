@@ -4,15 +4,15 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
-from oracles.corpus import terms_of, with_entries
-from oracles.shards import Shard
-from oracles.weights import WEIGHTINGS, Usage
 
 from lsi_audit.certification.inspection import Inspection
 from lsi_audit.certification.scoring import Formula, Scorer, View
 from lsi_audit.certification.storage import power
 from lsi_audit.certification.vectors import Vectors
 from lsi_audit.core.case import Array, lengths
+from oracles.corpus import terms_of, with_entries
+from oracles.shards import Shard
+from oracles.weights import WEIGHTINGS, Usage
 
 FITS = 0.05  # ‖AAᵀu − σ²u‖/σ²
 TRACED = 100  # documents

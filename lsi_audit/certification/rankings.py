@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from oracles.corpus import with_entries
 from scipy import sparse
 
 from lsi_audit.certification.accuracy import Solution
@@ -13,6 +12,7 @@ from lsi_audit.certification.scoring import Formula, Scorer, Top, View
 from lsi_audit.core.case import Array, lengths
 from lsi_audit.files.labels import Axis, Labelled
 from lsi_audit.records.certificate import Changed, Overlap, Rankings
+from oracles.corpus import with_entries
 
 SAMPLED = 500  # documents that stand in for queries
 PROBES = 20
@@ -62,7 +62,7 @@ def scorer(seen: Inspection) -> Scorer:
 
 
 def own_view(seen: Inspection, formula: Formula) -> View:
-    floor = max(seen.floor, seen.own.noise * (seen.floor > 0))
+    floor = seen.floor
     theta = min(seen.rounding.noise / seen.s[seen.s > floor].min(initial=np.inf), 1e-5)
     how = [None, *seen.conventions.values()][-1]
     return View(seen.index.u, seen.s, floor, theta, formula, how, seen.corpus.exponent)

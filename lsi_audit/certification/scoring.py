@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from oracles.corpus import Corpus
-from oracles.shards import Shard, joined, product
 
 from lsi_audit.certification.storage import Convention, Stored
 from lsi_audit.core.case import Array, lengths
+from oracles.corpus import Corpus
+from oracles.shards import Shard, joined, product
 
 CELLS = 1_000_000  # scores at a time
 

@@ -4,16 +4,16 @@ from dataclasses import dataclass, field, replace
 from math import inf
 
 import numpy as np
-from oracles import krylov
-from oracles.krylov import Brackets, Krylov
-from oracles.remainder import FAILURE, Remainder, lanczos_bound
-from oracles.ritz import PROVABLE_SIDE, gram_space, triplets
 
 from lsi_audit.certification.accuracy import Solution, errors, largest, precise, vector_errors
 from lsi_audit.certification.index import Index
 from lsi_audit.certification.inspection import CEILING, Inspection
 from lsi_audit.core.case import Array, shift
 from lsi_audit.records.certificate import Missed
+from oracles import krylov
+from oracles.krylov import Brackets, Krylov
+from oracles.remainder import FAILURE, Remainder, lanczos_bound
+from oracles.ritz import PROVABLE_SIDE, gram_space, triplets
 
 DENSE_SIDE = 2048  # up to which LAPACK on the smaller Gram matrix is as quick
 NARROW = 1.05  # a bracket's upper end over its lower

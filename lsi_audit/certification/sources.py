@@ -7,7 +7,6 @@ from itertools import chain, islice
 from typing import Any
 
 import numpy as np
-from oracles.shards import Local, Shard
 from scipy import sparse
 
 from lsi_audit.certification.index import TRAINED_ON, digest
@@ -19,6 +18,7 @@ from lsi_audit.files.corpora import spilled
 from lsi_audit.files.disk import OnDisk, Spill
 from lsi_audit.files.labels import Axis, Labelled
 from lsi_audit.files.matrices import as_matrix
+from oracles.shards import Local, Shard
 
 CHUNK = 5000  # documents of a stream
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from oracles.shards import DOCUMENTS
 
 from lsi_audit.core.case import Array, lengths, shift
+from oracles.shards import DOCUMENTS
 
 SCALINGS = (0, 1, 0.5, -1, 2)
 

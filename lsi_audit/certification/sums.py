@@ -5,14 +5,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from oracles.corpus import with_entries
-from oracles.ritz import Image
-from oracles.shards import Shard, product
-from oracles.verified import SplitGram
 
 from lsi_audit.certification.storage import Convention, power
 from lsi_audit.core.case import Array, lengths
 from lsi_audit.core.factors import Basis, Factors
+from oracles.corpus import with_entries
+from oracles.ritz import Image
+from oracles.shards import Shard, product
+from oracles.verified import SplitGram
 
 
 @dataclass(frozen=True, eq=False)

@@ -61,6 +61,11 @@ class Vectors:
         """The error against the vector's own length, where 1 means that nothing of it is right."""
         return np.fmin(self.error / np.maximum(self.kept, self.stored), 1)
 
+    @property
+    def inexact(self) -> Mask:
+        """By more than storage and rounding. A NaN is."""
+        return ~(self.error <= self.blur + self.noise)
+
     @cached_property
     def unexplained(self) -> Mask:
         return self.error > self.blur + self.noise + LEAST * self.length

@@ -4,7 +4,6 @@ from math import inf
 from operator import attrgetter
 
 import numpy as np
-from oracles import associate, associative_limit
 
 from lsi_audit.checks.declaration import Holds, Measurements, Role, Share, check
 from lsi_audit.core.case import Array
@@ -13,6 +12,7 @@ from lsi_audit.core.measurement import Measurement, holds, worst
 from lsi_audit.core.rounding import SMALL
 from lsi_audit.trial.answer import numbers
 from lsi_audit.trial.trial import Trial, called, everyday, offered
+from oracles import associate, associative_limit
 
 FAMILIES = ("counts", "weights", "signed", "blocks", "ties", "deficient", "rescaled", "queries")
 LONG = 100  # steps: enough to overflow a search on counts that does not normalise

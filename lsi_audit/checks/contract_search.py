@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from oracles import associate
 
 from lsi_audit.checks.associative import PROMISED, distance, search
 from lsi_audit.checks.bad_input import answers, fixed_clause, rejects, spoiled, strict
@@ -12,6 +11,7 @@ from lsi_audit.checks.declaration import Measurements
 from lsi_audit.core.errors import Malformed, Refusal, Unsupported
 from lsi_audit.core.measurement import holds
 from lsi_audit.trial.trial import Trial, offered
+from oracles import associate
 
 Search = tuple[Any, Any, int]  # a matrix, a query and the steps
 

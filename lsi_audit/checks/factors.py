@@ -226,9 +226,10 @@ def left_out(trial: Trial) -> float:
     q = np.linalg.qr(f.u.vectors)[0]
     if trial.case.cells < 100_000:
         return float(np.linalg.norm(a - q @ (q.T @ a), 2))
+    from scipy.sparse import csr_array
+
     from oracles.corpus import Corpus
     from oracles.remainder import lanczos_bound
-    from scipy.sparse import csr_array
 
     return lanczos_bound(Corpus.of(csr_array(a)), q, lambda b: b.high <= 1.01 * b.low, 0).low
 

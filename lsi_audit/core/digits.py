@@ -16,6 +16,10 @@ class Blur:
     absolute: float
     relative: float
 
+    def of_unit(self, entries: int) -> float:
+        """The most that it moved a vector of length 1."""
+        return self.relative + self.absolute * entries**0.5
+
 
 def blur(array: Array) -> Blur:
     """The coarsest grid that a sample lies on: of decimal places, significant digits or bits."""

@@ -6,11 +6,11 @@ from math import inf
 from typing import Any
 
 import numpy as np
-from oracles.corpus import Products
 
 from lsi_audit.core.case import Array, Mask, lengths
 from lsi_audit.core.measurement import Measurement, worst
 from lsi_audit.core.rounding import SMALL, Rounding
+from oracles.corpus import Products
 
 
 @dataclass(frozen=True, eq=False)

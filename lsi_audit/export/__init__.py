@@ -19,7 +19,7 @@ from lsi_audit.core.subject import Precision, Subject
 from lsi_audit.diagnosis.severity import HIGH, LOW, realistic
 from lsi_audit.files import storage
 from lsi_audit.records.vectors import Tolerances, Vector, Vectors
-from lsi_audit.trial.trial import MAX_ENTRIES, Trial, everyday
+from lsi_audit.trial.trial import MAX_ENTRIES, Trial, everyday, in_range
 
 SCALINGS = (0, 0.5, 1)
 SMALL = 600  # cells, beyond which a case has no reconstruction and two queries
@@ -72,7 +72,7 @@ def vector(family: str, number: int, finds: str) -> Vector | None:
     tolerances = {form: _tolerances(some) for form, some in trials.items() if _holds(some[0])}
     if "float64" not in tolerances:
         return None
-    plain = all(map(everyday, [case.entries, *case.queries])) and case.cells <= MAX_ENTRIES
+    plain = all(map(everyday, case.queries)) and case.cells <= MAX_ENTRIES
     whole = tolerances["float64"].reconstruction is not None
     return Vector(
         id=f"{family}-{number}",
@@ -80,9 +80,7 @@ def vector(family: str, number: int, finds: str) -> Vector | None:
         severity="wrong"
         if all(realistic(case, truth, query) for query in case.queries)
         else "extreme",
-        may_refuse=not (
-            plain and case.k < min(case.matrix.shape) and truth.gap >= 1e-6 * truth.s[0] > 0
-        ),
+        may_refuse=not (plain and trials["float64"][0].ordinary),
         matrix=case.matrix.tolist(),
         k=case.k,
         queries=case.queries.tolist(),
@@ -97,11 +95,7 @@ def vector(family: str, number: int, finds: str) -> Vector | None:
 
 def _holds(trial: Trial) -> bool:
     t = trial.tolerance
-    return _in_range(trial.case.entries, t.format) and t.decides and not t.huge_matrix
-
-
-def _in_range(array: Array, form: np.finfo) -> bool:
-    return within(np.abs(array), float(form.smallest_subnormal), float(form.max))
+    return in_range(trial.case.entries, t.format) and t.decides and not t.huge_matrix
 
 
 def _tolerances(trials: list[Trial]) -> Tolerances:
@@ -132,7 +126,7 @@ def _cosines(trial: Trial, truth: Truth) -> Array:
         t.cosine_rounding,
         np.where(owed(trial, truth.parts, truth.vt), t.true_cosines, np.inf),
     )
-    usable = [_in_range(query, t.format) for query in case.queries] & ~t.huge_queries(t.format)
+    usable = [in_range(query, t.format) for query in case.queries] & ~t.huge_queries(t.format)
     return np.where(usable[:, None], allowed, np.inf)
 
 

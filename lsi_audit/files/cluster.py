@@ -13,13 +13,13 @@ from operator import getitem
 from typing import Any, Self
 
 import numpy as np
-from oracles.shards import Shape, Shard, Work, added, spans
 
 from lsi_audit.core.errors import UsageError, describe, printable
 from lsi_audit.core.progress import Progress
 from lsi_audit.files.corpora import Facts, check_terms, described, from_loaders, resized, shard_of
 from lsi_audit.files.labels import Labelled
 from lsi_audit.files.matrices import as_matrix
+from oracles.shards import Shape, Shard, Work, added, spans
 
 PATIENCE = 30  # seconds, for a scheduler or a worker to appear
 

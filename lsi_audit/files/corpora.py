@@ -9,8 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from oracles import shards
-from oracles.shards import Local, Shard
 from scipy import sparse
 
 from lsi_audit.core.errors import UsageError, printable
@@ -27,6 +25,8 @@ from lsi_audit.files.matrices import (
     sha256,
     suffix_of,
 )
+from oracles import shards
+from oracles.shards import Local, Shard
 
 STREAMED = 10_000_000  # entries, from which a Matrix Market file is not read whole
 

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from msgspec import UNSET, Meta, Struct, UnsetType
-from oracles import closed_form
 
 from lsi_audit.core.case import Case, Step
+from oracles import closed_form
 
 MAX_DENSE = 50_000_000  # entries: a subject gets its matrix as a dense array
 LISTED = 400  # entries: a larger matrix is saved as its nonzeros

@@ -17,7 +17,7 @@ from lsi_audit.run.passes import Pass
 from lsi_audit.run.processes import Died
 from lsi_audit.run.runner import Runner
 
-TRIED = 5
+TRIED = 5  # failing cases of each family, on which a slip is undone
 OVERLAP = 0.3  # of its failing cases, that a finding must share with another to be taken for its consequence
 
 

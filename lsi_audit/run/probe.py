@@ -7,7 +7,6 @@ from math import inf
 from typing import Any
 
 import numpy as np
-from oracles.weights import WEIGHTINGS
 
 from lsi_audit.cases.truth import solve
 from lsi_audit.checks.updates import played
@@ -19,6 +18,7 @@ from lsi_audit.core.subject import PROBE, UNKNOWN, UPDATES, Subject
 from lsi_audit.diagnosis.queries import wrong_queries
 from lsi_audit.records.report import Scaling
 from lsi_audit.trial.trial import Trial, trial_for
+from oracles.weights import WEIGHTINGS
 
 USUAL = [0.0, 1.0, 0.5]
 OTHERS = [step / 20 for step in range(-20, 41)]
@@ -44,15 +44,14 @@ class Probe:
         self.notes: list[str] = []
         self.source = Scaling.ASSUMED if subject.scaling is None else Scaling.CLAIMED
         self.trials: list[Trial] = []
-        self.raised = False
+        self.raised = False  # Python code did, which may want texts
 
     @np.errstate(all="ignore")
     def read(self) -> dict[str, Any]:
         """The claims that it adds."""
         before = self.subject
         self._try(before)
-        remote = getattr(before.fit, "remote", False) is True
-        if self.raised and not (self.trials or remote) and before.input == "matrix":
+        if self.raised and not self.trials and before.input == "matrix":
             self._try(replace(before, input="texts"))
             if self.trials:
                 self._set(input="texts")
@@ -82,7 +81,7 @@ class Probe:
             case = Case(matrix, 2, queries)
             with suppress(*STOPPED):
                 trial = trial_for(replace(subject, scaling=0), case, solve(case, quick=True)[0])
-                self.raised |= isinstance(trial.outcome, Refusal)
+                self.raised |= isinstance(trial.outcome, Refusal) and not trial.remote
                 self.trials += [trial] if trial.answer else []
             if self.trials and subject.scaling is not None and not subject.weights:
                 break

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
-from oracles import Comparison
-
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.checks import CORE, Check, checks_for
 from lsi_audit.core.case import Case
 from lsi_audit.records.report import FOUND, Agreement, FamilyRecord
 from lsi_audit.run.tasks import Solved
+from oracles import Comparison
 
 FINDINGS = "What `--explore` found, in this run or when the baseline was taken."
 Cases = dict[str, list[Solved]]  # by family

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from oracles import Comparison
 
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.cases.truth import Truth, solve
@@ -31,6 +30,7 @@ from lsi_audit.subjects.provenance import provenance
 from lsi_audit.trial import watchdog
 from lsi_audit.trial.trial import trial_for
 from lsi_audit.trial.weighting import in_form
+from oracles import Comparison
 
 BATCH = 32  # cases of a large family that go to a worker at once
 IMPORT_SECONDS = 120

@@ -4,11 +4,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from lsi_ref import LSI, associative_search
-
 from lsi_audit.core.case import Array
 from lsi_audit.core.subject import Subject
 from lsi_audit.subjects.forms import check_options
+from lsi_ref import LSI, associative_search
 
 
 def subject(name: str, options: dict[str, Any]) -> Subject:

@@ -115,15 +115,20 @@ class Trial:
             raise self.outcome
         return self.outcome
 
+    @property
+    def ordinary(self) -> bool:
+        """Whether the matrix and k give a subject no reason to refuse, but for size."""
+        case, truth = self.case, self.truth
+        plain = case.k < min(case.matrix.shape) and everyday(case.entries)
+        return plain and bool(truth.gap >= 1e-6 * truth.s[0] > 0)
+
     def inexcusable(self) -> list[tuple[Array | None, str]]:
         """The refusals that are faults, each with its query if it has one."""
         refusals = (
             [(None, self.outcome)] if isinstance(self.outcome, Refusal) else self.answer.refusals
         )
         case = self.case
-        if not refusals or not (case.k < min(case.matrix.shape) and everyday(case.entries)):
-            return []
-        if not self.truth.gap >= 1e-6 * self.truth.s[0] > 0:
+        if not (refusals and self.ordinary):
             return []
         # A subject may have a limit on size, but it must not run into one by accident.
         faults = [
@@ -251,12 +256,15 @@ def trial_for(subject: Subject, case: Case, truth: Truth) -> Trial:
     if subject.precision == "float64" or subject.weights:
         return Trial(subject, case, truth)
     form = np.finfo(subject.precision)
-    low, high = float(form.smallest_subnormal), float(form.max)
-    kept = np.array([within(np.abs(query), low, high) for query in case.queries])
-    if not within(np.abs(case.entries), low, high) or not kept.any():
+    kept = np.array([in_range(query, form) for query in case.queries])
+    if not in_range(case.entries, form) or not kept.any():
         raise OutOfRange(f"beyond {subject.precision}")
     truth = replace(truth, parts=truth.parts[kept], zero=truth.zero[kept])
     return Trial(subject, replace(case, queries=case.queries[kept]), truth)
+
+
+def in_range(array: Array, form: np.finfo) -> bool:
+    return within(np.abs(array), float(form.smallest_subnormal), float(form.max))
 
 
 def everyday(array: Array) -> bool:

@@ -7,11 +7,11 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from oracles.weights import WEIGHTINGS, Weighting, counts
 
 from lsi_audit.core.case import Array, Case
 from lsi_audit.core.errors import Unsupported, UsageError, describe
 from lsi_audit.core.subject import Subject
+from oracles.weights import WEIGHTINGS, Weighting, counts
 
 # In a corpus that is written out, and of one word in a text
 MAX_WORDS, MAX_COUNT = (5_000_000, 100_000)
