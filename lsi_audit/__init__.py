@@ -14,12 +14,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Case", "Report", "Subject", "UsageError", "audit", "certify"]
 
-_HOMES = {
-    "Case": "core.case",
-    "Report": "records.report",
-    "audit": "run.audit",
-    "certify": "certification",
-}
+_HOMES = {"Case": "core.case", "Report": "records.report", "audit": "run.audit", "certify": "certification"}
 
 
 def __getattr__(name: str) -> Any:

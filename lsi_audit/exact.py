@@ -33,16 +33,9 @@ def answers(
         raise UsageError("--queries needs --rank K")
     asked = [] if queries is None else as_queries(queries, matrix, notes).values.T.tocsr()
     progress("proving the values", 0)
-    slow = partial(
-        progress, "settling ties by the exact polynomial, which takes minutes at 500 a side", 0
-    )
+    slow = partial(progress, "settling ties by the exact polynomial, which takes minutes at 500 a side", 0)
     enclosure = enclose_svd(matrix.values, digits + 2, slow)
-    found = {
-        "format": "lsi-audit-exact",
-        "version": VERSION,
-        "shape": matrix.shape,
-        "digits": digits,
-    }
+    found = {"format": "lsi-audit-exact", "version": VERSION, "shape": matrix.shape, "digits": digits}
     found |= {"rank": enclosure.rank, "values": enclosure.values}
     if rank is None:
         return found

@@ -20,9 +20,7 @@ def cases(*families: str) -> st.SearchStrategy[Case]:
     """Cases from the named families, or from all that mpmath or a closed form reaches."""
     drawable = [name for name, family in FAMILIES.items() if not family.rungs]
     if unknown := set(families) - set(drawable):
-        raise UsageError(
-            f"no family that can be drawn is named {min(unknown)!r}; there are {', '.join(drawable)}"
-        )
+        raise UsageError(f"no family that can be drawn is named {min(unknown)!r}; there are {', '.join(drawable)}")
     names = families or [name for name in drawable if not FAMILIES[name].one_fit]
     return st.one_of([drawn(FAMILIES[name].recipe) for name in names])
 

@@ -31,35 +31,24 @@ def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
     """
     selection = Selection.of(settings.pop("only", ()), settings.pop("skip", ()))
     if isinstance(subject, Subject):
-        routes, claims = (
-            list(subject.routes),
-            {"input": subject.input, **settings.get("claims", {})},
-        )
+        routes, claims = (list(subject.routes), {"input": subject.input, **settings.get("claims", {})})
     else:
-        target = Target.of(
-            subject, settings.get("claims", {}), settings.get("options", {}), isolated=True
-        )
+        target = Target.of(subject, settings.get("claims", {}), settings.get("options", {}), isolated=True)
         record = introduce([target], jobs=1, timeout=settings.get("timeout"))[0][0]
         routes, claims = record.routes, record.claims
     families = families_for(claims) if settings.get("matrix") is None else [GIVEN]
-    names = [
-        f"{check}[{family}]" for family in families for check in selection.checks(routes, family)
-    ]
+    names = [f"{check}[{family}]" for family in families for check in selection.checks(routes, family)]
     reports: list[Report | Exception] = []
     chosen: list[str] = []
 
     def run(request: pytest.FixtureRequest) -> Report | Exception:
-        items: list[Any] = [
-            item for item in request.session.items if getattr(item, "function", None) is test
-        ]
+        items: list[Any] = [item for item in request.session.items if getattr(item, "function", None) is test]
         chosen.extend(item.callspec.params["result"] for item in items)
         store = getattr(request.config, "cache", None)
         out = Path(store.mkdir("lsi-audit"), request.node.originalname) if store else None
         only = selection.only if VERDICT in chosen else chosen
         try:
-            report = audit(
-                subject, only=only, skip=selection.skip, out=settings.pop("out", out), **settings
-            )
+            report = audit(subject, only=only, skip=selection.skip, out=settings.pop("out", out), **settings)
         except Exception as error:  # kept, so that it is not met again by each test
             return error
         for note in report.notes:

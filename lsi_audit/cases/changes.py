@@ -35,8 +35,6 @@ def view(pick: Pick, array: Array) -> Array:
     base = np.full(array.shape, np.nan).repeat(abs(steps[0]), 0)
     for axis, step in enumerate(steps[1:], 1):
         base = base.repeat(abs(step), axis)
-    seen = (np.asfortranarray(base) if order == "F" else base)[
-        tuple(slice(None, None, step) for step in steps)
-    ]
+    seen = (np.asfortranarray(base) if order == "F" else base)[tuple(slice(None, None, step) for step in steps)]
     seen[...] = array
     return seen

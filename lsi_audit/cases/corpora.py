@@ -19,15 +19,11 @@ family = partial(declared, FAMILIES, one_fit=True)
 @family(960)
 def snippets(pick: Pick) -> Case:
     """16 to 90 a side and up to three words a document: many exact ties and zeros, where deflation goes wrong."""
-    flatness, words = one_of(
-        pick, [(flatness, words) for words in (3, 2, 3) for flatness in (1000, 10, 2)]
-    )
+    flatness, words = one_of(pick, [(flatness, words) for words in (3, 2, 3) for flatness in (1000, 10, 2)])
     m, n = (min(pick(16, 90), pick(16, 140)) for _ in range(2))
     random = texts.stream(pick(0, 10**9))
     documents = np.repeat(np.arange(n), random.randint(1, words + 1, size=n))
-    counts = texts.counted(
-        (m, n), random.permutation(m)[texts.zipf(random, m, len(documents), flatness)], documents
-    )
+    counts = texts.counted((m, n), random.permutation(m)[texts.zipf(random, m, len(documents), flatness)], documents)
     return _case(pick, np.sign(counts) if pick(0, 1) else counts, random)
 
 
@@ -39,9 +35,7 @@ def articles(pick: Pick) -> Case:
     m, n = (8 + pick(0, 7) * pick(0, 14) for _ in range(2))
     random = texts.stream(pick(0, 10**9))
     lengths = 2 ** random.randint(pick(2, 10), size=n) - (random.random_sample(n) < 0.1)
-    counts = texts.counted(
-        (m, n), *texts.topical(random, m, lengths + (np.arange(n) == 0), pick(1, 6))
-    )
+    counts = texts.counted((m, n), *texts.topical(random, m, lengths + (np.arange(n) == 0), pick(1, 6)))
     copies = random.randint(1, n, size=(2, pick(0, 2) * n // 8))
     counts[:, copies[0]] = counts[:, copies[1]]
     return _case(pick, weight(counts), random)
@@ -77,9 +71,7 @@ def uneven(pick: Pick) -> Case:
     powers = random.randint(low, high + 1, size=one_of(pick, [(m, n), (m, 1), (1, n)]))
     if not pick(0, 3):
         powers = np.where(np.arange(m * n).reshape(m, n) == pick(0, m * n - 1), high, low // 2)
-    return _case(
-        pick, (random.randint(9, size=(m, n)) + np.eye(m, n)) * np.array(SIZES)[powers + 6], random
-    )
+    return _case(pick, (random.randint(9, size=(m, n)) + np.eye(m, n)) * np.array(SIZES)[powers + 6], random)
 
 
 @family(12)
@@ -95,17 +87,11 @@ def special(pick: Pick) -> Case:
     }
     kind, n = one_of(pick, list(kinds.values())), pick(100, 160)
     random = texts.stream(pick(0, 10**9))
-    matrix = kind(
-        random.randint(4, size=(n, n)).astype(float), random.randint(len(SIZES), size=(n, n))
-    )
+    matrix = kind(random.randint(4, size=(n, n)).astype(float), random.randint(len(SIZES), size=(n, n)))
     return Case(matrix, pick(10, 30), texts.queries_for(random, matrix))
 
 
 def _case(pick: Pick, matrix: Array, random: np.random.RandomState) -> Case:
     """A few components, or any number, or all of them."""
     most = min(matrix.shape)
-    return Case(
-        matrix,
-        one_of(pick, [pick(1, min(10, most)), pick(1, most), most]),
-        texts.queries_for(random, matrix),
-    )
+    return Case(matrix, one_of(pick, [pick(1, min(10, most)), pick(1, most), most]), texts.queries_for(random, matrix))

@@ -14,14 +14,6 @@ FAMILIES: dict[str, Family] = {
         *corpora.FAMILIES,
         Family("histories", HISTORIES, histories.history, 48, one_fit=True, own_checks=True),
         Family("ladder", CLIMB, ladder.rung, 10, one_fit=True, rungs=ladder.rungs(ladder.DENSE)),
-        Family(
-            "vast",
-            VAST,
-            ladder.rung,
-            2,
-            one_fit=True,
-            rungs=ladder.rungs(ladder.SPARSE),
-            sparse=True,
-        ),
+        Family("vast", VAST, ladder.rung, 2, one_fit=True, rungs=ladder.rungs(ladder.SPARSE), sparse=True),
     ]
 }

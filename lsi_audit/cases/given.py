@@ -17,21 +17,11 @@ def read_case(path: Path, matrix: Any = None, queries: Any = None) -> Case:
     """A case whose entries were withheld is made again from the user's matrix and queries."""
     saved = storage.load(path, SavedCase)
     if saved.withheld:
-        wanted = " and ".join(
-            f"--{name} FILE with SHA-256 {x}" for name, x in saved.withheld.sha256.items()
-        )
-        case = (
-            None if matrix is None else given_case(matrix, min(saved.k, *matrix.shape), queries, [])
-        )
+        wanted = " and ".join(f"--{name} FILE with SHA-256 {x}" for name, x in saved.withheld.sha256.items())
+        case = None if matrix is None else given_case(matrix, min(saved.k, *matrix.shape), queries, [])
         if case is None or case.digest != saved.withheld.digest:
-            problem = (
-                "holds no entry of your matrix"
-                if case is None
-                else "is about another matrix or other queries"
-            )
-            raise UsageError(
-                f"the case {path} {problem}: give {wanted or '--matrix FILE'}, read as in that run"
-            )
+            problem = "holds no entry of your matrix" if case is None else "is about another matrix or other queries"
+            raise UsageError(f"the case {path} {problem}: give {wanted or '--matrix FILE'}, read as in that run")
         return case
     if matrix is not None:
         raise UsageError(f"the case {path} holds its own matrix: drop --matrix")
@@ -55,14 +45,10 @@ def given_case(matrix: Any, rank: int | None, queries: Any, notes: list[str]) ->
     table = as_matrix(matrix, "the matrix")
     m, n = table.shape
     if not isinstance(rank, int | np.integer) or not 1 <= rank <= min(m, n):
-        raise UsageError(
-            f"the rank must be between 1 and {min(m, n)} for a {m} × {n} matrix, not {rank}"
-        )
+        raise UsageError(f"the rank must be between 1 and {min(m, n)} for a {m} × {n} matrix, not {rank}")
     whole = table.values.toarray() if m * n <= MAX_DENSE else table.values
     documents = table.values[:, sorted({0, n // 2, n - 1})].toarray().T
-    asked = (
-        np.ones((1, m)) if queries is None else as_queries(queries, table, notes).values.toarray().T
-    )
+    asked = np.ones((1, m)) if queries is None else as_queries(queries, table, notes).values.toarray().T
     paths = {"matrix": table.path, "queries": getattr(queries, "path", None)}
     files = {name: sha256(path) for name, path in paths.items() if isinstance(path, Path)}
     return Case(whole, int(rank), np.vstack([asked, documents, np.zeros(m)]), files=files)

@@ -23,9 +23,7 @@ class Corpus:
     def documents(self, pick: Pick, count: int, late: bool = True) -> Array:
         if self.topics is not None:
             return self.topics @ (grid(pick, self.k, count, 0, 2) + 3 * np.eye(self.k, count))
-        counts = (grid(pick, TERMS, count, 0, 5) - 2).clip(min=0) + np.eye(
-            TERMS, count, -pick(0, 4)
-        ) * pick(1, 4)
+        counts = (grid(pick, TERMS, count, 0, 5) - 2).clip(min=0) + np.eye(TERMS, count, -pick(0, 4)) * pick(1, 4)
         counts[TERMS - LATE * (not late) :] = 0
         return counts
 

@@ -36,16 +36,12 @@ def corpus(m: int, n: int, seed: int, words: int, sparse: bool = False) -> Any:
         return texts.counted((m, n), terms, documents)
     from scipy.sparse import csr_array
 
-    return csr_array(
-        (np.ones(len(terms)), (terms.astype(np.int32), documents.astype(np.int32))), shape=(m, n)
-    )
+    return csr_array((np.ones(len(terms)), (terms.astype(np.int32), documents.astype(np.int32))), shape=(m, n))
 
 
 def _case(matrix: Any, seed: int, k: int = TOPICS - 1) -> Case:
     everything = 1 + np.arange(matrix.shape[0]) % 7  # a query in which every term counts
-    return Case(
-        matrix, k, np.vstack([everything, texts.queries_for(texts.stream(seed), matrix)[1]])
-    )
+    return Case(matrix, k, np.vstack([everything, texts.queries_for(texts.stream(seed), matrix)[1]]))
 
 
 def _terms(size: int, seed: int) -> Case:
@@ -122,6 +118,4 @@ def _between(low: int, high: int) -> int:
 
 def _round_numbers() -> Iterator[int]:
     yield from (2**power + step for power in range(5, 20) for step in (-1, 0, 1))
-    yield from (
-        digit * 10**power + step for power in range(2, 6) for digit in (1, 2, 5) for step in (0, 1)
-    )
+    yield from (digit * 10**power + step for power in range(2, 6) for digit in (1, 2, 5) for step in (0, 1))

@@ -28,9 +28,7 @@ class Family:
     recipe: Recipe
     standard: int  # cases in the standard profile
     inexact: bool = False  # approximate solvers are so here, as on a real corpus
-    one_fit: bool = (
-        False  # it gets only the checks that judge one answer, against a verified float64 oracle
-    )
+    one_fit: bool = False  # it gets only the checks that judge one answer, against a verified float64 oracle
     rungs: Sequence[list[int]] = ()  # for a ladder: the first choices of each case
     own_checks: bool = False  # it gets only the checks that name it
     sparse: bool = False  # it is only for subjects that take sparse input
@@ -50,9 +48,7 @@ class Family:
             if len(choices) < len(given):
                 choices.append(given[len(choices)])
             else:
-                choices.append(
-                    at_random(0, high - low) if choices else (seed + index) % (high - low + 1)
-                )
+                choices.append(at_random(0, high - low) if choices else (seed + index) % (high - low + 1))
             return low + choices[-1]
 
         return replace(self.recipe(pick), origin=(self.name, choices))
@@ -110,9 +106,7 @@ def closed(pick: Pick, form: list[Any], k: int) -> Case:
     matrix = closed_form(form).matrix
     if order := pick(0, 999):
         stream = random.Random(order)
-        terms, documents = (
-            sorted(range(size), key=lambda _: stream.random()) for size in matrix.shape
-        )
+        terms, documents = (sorted(range(size), key=lambda _: stream.random()) for size in matrix.shape)
         form, matrix = ["shuffled", form, terms, documents], matrix[np.ix_(terms, documents)]
     # A term of the shortest document is the likeliest to lie outside the kept space.
     outside = np.zeros(len(matrix))
@@ -121,11 +115,7 @@ def closed(pick: Pick, form: list[Any], k: int) -> Case:
 
 
 def with_queries(
-    pick: Pick,
-    matrix: Array,
-    k: int | None = None,
-    special: Array | None = None,
-    form: list[Any] | None = None,
+    pick: Pick, matrix: Array, k: int | None = None, special: Array | None = None, form: list[Any] | None = None
 ) -> Case:
     """Add the queries: ordinary, a document, special (by default one term), fractional and zero."""
     m, n = matrix.shape
@@ -137,9 +127,4 @@ def with_queries(
     single[pick(0, m - 1)] = 1
     special = single if special is None else special
     special = special * one_of(pick, [1, 1e5])
-    return Case(
-        matrix,
-        k,
-        np.array([ordinary, matrix[:, pick(0, n - 1)], special, fractional, np.zeros(m)]),
-        form,
-    )
+    return Case(matrix, k, np.array([ordinary, matrix[:, pick(0, n - 1)], special, fractional, np.zeros(m)]), form)

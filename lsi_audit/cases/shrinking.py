@@ -41,14 +41,7 @@ def shrink(family: Family, start: Case, fails: Callable[[Case], bool], budget: i
         while at < len(choices):
             # A smaller size leaves later choices unused, so the ones that matter may have to move up.
             for dropped in range(min(len(choices) - at, 16) if choices[at] and at < 4 else 0):
-                if accept(
-                    [
-                        *choices[:at],
-                        choices[at] - 1,
-                        *choices[at + 1 : 3],
-                        *choices[max(3, at + 1) + dropped :],
-                    ]
-                ):
+                if accept([*choices[:at], choices[at] - 1, *choices[at + 1 : 3], *choices[max(3, at + 1) + dropped :]]):
                     break
             low = -1
             while at < len(choices) and choices[at] - low > 1:
@@ -64,11 +57,7 @@ def shorten(start: Case, fails: Callable[[Case], bool]) -> Case:
     for at in reversed(range(len(start.steps) - 1)):
         first, *batches = start.batches()
         matrix = np.hstack([first, *batches[:at], *batches[at + 1 :]])
-        if fails(
-            case := Case(
-                matrix, start.k, start.queries, steps=start.steps[:at] + start.steps[at + 1 :]
-            )
-        ):
+        if fails(case := Case(matrix, start.k, start.queries, steps=start.steps[:at] + start.steps[at + 1 :])):
             return shorten(case, fails)
     return start
 
@@ -88,10 +77,7 @@ def cut_down(start: Case, fails: Callable[[Case], bool], budget: int) -> Case:
     before = None
     while before is not best:
         before = best
-        any(
-            accept(best.matrix, best.queries, k)
-            for k in sorted({1, 2, best.k // 2} & set(range(1, best.k)))
-        )
+        any(accept(best.matrix, best.queries, k) for k in sorted({1, 2, best.k // 2} & set(range(1, best.k))))
         for axis in (1, 0):
             for at, width in _spans(best.matrix.shape[axis], start=0, least=1):
                 gone = slice(at, at + width)

@@ -33,16 +33,7 @@ family = partial(declared, FAMILIES)
 @family(32)
 def counts(pick: Pick) -> Case:
     """Ordinary counts up to 10⁶: square, tall, wide, one row and one column."""
-    shapes = [
-        (4, 4, 5),
-        (9, 3, 9),
-        (3, 9, 9),
-        (5, 5, 10**6),
-        (6, 6, 3),
-        (1, 6, 9),
-        (6, 1, 9),
-        (9, 8, 40),
-    ]
+    shapes = [(4, 4, 5), (9, 3, 9), (3, 9, 9), (5, 5, 10**6), (6, 6, 3), (1, 6, 9), (6, 1, 9), (9, 8, 40)]
     terms, documents, top = one_of(pick, shapes)
     matrix = grid(pick, pick(min(terms, 2), terms), pick(min(documents, 2), documents), 0, top)
     return with_queries(pick, matrix, rank(pick, int(np.linalg.matrix_rank(matrix))))
@@ -53,9 +44,7 @@ def short(pick: Pick) -> Case:
     """Short texts: zeros and ones, where eliminations meet exact zeros. Often k keeps everything."""
     few, many = pick(2, 3), pick(4, 5)
     m, n = one_of(pick, [(few, many), (few, many), (many, few), (many + 1, many)])
-    return with_queries(
-        pick, grid(pick, m, n, 0, 1), min(m, n) if pick(0, 2) else pick(1, min(m, n) - 1)
-    )
+    return with_queries(pick, grid(pick, m, n, 0, 1), min(m, n) if pick(0, 2) else pick(1, min(m, n) - 1))
 
 
 @family(8)
@@ -155,9 +144,7 @@ def _near_tie(pick: Pick, ring: bool = False, bits: tuple[int, int] = (8, 34)) -
 @family(25)
 def deficient(pick: Pick) -> Case:
     """Empty and duplicate documents, unused and duplicate terms, and low rank. k may pass the rank."""
-    kinds: list[Any] = [
-        partial(add, copy=copy) for add in (_extra_document, _extra_term) for copy in (False, True)
-    ]
+    kinds: list[Any] = [partial(add, copy=copy) for add in (_extra_document, _extra_term) for copy in (False, True)]
     matrix, outside = one_of(pick, [*kinds, _low_rank])(pick, small(pick, 0, 4))
     return with_queries(pick, matrix, pick(1, min(matrix.shape)), outside)
 
@@ -172,9 +159,7 @@ def _extra_term(pick: Pick, matrix: Array, copy: bool) -> tuple[Array, Array | N
     """With a query outside the kept space: the unused term, or the difference of the two equal ones."""
     where = pick(0, len(matrix))
     terms = np.eye(len(matrix) + 1)
-    return np.insert(matrix, where, matrix[0] * copy, axis=0), terms[where] - copy * terms[
-        int(where == 0)
-    ]
+    return np.insert(matrix, where, matrix[0] * copy, axis=0), terms[where] - copy * terms[int(where == 0)]
 
 
 def _low_rank(pick: Pick, matrix: Array) -> tuple[Array, Array | None]:
@@ -203,11 +188,7 @@ def thresholds(pick: Pick) -> Case:
     sides = [0.7 * RESOLUTION, 1.4 * RESOLUTION]
     spectra = [[1, 0.25, x] for x in sides] + [[1, 0.5, 0.25, 0.25 - x, 0.25 - x] for x in sides]
     kinds: list[Recipe] = [partial(_spectrum, values=values) for values in spectra]
-    kinds += [
-        partial(_faint_part, bits=(20, 30)),
-        partial(_faint_part, bits=(34, 41)),
-        _magnified_noise,
-    ]
+    kinds += [partial(_faint_part, bits=(20, 30)), partial(_faint_part, bits=(34, 41)), _magnified_noise]
     return one_of(pick, kinds)(pick)
 
 
@@ -273,10 +254,7 @@ def large(pick: Pick) -> Case:
 def _falling(count: int, *shapes: tuple[int, int]) -> list[Any]:
     """Blocks of those shapes in turn, whose values fall as 1/√i."""
     turns = enumerate((shapes * count)[:count], 2)
-    return [
-        "blocks",
-        *([[isqrt(10**6 // i)] * terms, [1] * documents] for i, (terms, documents) in turns),
-    ]
+    return ["blocks", *([[isqrt(10**6 // i)] * terms, [1] * documents] for i, (terms, documents) in turns)]
 
 
 @family(3)

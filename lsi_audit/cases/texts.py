@@ -29,16 +29,10 @@ def zipf(random: RandomState, terms: int, count: int, shift: float = 1) -> Numbe
 
 
 def counted(shape: tuple[int, int], words: Numbers, documents: Numbers) -> Array:
-    return (
-        np.bincount(words * shape[1] + documents, minlength=shape[0] * shape[1])
-        .reshape(shape)
-        .astype(float)
-    )
+    return np.bincount(words * shape[1] + documents, minlength=shape[0] * shape[1]).reshape(shape).astype(float)
 
 
-def topical(
-    random: RandomState, terms: int, lengths: Numbers, topics: int
-) -> tuple[Numbers, Numbers]:
+def topical(random: RandomState, terms: int, lengths: Numbers, topics: int) -> tuple[Numbers, Numbers]:
     """Each word and its document. Most words follow Zipf's law in the order of the document's topic."""
     documents = np.repeat(np.arange(len(lengths)), lengths)
     topic = zipf(random, topics, len(lengths), 2)[documents] + 1
@@ -48,10 +42,7 @@ def topical(
 
 def tf_idf(counts: Array) -> Array:
     """As scikit-learn weights by default."""
-    idf = [
-        1 + log((1 + counts.shape[1]) / (1 + used))
-        for used in np.count_nonzero(counts, axis=1).tolist()
-    ]
+    idf = [1 + log((1 + counts.shape[1]) / (1 + used)) for used in np.count_nonzero(counts, axis=1).tolist()]
     weighted = counts * np.round(idf, 6)[:, None]
     return np.round(weighted / np.sqrt((weighted**2).sum(axis=0)).clip(min=1), 6)
 

@@ -38,9 +38,7 @@ class Truth:
         return self.u @ self.documents(1)
 
 
-def solve(
-    case: Case, *, compare: bool = True, quick: bool = False
-) -> tuple[Truth, list[Comparison]]:
+def solve(case: Case, *, compare: bool = True, quick: bool = False) -> tuple[Truth, list[Comparison]]:
     """Ask the best oracle that reaches the case, or a `quick` one, and let the others check it."""
     work = case.cells * min(case.matrix.shape)
     if not case.dense or (quick and work > FULL_WORK and 8 * case.k < min(case.matrix.shape)):
@@ -69,15 +67,7 @@ def _rounded(svd: Svd, case: Case) -> Truth:
         values = [mp.ldexp(value, -case.exponent) for value in (*svd.values, 0)]
         gap = float(values[k - 1] - values[k])
     parts = np.array([svd.part(k, q) for q in case.scaled_queries], dtype=np.float64)
-    return Truth(
-        svd.source,
-        np.array(values[:-1], float),
-        gap,
-        u.astype(float),
-        vt.astype(float),
-        parts,
-        zero,
-    )
+    return Truth(svd.source, np.array(values[:-1], float), gap, u.astype(float), vt.astype(float), parts, zero)
 
 
 def _top(case: Case) -> tuple[Array, Array, Array, float]:

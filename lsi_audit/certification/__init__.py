@@ -93,9 +93,7 @@ def certify(
     verdict, cause = decide(found)
     guess = {UNORDERED.format(kind) for kind in ("terms", "documents")} & set(notes)
     if verdict == "wrong" and guess:
-        raise UsageError(
-            f"{min(guess)} That does not fit ({cause}), so give the index as tables with labels"
-        )
+        raise UsageError(f"{min(guess)} That does not fit ({cause}), so give the index as tables with labels")
     past = found.past if verdict != "exact" else None
     decided = outcomes(found, service, accuracy, overlap)
     evidence = _evidence(seen, found)
@@ -166,24 +164,16 @@ def _sampled(seen: Inspection, given: Sources) -> Labelled:
     return Labelled(rows.T * 2.0**corpus.exponent)
 
 
-def _notes(
-    found: Findings, verdict: Verdict, precision: str, asked: bool, unjudged: bool
-) -> list[str]:
+def _notes(found: Findings, verdict: Verdict, precision: str, asked: bool, unjudged: bool) -> list[str]:
     notes = []
     if asked and found.rankings is None:
         tied = found.errors or verdict == "exact"
-        why = (
-            "the cut is at a tie, so there is no one true ranking"
-            if tied
-            else "the index could not be measured"
-        )
+        why = "the cut is at a tie, so there is no one true ranking" if tied else "the index could not be measured"
         notes.append(f"The queries were not compared: {why}.")
     if unjudged:
         notes.append("The service was not judged, as the index is too damaged to rank with.")
     if found.past and found.past.kind == "stale":
-        notes.append(
-            "If the other documents were folded in, give the stored vectors too, and it is approximate."
-        )
+        notes.append("If the other documents were folded in, give the stored vectors too, and it is approximate.")
     if verdict == "approximate" and precision == "float64" and 1e-9 < (found.error or 0) < 1e-5:
         notes.append("If it was computed or saved with about 7 digits, pass --precision float32.")
     return notes
@@ -193,28 +183,14 @@ def _evidence(seen: Inspection, found: Findings) -> dict[str, Any]:
     index, exponent = seen.index, seen.corpus.exponent
     if not found.measured:
         unchecked = [*index.documents, *index.unchecked]
-        return {
-            "smallest_value": None,
-            "bounds": [],
-            "missed": None,
-            "checked": ["u", "s"],
-            "unchecked": unchecked,
-        }
+        return {"smallest_value": None, "bounds": [], "missed": None, "checked": ["u", "s"], "unchecked": unchecked}
     least, hidden = shift([seen.missed.found, seen.missed.hidden], exponent).tolist()
     sides = [side for sides in seen.sides for side in sides]
     return {
         "smallest_value": float(index.s[-1]),
         "bounds": seen.bounds(),
         "missed": replace(seen.missed, found=least, hidden=hidden),
-        "worst": [
-            Worst(x.kind, x.axis.name(int(x.relative.argmax())), float(x.relative.max()))
-            for x in sides
-        ],
-        "checked": [
-            "u",
-            "s",
-            *(f"{name}, read as {how}" for name, how in seen.conventions.items()),
-        ],
-        "unchecked": index.unchecked
-        + ["document vectors, as none were given"] * (not index.documents),
+        "worst": [Worst(x.kind, x.axis.name(int(x.relative.argmax())), float(x.relative.max())) for x in sides],
+        "checked": ["u", "s", *(f"{name}, read as {how}" for name, how in seen.conventions.items())],
+        "unchecked": index.unchecked + ["document vectors, as none were given"] * (not index.documents),
     }

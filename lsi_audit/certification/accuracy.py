@@ -24,9 +24,7 @@ class Solution:
     beyond: float  # σₖ₊₁, nearly
     excess: Range  # of what the index leaves out over that
     drift: float = 0.0  # as `Inspection.drift`, where U is the index's own
-    noise: Array | None = (
-        None  # each residual over its gap, which is about the error of each entry of U
-    )
+    noise: Array | None = None  # each residual over its gap, which is about the error of each entry of U
 
 
 def precise(seen: Inspection, ceiling: float) -> bool:
@@ -43,9 +41,7 @@ def faithful(seen: Inspection) -> bool:
         return False
     floor = max(seen.floor, seen.own.noise)
     return all(
-        (
-            side.error <= np.where(side.length > 0, CEILING / 10 * side.kept + floor, side.noise)
-        ).all()
+        (side.error <= np.where(side.length > 0, CEILING / 10 * side.kept + floor, side.noise)).all()
         for sides in seen.sides
         for side in sides
     )
@@ -66,9 +62,7 @@ def value_errors(seen: Inspection, truth: Solution) -> tuple[Array, Array]:
         return _relative(np.maximum(np.abs(s - true), true - held), true, seen)
 
     best = ((s + np.minimum(s, held)) / 2).clip(truth.s, truth.high)
-    return error(best), np.nan_to_num(
-        np.maximum(error(truth.s), error(truth.high)), nan=inf, posinf=inf
-    )
+    return error(best), np.nan_to_num(np.maximum(error(truth.s), error(truth.high)), nan=inf, posinf=inf)
 
 
 def vector_errors(seen: Inspection, truth: Solution) -> Array:
@@ -81,11 +75,8 @@ def errors(seen: Inspection, truth: Solution) -> dict[str, Range]:
     """All that an accuracy must bound."""
     found: dict[str, Any] = {
         "a singular value": [x.max() for x in value_errors(seen, truth)],
-        "what is left out": _relative(
-            np.array(truth.excess), np.array([truth.high[-1], truth.s[-1]]), seen
-        ),
-        "orthogonality": [min((_skew(f) for f in seen.pairs.values()), default=_skew(seen.alone))]
-        * 2,
+        "what is left out": _relative(np.array(truth.excess), np.array([truth.high[-1], truth.s[-1]]), seen),
+        "orthogonality": [min((_skew(f) for f in seen.pairs.values()), default=_skew(seen.alone))] * 2,
     }
     if seen.pairs:
         found["the document vectors"] = [max(mismatch(seen, name) for name in seen.pairs)] * 2
@@ -103,22 +94,14 @@ def mismatch(seen: Inspection, name: str) -> float:
     known = np.isfinite(factors.v.lost + seen.s)
     for of, other in ((factors.v, factors.u), (factors.u, factors.v)):
         columns = _relative(factors.misfits[of.name], seen.s, seen)
-        found.append(
-            max(
-                np.where(known, columns, 0).max(), (other.defect * known * known[:, None]).max() / 2
-            )
-        )
+        found.append(max(np.where(known, columns, 0).max(), (other.defect * known * known[:, None]).max() / 2))
     return float(min(found))
 
 
 def _skew(factors: Summed) -> float:
     """The relative error in a length that the better basis can cause."""
     identity = np.eye(len(factors.s))
-    return min(
-        float(np.linalg.norm(of.gram - identity, 2)) / 2
-        for of in factors.bases
-        if np.isfinite(of.gram).all()
-    )
+    return min(float(np.linalg.norm(of.gram - identity, 2)) / 2 for of in factors.bases if np.isfinite(of.gram).all())
 
 
 def _relative(errors: Array, true: Array, seen: Inspection) -> Array:

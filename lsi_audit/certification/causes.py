@@ -108,16 +108,11 @@ def _vectors(seen: Inspection, members: list[list[Vectors]], accuracy: float) ->
         exact = len(sides) == 1 and name and sides[0].unexplained.mean() < 0.25
         for marked in (
             [(side, side.zeroed) for side in sides],
-            [
-                (side, side.outliers(0 if broken or exact else accuracy, seen.s[-1]) | side.astray)
-                for side in sides
-            ],
+            [(side, side.outliers(0 if broken or exact else accuracy, seen.s[-1]) | side.astray) for side in sides],
         ):
             # One damaged vector disturbs all that share a word or a document with it, but by less.
             if found := [(side, damaged) for side, damaged in marked if damaged.any()]:
-                side, damaged = max(
-                    found, key=lambda pair: (np.median(pair[0].turn[pair[1]]), -pair[1].sum())
-                )
+                side, damaged = max(found, key=lambda pair: (np.median(pair[0].turn[pair[1]]), -pair[1].sum()))
                 moved = _misplaced(seen, name, sides[0]) if name else None
                 return moved or Damage(side.describe(damaged), _names(side, damaged))
     return None
@@ -140,16 +135,11 @@ def _values(seen: Inspection) -> str | None:
     s, held, delta = seen.s, seen.alone.held, seen.rounding.delta
     stored = seen.blurs["s"]
     explained = delta + 2 * (shift(stored.absolute, -seen.corpus.exponent) + stored.relative * s)
-    if all(
-        m.margin <= 1
-        for m in [seen.alone.orthonormality(seen.alone.u), *seen.alone.invariance(seen.s[-1])[1:]]
-    ):
+    if all(m.margin <= 1 for m in [seen.alone.orthonormality(seen.alone.u), *seen.alone.invariance(seen.s[-1])[1:]]):
         # An update that was truncated on the way may keep a true vector and lose some of its value.
         if (off := np.maximum(s - held, GROSS * held - s) - explained).max() > 0:
             return f"the vectors are singular vectors, but value {off.argmax() + 1} is not its vector's"
-    elif (
-        off := s - held - explained - seen.omega * s - np.minimum(seen.drift.max(), GROSS * s)
-    ).max() > 0:
+    elif (off := s - held - explained - seen.omega * s - np.minimum(seen.drift.max(), GROSS * s)).max() > 0:
         return f"value {off.argmax() + 1} is more than its vector holds of this corpus: was it fitted on another?"
     return None
 

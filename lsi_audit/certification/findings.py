@@ -30,11 +30,7 @@ class Findings:
     @property
     def error(self) -> float | None:
         """At most."""
-        return (
-            accuracy.largest(self.errors)[1]
-            if self.errors
-            else max(self.value_errors, default=None)
-        )
+        return accuracy.largest(self.errors)[1] if self.errors else max(self.value_errors, default=None)
 
 
 def decide(found: Findings) -> tuple[Verdict, str]:
@@ -44,20 +40,11 @@ def decide(found: Findings) -> tuple[Verdict, str]:
     if found.converged and found.complete and found.precise and found.faithful:
         return "exact", "it is the truncated SVD of the corpus, to rounding"
     if found.converged and found.complete is None:
-        return (
-            "undecided",
-            "its triplets are true ones, but a larger component could not be ruled out",
-        )
+        return ("undecided", "its triplets are true ones, but a larger component could not be ruled out")
     if not found.errors:
-        return (
-            "undecided",
-            "it is not shown to be exact, and the true values could not be certified to measure it",
-        )
+        return ("undecided", "it is not shown to be exact, and the true values could not be certified to measure it")
     if found.converged and found.complete and found.precise:
-        return (
-            "approximate",
-            f"its triplets are true ones to rounding, but cosines are off by over {CEILING:g}",
-        )
+        return ("approximate", f"its triplets are true ones to rounding, but cosines are off by over {CEILING:g}")
     return "approximate", "its triplets are not true ones to rounding"
 
 
@@ -71,32 +58,20 @@ def outcomes(
         return least_overlap is not None and mean >= least_overlap - 1e-12
 
     verdict = decide(found)[0]
-    passes: dict[str, bool | None] = {
-        "index": None if verdict == "undecided" else verdict == "exact"
-    }
+    passes: dict[str, bool | None] = {"index": None if verdict == "undecided" else verdict == "exact"}
     if verdict == "approximate":
-        passes["index"] = (
-            least_overlap is not None if most_error is None else (found.error or 0) <= most_error
-        )
+        passes["index"] = least_overlap is not None if most_error is None else (found.error or 0) <= most_error
     if least_overlap is not None and found.rankings and found.rankings.overlap:
         passes["overlap"] = reaches(found.rankings.overlap.mean)
     elif least_overlap is not None and verdict == "approximate":
         passes["overlap"] = None
     if service:
-        tolerated = (
-            service.tolerable and service.overlap is not None and reaches(service.overlap.mean)
-        )
-        passes["service"] = (
-            None if service.verdict == "undecided" else service.verdict == "exact" or tolerated
-        )
-    return {
-        name: "undecided" if x is None else "pass" if x else "fail" for name, x in passes.items()
-    }
+        tolerated = service.tolerable and service.overlap is not None and reaches(service.overlap.mean)
+        passes["service"] = None if service.verdict == "undecided" else service.verdict == "exact" or tolerated
+    return {name: "undecided" if x is None else "pass" if x else "fail" for name, x in passes.items()}
 
 
-def measure(
-    seen: Inspection, queries: Queries | None, most_error: float | None, scaling: float, top: int
-) -> Findings:
+def measure(seen: Inspection, queries: Queries | None, most_error: float | None, scaling: float, top: int) -> Findings:
     """Nothing is solved if the index's own residuals show it to be exact."""
     if cause := causes.malformed(seen) or other_matrix(seen):
         return Findings(Damage(cause), measured=False)
@@ -107,25 +82,17 @@ def measure(
     sound = seen.converged and bool(seen.complete)
     precise, faithful = accuracy.precise(seen, ceiling), sound and accuracy.faithful(seen)
     plain = sound and precise and faithful
-    truth = (
-        None if plain else solve(seen, Wanted(most_error, ceiling, queries is not None or sound))
-    )
+    truth = None if plain else solve(seen, Wanted(most_error, ceiling, queries is not None or sound))
     damage = causes.damage(seen, truth, past)
     standard = as_truth(seen) if plain else truth
     asked = rankings(seen, standard, queries, scaling, top) if standard and queries else None
     complete = seen.complete if seen.converged else None
     if truth is None:
         bounded = accuracy.bounded_errors(seen, ceiling) if sound and not damage else []
-        return Findings(
-            damage, seen.converged, complete, precise, faithful, {}, bounded, [], asked, past
-        )
+        return Findings(damage, seen.converged, complete, precise, faithful, {}, bounded, [], asked, past)
 
     errors = accuracy.errors(seen, truth)
-    tried = (
-        rankings(seen, truth, Queries.probes(seen), scaling, top)
-        if sound and not faithful
-        else None
-    )
+    tried = rankings(seen, truth, Queries.probes(seen), scaling, top) if sound and not faithful else None
     if compared := [ranked.worst_cosine_error for ranked in (asked, tried) if ranked]:
         faithful = max(compared) <= CEILING
     elif not faithful:  # at a tie there are no true cosines, but each vector must still fit its own term or document

@@ -48,26 +48,17 @@ def _fitted_on_the_first(seen: Inspection) -> History | None:
     lead = s[: 2 + len(s) // 10]
     lead = lead[lead > seen.floor]
     whole = seen.alone.inside[: len(lead), : len(lead)] / lead / lead[:, None]
-    for energy, target in (
-        ((joined(seen.sums.first), s[0] ** 2), (seen.kept**2, s @ s)) if len(lead) else ()
-    ):
+    for energy, target in ((joined(seen.sums.first), s[0] ** 2), (seen.kept**2, s @ s)) if len(lead) else ():
         apart = np.abs(np.cumsum(energy) - target)
         count = int(apart.argmin()) + 1
         if count < len(lead) or not energy[count:].any():
             continue
-        then = (
-            seen.corpus.total(_inside, seen.index.u[:, : len(lead)].copy(), count)
-            / lead
-            / lead[:, None]
-        )
+        then = seen.corpus.total(_inside, seen.index.u[:, : len(lead)].copy(), count) / lead / lead[:, None]
         before, now = (np.abs(np.sqrt(x.diagonal()) - 1) * lead for x in (then, whole))
         mixed = float(np.linalg.norm(whole - np.diag(whole.diagonal())))
         if before.max() <= min(delta, CEILING * now.max()) and now.max() > seen.rounding.noise:
             return History(kind, count)
-        if (
-            np.linalg.norm(then - np.eye(len(lead))) < 0.2 * min(mixed, 0.25)
-            and mixed > seen.rounding.relative
-        ):
+        if np.linalg.norm(then - np.eye(len(lead))) < 0.2 * min(mixed, 0.25) and mixed > seen.rounding.relative:
             return History(kind, count, bool(apart.min() < CEILING * energy.mean()))
     return None
 
@@ -81,11 +72,7 @@ def _updated(seen: Inspection) -> History | None:
     first = n - int(off[::-1].argmax())
     if terms.inexact.any() or not documents.length[first:].any():
         return None
-    return (
-        History("updated", first)
-        if off[:first][documents.length[:first] > 0].mean() > 0.95
-        else None
-    )
+    return History("updated", first) if off[:first][documents.length[:first] > 0].mean() > 0.95 else None
 
 
 def _emptied(shard: Shard, first: int) -> Any:

@@ -39,9 +39,7 @@ class Index:
     digest: str = ""
 
 
-def as_index(
-    model: Any, corpus: Labelled, precision: Precision | None, notes: list[str]
-) -> tuple[Index, Labelled]:
+def as_index(model: Any, corpus: Labelled, precision: Precision | None, notes: list[str]) -> tuple[Index, Labelled]:
     """The index, and the corpus, which is in shards, with any empty terms and documents that its file left out."""
     given = members(model, _names(model))
     roles = {name: SPELLINGS[name.lower()] for name in given if name.lower() in SPELLINGS}
@@ -58,9 +56,7 @@ def as_index(
     names = [u_name, s_name, *sorted(set(roles) - {u_name, s_name}, reverse=True)]
     tables = {name: Labelled.of(given[name]) for name in names}
     formats = [str(getattr(table.values, "dtype", "")) for table in tables.values()]
-    u, s, *stored = (
-        _numbers(name, table, whole=name in names[:2]) for name, table in tables.items()
-    )
+    u, s, *stored = (_numbers(name, table, whole=name in names[:2]) for name, table in tables.items())
 
     values = _values(s.without_header(u.shape[1] if u.values.ndim == 2 else 1).values)
     k = len(values)
@@ -69,15 +65,11 @@ def as_index(
     for name, table in zip(names[2:], stored, strict=True):
         corpus, documents[name] = _documents(corpus, table, k, name, notes)
     if k > min(m := corpus.shape[0], n := corpus.shape[1]):
-        raise UsageError(
-            f"the index has {k} components, but a {m} × {n} matrix has at most {min(m, n)}"
-        )
+        raise UsageError(f"the index has {k} components, but a {m} × {n} matrix has at most {min(m, n)}")
     for name, v in documents.items():
         if k == n == len(v) and roles[name] != "vt":
             # square, so only the corpus can tell V from Vᵀ
-            documents[name] = max(
-                v, v.T, key=partial(_likeness, Corpus(corpus.values).transposed_times(left))
-            )
+            documents[name] = max(v, v.T, key=partial(_likeness, Corpus(corpus.values).transposed_times(left)))
     # svds gives them rising.
     order = np.argsort(-values, kind="stable") if (np.diff(values) > 0).any() else None
     index = Index(
@@ -96,9 +88,7 @@ def digest(*tables: Labelled) -> str:
     content = hashlib.sha256()
     for table in tables:
         values = table.values
-        parts = (
-            [values.data, values.indices, values.indptr] if hasattr(values, "indptr") else [values]
-        )
+        parts = [values.data, values.indices, values.indptr] if hasattr(values, "indptr") else [values]
         for part in [*parts, table.rows.labels or [], table.columns.labels or []]:
             if isinstance(part, np.ndarray | OnDisk) and part.ndim and not part.dtype.hasobject:
                 for block in _blocks(part):
@@ -118,26 +108,15 @@ def _names(model: Any) -> list[str]:
     """Of all that may be part of the index: ours in any spelling, and every other public array."""
     if isinstance(model, Mapping):
         return [name for name in model if isinstance(name, str)]
-    arrays = [
-        name for name, value in getattr(model, "__dict__", {}).items() if hasattr(value, "shape")
-    ]
+    arrays = [name for name, value in getattr(model, "__dict__", {}).items() if hasattr(value, "shape")]
     spelt = [name for name in dir(model) if name.lower() in SPELLINGS]
-    return [
-        *SPELLINGS,
-        *spelt,
-        *METHODS,
-        *(n for n in arrays if n[0] != "_" and n not in LIBRARY_FACTORS),
-    ]
+    return [*SPELLINGS, *spelt, *METHODS, *(n for n in arrays if n[0] != "_" and n not in LIBRARY_FACTORS)]
 
 
 def _numbers(name: str, table: Labelled, whole: bool) -> Labelled:
     """As float64 if it is wanted whole, and else as it is."""
     try:
-        array = (
-            table.values
-            if isinstance(table.values, OnDisk) and not whole
-            else np.atleast_1d(table.values)
-        )
+        array = table.values if isinstance(table.values, OnDisk) and not whole else np.atleast_1d(table.values)
         np.zeros(0, array.dtype).astype(np.float64, casting="same_kind")
     except (TypeError, ValueError) as error:
         raise UsageError(f"{name} must be an array of real numbers: {printable(error)}") from None
@@ -163,30 +142,20 @@ def _terms(corpus: Labelled, u: Labelled, k: int, notes: list[str]) -> tuple[Lab
     raise UsageError(f"u has shape {u.shape}, but {m:,} terms and {k} values need {(m, k)}{hint}")
 
 
-def _documents(
-    corpus: Labelled, table: Labelled, k: int, name: str, notes: list[str]
-) -> tuple[Labelled, Any]:
+def _documents(corpus: Labelled, table: Labelled, k: int, name: str, notes: list[str]) -> tuple[Labelled, Any]:
     """There may be too few. That is refused later, when it is known which are missing."""
     m, n = corpus.shape
-    v = (
-        replace(table, values=table.values[:, None])
-        if table.values.ndim == 1
-        else table.without_header(n)
-    )
+    v = replace(table, values=table.values[:, None]) if table.values.ndim == 1 else table.without_header(n)
     if v.shape[1:] != (k,) or (v.shape == (k, k) and name.lower() != "v"):
         v = v.transposed()
     if v.shape[1:] == (k,) and (found := _lined_up(corpus.columns, n, v, "documents", notes)):
         return _padded(replace(corpus, columns=found[0]), (m, len(found[1]))), found[1]
     if v.shape[1:] == (k,) and 0 < v.shape[0] < n:
         return corpus, v.values
-    raise UsageError(
-        f"{name} has shape {table.shape}, but {k} values and {n:,} documents need {(k, n)}"
-    )
+    raise UsageError(f"{name} has shape {table.shape}, but {k} values and {n:,} documents need {(k, n)}")
 
 
-def _lined_up(
-    axis: Axis, size: int, factor: Labelled, kind: str, notes: list[str]
-) -> tuple[Axis, Any] | None:
+def _lined_up(axis: Axis, size: int, factor: Labelled, kind: str, notes: list[str]) -> tuple[Axis, Any] | None:
     """The corpus's axis, and the factor's rows in its order. None if their numbers differ and no label says why."""
     count = factor.shape[0]
     if axis.open and axis.labels and factor.rows.labels is None:  # a long table
@@ -200,9 +169,7 @@ def _lined_up(
     if place is None and count == size:
         return factor.rows if axis.labels is None else axis, factor.values
     if place is None and axis.open and axis.numbered and count > size:
-        notes.append(
-            f"The matrix has {size:,} {kind}. The index's last {count - size:,} were taken as unused."
-        )
+        notes.append(f"The matrix has {size:,} {kind}. The index's last {count - size:,} were taken as unused.")
         return factor.rows, factor.values
     if place is None:
         return None
@@ -210,9 +177,7 @@ def _lined_up(
     if lacking := [axis.labels[i] for i in np.setdiff1d(np.arange(size), place)]:
         raise UsageError(f"the index lacks these {kind} of the matrix: {listing(lacking)}")
     if extra := [factor.rows.labels[i] for i in np.flatnonzero(place < 0).tolist()]:
-        notes.append(
-            f"The matrix lacks these {kind} of the index, which were taken as unused: {listing(extra)}."
-        )
+        notes.append(f"The matrix lacks these {kind} of the index, which were taken as unused: {listing(extra)}.")
         place[place < 0] = np.arange(size, count)
     return Axis([*axis.labels, *extra]), factor.values[np.argsort(place)]
 
@@ -220,17 +185,10 @@ def _lined_up(
 def _padded(corpus: Labelled, shape: tuple[int, int]) -> Labelled:
     if shape == corpus.shape:
         return corpus
-    return replace(
-        corpus,
-        values=corpus.values.mapped(
-            partial(resized, shape=shape, documents=corpus.shape[1]), shape
-        ),
-    )
+    return replace(corpus, values=corpus.values.mapped(partial(resized, shape=shape, documents=corpus.shape[1]), shape))
 
 
 def _likeness(x: Array, y: Array) -> float:
     """The sum of the cosines between their columns, which no scaling of the columns changes."""
     x, y = (z / np.abs(z).max(axis=0) for z in (x, y))
-    return float(
-        np.nansum((x * y).sum(axis=0) / np.linalg.norm(x, axis=0) / np.linalg.norm(y, axis=0))
-    )
+    return float(np.nansum((x * y).sum(axis=0) / np.linalg.norm(x, axis=0) / np.linalg.norm(y, axis=0)))

@@ -34,16 +34,8 @@ SAMPLE = 2000  # documents, from which the way that they are stored is read
 class Inspection:
     """Quantities are in the units of the scaled corpus."""
 
-    def __init__(
-        self, matrix: Labelled, corpus: Corpus, index: Index, seed: int, scaling: float = 1
-    ) -> None:
-        self.matrix, self.corpus, self.index, self.seed, self.scaling = (
-            matrix,
-            corpus,
-            index,
-            seed,
-            scaling,
-        )
+    def __init__(self, matrix: Labelled, corpus: Corpus, index: Index, seed: int, scaling: float = 1) -> None:
+        self.matrix, self.corpus, self.index, self.seed, self.scaling = (matrix, corpus, index, seed, scaling)
         self.s = shift(index.s, -corpus.exponent)
         self.defect, self.omega = defect(index.u)
         self.gram = np.eye(len(self.s)) + self.defect
@@ -59,19 +51,14 @@ class Inspection:
     @cached_property
     def conventions(self) -> dict[str, Convention]:
         return {
-            name: convention(
-                self.samples[1][name], self.samples[0], self.s, self.corpus.exponent, self.scaling
-            )
+            name: convention(self.samples[1][name], self.samples[0], self.s, self.corpus.exponent, self.scaling)
             for name in self.index.documents
         }
 
     @cached_property
     def blurs(self) -> dict[str, Blur]:
         stored = {name: self.samples[1][name] for name in self.index.documents}
-        return {
-            name: blur(array)
-            for name, array in ({"u": self.index.u, "s": self.index.s} | stored).items()
-        }
+        return {name: blur(array) for name, array in ({"u": self.index.u, "s": self.index.s} | stored).items()}
 
     @cached_property
     def sums(self) -> Sums:
@@ -88,9 +75,7 @@ class Inspection:
     @cached_property
     def rounding(self) -> Rounding:
         """With a lower bound on σ₁, so that a wrong s cannot widen its own tolerance."""
-        return self._rounding(
-            np.nan_to_num(np.sqrt(self.sums.image.inside.diagonal() / self.gram.diagonal())).max()
-        )
+        return self._rounding(np.nan_to_num(np.sqrt(self.sums.image.inside.diagonal() / self.gram.diagonal())).max())
 
     @cached_property
     def own(self) -> Rounding:
@@ -105,9 +90,7 @@ class Inspection:
     def pairs(self) -> dict[str, Summed]:
         """U with each member that holds documents."""
         return {
-            name: self._factors(
-                replace(self._v(how), summed=np.eye(len(self.s)) + member.gram.defect()[0]), member
-            )
+            name: self._factors(replace(self._v(how), summed=np.eye(len(self.s)) + member.gram.defect()[0]), member)
             for (name, how), member in zip(self.conventions.items(), self.sums.members, strict=True)
         }
 
@@ -126,18 +109,13 @@ class Inspection:
             return passes(self.alone, self.corpus.size) and passes(self.alone, self.missed.found)
 
         def only_rounded(name: str, documents: Vectors) -> bool:
-            coarse = (
-                self.blurs[name].absolute > 0
-                or self.blurs[name].relative > self.rounding.format.eps
-            )
+            coarse = self.blurs[name].absolute > 0 or self.blurs[name].relative > self.rounding.format.eps
             return bool(coarse and not documents.inexact.any() and alone())
 
         if not self.pairs:
             return alone()
         pairs = zip(self.pairs.items(), self.sides, strict=True)
-        return all(
-            passes(factors, 0) or only_rounded(name, sides[0]) for (name, factors), sides in pairs
-        )
+        return all(passes(factors, 0) or only_rounded(name, sides[0]) for (name, factors), sides in pairs)
 
     @cached_property
     def drift(self) -> Array:
@@ -150,11 +128,7 @@ class Inspection:
         noise, in_u = self.rounding.noise, self.blurs["u"]
         if self.alone.orthonormality(self.alone.u).margin > 1:
             noise += 2 * self.rounding.top * in_u.of_unit(self.corpus.shape[0])
-        return (
-            noise
-            if max(self.sums.unheld.values()) <= max(CEILING, noise / self.rounding.top) ** 2
-            else 0.0
-        )
+        return noise if max(self.sums.unheld.values()) <= max(CEILING, noise / self.rounding.top) ** 2 else 0.0
 
     @cached_property
     def limit(self) -> float:
@@ -169,11 +143,7 @@ class Inspection:
 
         def enough(bounds: Remainder) -> bool:
             if rough or bounds.low > limit:
-                apart = (
-                    bounds.low > limit
-                    or bounds.high <= (bounds.low + limit) / 2
-                    or bounds.steps >= PATIENCE
-                )
+                apart = bounds.low > limit or bounds.high <= (bounds.low + limit) / 2 or bounds.steps >= PATIENCE
                 return bounds.high <= bounds.low * (1 + CEILING) and apart
             near = not small and bounds.steps >= PATIENCE and bounds.high <= limit * (1 + CEILING)
             return bounds.high <= limit or near
@@ -182,9 +152,7 @@ class Inspection:
             self.corpus, self.index.u, enough, self.seed
         )
         if small:
-            proved = cholesky_bound(
-                self.corpus, self.index.u, self.sums.image, self.omega, found.high
-            )
+            proved = cholesky_bound(self.corpus, self.index.u, self.sums.image, self.omega, found.high)
             # A Gram matrix cannot resolve values below about √ε · σ₁. There Lanczos says more.
             if proved <= (found.high if found.low > limit else limit) * (1 + CEILING):
                 return Missed(found.low, proved, "shifted Cholesky", 0, found.steps)
@@ -219,10 +187,7 @@ class Inspection:
         for name, factors in self.pairs.items():
             assert factors.v and factors.member  # noqa: PT018
             how, in_v = self.conventions[name], self.blurs[name]
-            step = (
-                float(shift(in_v.absolute, -how.scaling * self.corpus.exponent))
-                / s[clear] ** how.scaling
-            )
+            step = float(shift(in_v.absolute, -how.scaling * self.corpus.exponent)) / s[clear] ** how.scaling
             if how.normalised:
                 step = in_v.absolute * (self.rounding.top / s[clear]) ** abs(how.scaling)
             share = 2 * (of_s + of_u + in_v.relative)
@@ -231,12 +196,7 @@ class Inspection:
             # Where V cannot be recovered from what was stored, its columns say nothing about the terms.
             scaled, lost = u * s, np.isinf(factors.v.lost)
             av = np.where(lost, scaled, factors.av) if lost.any() else factors.av
-            sizes = (
-                documents,
-                self.kept,
-                joined(factors.member.stored),
-                joined(factors.member.error),
-            )
+            sizes = (documents, self.kept, joined(factors.member.stored), joined(factors.member.error))
             found.append(
                 [
                     Vectors("document", self.matrix.columns, *sizes, for_documents, noise),
@@ -258,12 +218,8 @@ class Inspection:
                 found += [_bound("", values, top), _bound("", outside, top**2, self.ritz.residual)]
                 found.append(_bound("", across, top**2))
                 continue
-            for of, error in zip(
-                factors.bases, (self.corpus.error, self.corpus.transposed_error), strict=True
-            ):
-                proved = size(factors.misfits[of.name].max()) + (error + gamma(2) * s[0]) * (
-                    1 + max(omegas)
-                )
+            for of, error in zip(factors.bases, (self.corpus.error, self.corpus.transposed_error), strict=True):
+                proved = size(factors.misfits[of.name].max()) + (error + gamma(2) * s[0]) * (1 + max(omegas))
                 found.append(_bound(prefix, factors.residual(of), top, proved))
         return found
 
@@ -279,18 +235,11 @@ class Inspection:
 
         if not slack < CEILING / 5:
             return None
-        found = widened(
-            lanczos_bound(self.corpus, self.index.u.astype(np.float32), done, self.seed)
-        )
+        found = widened(lanczos_bound(self.corpus, self.index.u.astype(np.float32), done, self.seed))
         return found if found.high <= self.limit and enough(found) else None
 
     def _rounding(self, top: float) -> Rounding:
-        return Rounding(
-            self.corpus.shape,
-            np.finfo(self.index.precision),
-            float(max(top, 0.5)),
-            self.corpus.exponent,
-        )
+        return Rounding(self.corpus.shape, np.finfo(self.index.precision), float(max(top, 0.5)), self.corpus.exponent)
 
     def _v(self, how: Convention) -> Basis:
         """For one document of ones. It is needed before the pass, so it takes s₁ for σ₁, which is judged anyway."""
@@ -300,19 +249,9 @@ class Inspection:
 
     def _factors(self, v: Basis | None, member: Member | None) -> Summed:
         u = basis("U", self.index.u, self.s, 0, self.rounding, self.s <= self.rounding.noise)
-        return Summed(
-            self.corpus,
-            self.s,
-            replace(u, summed=self.gram),
-            v,
-            self.rounding,
-            self.sums.image,
-            member,
-        )
+        return Summed(self.corpus, self.s, replace(u, summed=self.gram), v, self.rounding, self.sums.image, member)
 
 
 def _bound(prefix: str, found: Measurement, unit: float, proved: float = np.inf) -> Bound:
     observed, allowed = (min(1e300, x / unit) for x in (found.observed, found.allowed))
-    return Bound(
-        prefix + found.what, observed, allowed, float(proved / unit) if proved < np.inf else None
-    )
+    return Bound(prefix + found.what, observed, allowed, float(proved / unit) if proved < np.inf else None)

@@ -30,18 +30,11 @@ def other_matrix(seen: Inspection) -> str | None:
     if not (plain > FITS and s[-1] > 0):
         return None
     corpus.on_pass()
-    images = zip(
-        WEIGHTINGS, corpus.total(_weighted, u, shards.total(_usage), corpus.exponent), strict=True
-    )
-    found = {
-        f"it was fitted on this matrix with the weighting {name}": misfit(image, s)
-        for name, image in images
-    }
+    images = zip(WEIGHTINGS, corpus.total(_weighted, u, shards.total(_usage), corpus.exponent), strict=True)
+    found = {f"it was fitted on this matrix with the weighting {name}": misfit(image, s) for name, image in images}
     if corpus.shape[0] == corpus.shape[1]:
         image = corpus.transposed_times(corpus.times(u))
-        found["it fits the transposed matrix, so add or drop --rows documents, or pass X.T"] = (
-            misfit(image, seen.s[:1])
-        )
+        found["it fits the transposed matrix, so add or drop --rows documents, or pass X.T"] = misfit(image, seen.s[:1])
     best = min(found, key=found.__getitem__)
     return best if found[best] < min(FITS, plain / 5) else None
 

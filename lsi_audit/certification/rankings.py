@@ -29,9 +29,7 @@ class Queries:
     def of(cls, table: Labelled, own: Any = None) -> Self:
         rows = table.values.T.tocsr()
         largest = np.repeat(abs(rows).max(axis=1).toarray().ravel(), np.diff(rows.indptr))
-        return cls(
-            with_entries(rows, rows.data / np.where(largest > 0, largest, 1)), table.columns, own
-        )
+        return cls(with_entries(rows, rows.data / np.where(largest > 0, largest, 1)), table.columns, own)
 
     @classmethod
     def sampled(cls, seen: Inspection) -> Self:
@@ -44,9 +42,7 @@ class Queries:
         (m, n), terms = seen.corpus.shape, seen.sides[0][-1]
         worst = np.argsort(-np.nan_to_num(terms.error / terms.kept))[:PROBES]
         documents = seen.corpus.documents(np.arange(0, n, -(-n // PROBES)))
-        return cls.of(
-            Labelled(sparse.vstack([documents, sparse.eye_array(m, format="csr")[worst]]).T)
-        )
+        return cls.of(Labelled(sparse.vstack([documents, sparse.eye_array(m, format="csr")[worst]]).T))
 
     def name(self, number: int, documents: Axis) -> str:
         return self.axis.name(number) if self.own is None else documents.name(self.own[number])
@@ -78,19 +74,14 @@ def resolution(seen: Inspection) -> float:
     return min(found, CEILING)
 
 
-def rankings(
-    seen: Inspection, truth: Solution, queries: Queries, scaling: float, top: int
-) -> Rankings | None:
+def rankings(seen: Inspection, truth: Solution, queries: Queries, scaling: float, top: int) -> Rankings | None:
     """None if the cut is a tie, where there is no one right ranking. Components past the rank are left out."""
     rank = int((truth.s > seen.floor).sum())
     gap = truth.s[rank - 1] - np.append(truth.s, truth.beyond)[rank]
     if not (rank and seen.own.delta < CEILING * gap):
         return None
     theta, formula = max(seen.own.delta, truth.drift * CEILING) / gap, Formula(scaling, scaling)
-    right, given = (
-        View(truth.u, truth.s, seen.floor, theta, formula, noise=truth.noise),
-        own_view(seen, formula),
-    )
+    right, given = (View(truth.u, truth.s, seen.floor, theta, formula, noise=truth.noise), own_view(seen, formula))
     views = [(view, view.queries(queries.rows)) for view in (right, given)]
     (best, returned), apart = scorer(seen).tops(views, top, queries.own)
     numbers = np.where(returned.scores > -np.inf, returned.numbers, -1)
@@ -109,9 +100,7 @@ def rankings(
     )
 
 
-def overlap(
-    seen: Inspection, queries: Queries, best: Top, returned: Any, scores: Array, tie: float
-) -> Overlap | None:
+def overlap(seen: Inspection, queries: Queries, best: Top, returned: Any, scores: Array, tie: float) -> Overlap | None:
     """The share of each query's best documents that was returned. `scores` are the right ones of those returned.
 
     Any document that ties with the last of the best may stand for it, but not for a better one. A document whose
@@ -119,42 +108,26 @@ def overlap(
     """
     top, found = returned.shape[1], {}
     for query, (right, values) in enumerate(zip(best.numbers, best.scores, strict=True)):
-        hits = {
-            j: x
-            for j, x in zip(returned[query].tolist(), scores[query].tolist(), strict=True)
-            if j >= 0
-        }
-        count = min(
-            int((values > -np.inf).sum()), top - min(top // 2, sum(x != x for x in hits.values()))
-        )
+        hits = {j: x for j, x in zip(returned[query].tolist(), scores[query].tolist(), strict=True) if j >= 0}
+        count = min(int((values > -np.inf).sum()), top - min(top // 2, sum(x != x for x in hits.values())))
         if count:
             cut = values[count - 1]
             places = count - int((values > cut + tie).sum())
             tied = [j for j, x in hits.items() if abs(x - cut) <= tie]
             kept = min(count, sum(x > cut + tie for x in hits.values()) + min(len(tied), places))
             gained = [j for j, x in hits.items() if not x >= cut - tie] + tied[places:]
-            found[query] = (
-                kept / count,
-                gained,
-                [j for j in right[:count].tolist() if j not in hits][: count - kept],
-            )
+            found[query] = (kept / count, gained, [j for j in right[:count].tolist() if j not in hits][: count - kept])
     if not found:
         return None
     shares, documents = np.array([share for share, _, _ in found.values()]), seen.matrix.columns
-    worst = sorted(
-        (query for query in found if found[query][0] < 1), key=lambda query: found[query][0]
-    )
+    worst = sorted((query for query in found if found[query][0] < 1), key=lambda query: found[query][0])
     return Overlap(
         top=top,
         mean=float(shares.mean()),
         worst=float(shares.min()),
         counts=np.bincount(np.floor(shares * top + 1e-9).astype(int), minlength=top + 1).tolist(),
         changed=[
-            Changed(
-                queries.name(q, documents),
-                found[q][0],
-                *([documents.name(j) for j in x] for x in found[q][1:]),
-            )
+            Changed(queries.name(q, documents), found[q][0], *([documents.name(j) for j in x] for x in found[q][1:]))
             for q in worst[:LISTED]
         ],
     )

@@ -39,9 +39,7 @@ class View:
         """Unit rows, from sparse ones whose largest entry is 1."""
         part = rows @ self.u
         x = part * self._power(self.formula.query - 1)
-        defined = lengths(part * self._power(0), 1) > 2 * self.theta * np.sqrt(
-            rows.power(2).sum(axis=1)
-        )
+        defined = lengths(part * self._power(0), 1) > 2 * self.theta * np.sqrt(rows.power(2).sum(axis=1))
         defined &= self._clear(rows, part)
         return x / np.where(defined, lengths(x, 1), np.nan)[:, None]
 
@@ -53,15 +51,10 @@ class View:
         else:
             given, v = (
                 stored,
-                self.stored.restored(stored, w, self.s, self.exponent)
-                * self._power(-self.stored.scaling),
+                self.stored.restored(stored, w, self.s, self.exponent) * self._power(-self.stored.scaling),
             )
         y = v * self._power(self.formula.documents)
-        size = (
-            lengths(y, 1)
-            if self.formula.cosine
-            else np.full(len(y), self.s[0] ** self.formula.documents)
-        )
+        size = lengths(y, 1) if self.formula.cosine else np.full(len(y), self.s[0] ** self.formula.documents)
         defined = (lengths(v, 1) > 2 * self.theta) & self._clear(rows, w)
         return y / np.where(defined, size, np.where(given.any(axis=1), np.nan, 1))[:, None]
 
@@ -89,28 +82,20 @@ class Scorer:
     corpus: Corpus
     stored: list[Stored]  # the vectors that are served, if any were given
 
-    def tops(
-        self, views: list[tuple[View, Array]], n: int, own: Any = None
-    ) -> tuple[list[Top], float]:
+    def tops(self, views: list[tuple[View, Array]], n: int, own: Any = None) -> tuple[list[Top], float]:
         """For each view with its queries; and how far the last's scores get from the first's.
 
         A query does not find the document that `own` gives for it.
         """
         *parts, apart = self.corpus.total(_tops, views, n, own, beside=self.stored)
-        return [
-            Top(joined(numbers, 1), joined(scores, 1)).best(n) for numbers, scores in parts
-        ], max(apart.values())
+        return [Top(joined(numbers, 1), joined(scores, 1)).best(n) for numbers, scores in parts], max(apart.values())
 
     def scores(self, view: View, queries: Array, numbers: Any) -> Array:
         """Of those documents for each query, and 0 for −1."""
-        return self.corpus.total(
-            _scores, view, queries, numbers, beside=self.stored if view.stored else []
-        )
+        return self.corpus.total(_scores, view, queries, numbers, beside=self.stored if view.stored else [])
 
 
-def _tops(
-    shard: Shard, views: list[tuple[View, Array]], n: int, own: Any, stored: Array | None = None
-) -> Any:
+def _tops(shard: Shard, views: list[tuple[View, Array]], n: int, own: Any, stored: Array | None = None) -> Any:
     documents = [view.documents(shard.rows, stored) for view, _ in views]
     absent = [np.flatnonzero(~(lengths(y, 1) > 0)) for y in documents]
     documents = [np.nan_to_num(y) for y in documents]
@@ -130,17 +115,11 @@ def _tops(
                 block[here, own[some][here] - shard.start] = -np.inf
             best = np.argpartition(block, size - n, axis=1)[:, size - n :]
             top.numbers[some] = best + shard.start
-            top.scores[some] = np.where(
-                np.isnan(x[some, :1]), -np.inf, np.take_along_axis(block, best, axis=1)
-            )
-    return *(({shard.start: top.numbers}, {shard.start: top.scores}) for top in found), {
-        shard.start: float(apart)
-    }
+            top.scores[some] = np.where(np.isnan(x[some, :1]), -np.inf, np.take_along_axis(block, best, axis=1))
+    return *(({shard.start: top.numbers}, {shard.start: top.scores}) for top in found), {shard.start: float(apart)}
 
 
-def _scores(
-    shard: Shard, view: View, queries: Array, numbers: Any, stored: Array | None = None
-) -> Array:
+def _scores(shard: Shard, view: View, queries: Array, numbers: Any, stored: Array | None = None) -> Array:
     query, place = np.nonzero((shard.start <= numbers) & (numbers < shard.stop))
     needed, which = np.unique(numbers[query, place] - shard.start, return_inverse=True)
     documents = view.documents(shard.rows[needed], None if stored is None else stored[needed])

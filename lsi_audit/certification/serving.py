@@ -20,12 +20,8 @@ SLIPS = {
     Formula(0, 1): "it divides the query by Σ, and not the documents",
     Formula(1, 0): "it divides the documents by Σ, and not the query",
     Formula(2, 1): "it multiplies the query by Σ once too often",
-    Formula(
-        1, 1, cosine=False
-    ): "it ranks by dot products, so it does not divide by each document's length",
-    Formula(
-        0, 0, cosine=False
-    ): "it ranks by dot products with V, so it does not divide by each document's length",
+    Formula(1, 1, cosine=False): "it ranks by dot products, so it does not divide by each document's length",
+    Formula(0, 0, cosine=False): "it ranks by dot products with V, so it does not divide by each document's length",
 }
 
 
@@ -44,11 +40,7 @@ class Match:
 
 
 def ask(
-    search: Callable[[Any, int], Any],
-    queries: Iterable[Any],
-    count: int,
-    top: int,
-    progress: Progress,
+    search: Callable[[Any, int], Any], queries: Iterable[Any], count: int, top: int, progress: Progress
 ) -> list[list[int]]:
     answers = []
     for number, query in enumerate(queries):
@@ -57,41 +49,25 @@ def ask(
         except Exception as error:
             raise UsageError(f"search raised on query {number + 1}: {describe(error)}") from error
         if hits.problem:
-            raise UsageError(
-                f"search must return (document number, score) pairs, not {hits.problem}"
-            )
+            raise UsageError(f"search must return (document number, score) pairs, not {hits.problem}")
         answers.append(hits.numbers.tolist())
         progress("asking the service", count)
     return answers
 
 
-def service(
-    seen: Inspection, queries: Queries, answers: list[list[int]], scaling: float | None, top: int
-) -> Service:
+def service(seen: Inspection, queries: Queries, answers: list[list[int]], scaling: float | None, top: int) -> Service:
     """With no `scaling` it is 1, unless the service is exactly right in another."""
     n, chosen = seen.corpus.shape[1], 1 if scaling is None else scaling
-    numbers = np.array(
-        [[*hits[:top], *[-1] * (top - len(hits))] for hits in answers], dtype=np.int64
-    )
+    numbers = np.array([[*hits[:top], *[-1] * (top - len(hits))] for hits in answers], dtype=np.int64)
     found = _match(seen, queries, numbers, Formula(chosen, chosen))
-    stray = next(
-        ((query, j) for query, hits in enumerate(answers) for j in hits[:top] if not 0 <= j < n),
-        None,
-    )
+    stray = next(((query, j) for query, hits in enumerate(answers) for j in hits[:top] if not 0 <= j < n), None)
     if found.overlap is None and not stray:
-        return Service(
-            "undecided", "no query has a part in the kept space, so any hits would do", chosen, None
-        )
+        return Service("undecided", "no query has a part in the kept space, so any hits would do", chosen, None)
     if found.exact and not stray:
-        return Service(
-            "exact", "it returns the best documents of its index, in order", chosen, found.overlap
-        )
+        return Service("exact", "it returns the best documents of its index, in order", chosen, found.overlap)
 
     some, first = Queries(queries.rows[:TRIED], queries.axis), numbers[:TRIED]
-    consistent = [
-        Formula(p, p)
-        for p in dict.fromkeys([0, 0.5, 1, *(c.scaling for c in seen.conventions.values())])
-    ]
+    consistent = [Formula(p, p) for p in dict.fromkeys([0, 0.5, 1, *(c.scaling for c in seen.conventions.values())])]
     tried = {
         f"it ranks with scaling {formula.query:g}, not {chosen:g}": (formula, first)
         for formula in consistent
@@ -110,9 +86,7 @@ def service(
         return Service("wrong", cause, chosen, found.overlap)
     if found.disordered > 0.75:
         return Service("wrong", "it returns its hits with the best last", chosen, found.overlap)
-    return Service(
-        "approximate", _shortfall(found, answers, top, n), chosen, found.overlap, tolerable=True
-    )
+    return Service("approximate", _shortfall(found, answers, top, n), chosen, found.overlap, tolerable=True)
 
 
 def _shortfall(found: Match, answers: list[list[int]], top: int, documents: int) -> str:

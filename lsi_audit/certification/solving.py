@@ -31,9 +31,7 @@ class Wanted:
 
 def as_truth(seen: Inspection) -> Solution:
     """An index that is exact."""
-    return Solution(
-        seen.index.u, seen.s, seen.s, seen.missed.found, (0, 0), float(seen.drift.max())
-    )
+    return Solution(seen.index.u, seen.s, seen.s, seen.missed.found, (0, 0), float(seen.drift.max()))
 
 
 def solve(seen: Inspection, wanted: Wanted) -> Solution | None:
@@ -44,9 +42,7 @@ def solve(seen: Inspection, wanted: Wanted) -> Solution | None:
     rounding = krylov.ROUNDING * np.finfo(np.float32).eps * (seen.s[0] / seen.s[-1]) ** 2
     single = not dense and rounding < 0.1 * (seen.drift / seen.s).max() ** 2
     for dtype in [np.float32] * bool(single) + [np.float64] * (seen.converged or not dense):
-        search = Search(
-            seen, wanted, Krylov(seen.corpus, seen.index.u, seen.sums.image, dtype, seen.seed)
-        )
+        search = Search(seen, wanted, Krylov(seen.corpus, seen.index.u, seen.sums.image, dtype, seen.seed))
         if found := search.run(0 if dense else MAX_STEPS):
             return found
     if dense:
@@ -67,15 +63,11 @@ class Search:
     def run(self, steps: int) -> Solution | None:
         seen, space, k = self.seen, self.space, len(self.seen.s)
         self.known = Brackets(np.zeros(k + 1), np.full(k + 1, inf), (0, inf))
-        direct = min(seen.corpus.shape) <= PROVABLE_SIDE or bool(
-            (seen.drift <= NEAR * seen.s).all()
-        )
+        direct = min(seen.corpus.shape) <= PROVABLE_SIDE or bool((seen.drift <= NEAR * seen.s).all())
         for step in range(steps + 1):
             if direct := direct or not (space.whole or self._settled(self.known)):
                 self.known = self.known.within(
-                    Brackets(
-                        self.known.low, self.known.high, (seen.missed.found, seen.missed.hidden)
-                    )
+                    Brackets(self.known.low, self.known.high, (seen.missed.found, seen.missed.hidden))
                 )
             self.beyond = inf if not space.whole else min(self.beyond, self.known.left_out[1])
             self.known = self._with(self.beyond)
@@ -84,18 +76,10 @@ class Search:
             if self._settled(self.known) and (not self.wanted.space or self._resolved()):
                 if not direct:
                     passes = sum(chain.steps for chain in self.chains)
-                    seen.missed = Missed(
-                        *self.known.left_out, "Lanczos", FAILURE * len(self.chains), passes
-                    )
+                    seen.missed = Missed(*self.known.left_out, "Lanczos", FAILURE * len(self.chains), passes)
                 found = self._solution(self.known, space.vectors(k).astype(np.float64, copy=False))
-                return (
-                    replace(found, noise=space.residual_vectors(k) / self._gaps())
-                    if self.wanted.space
-                    else found
-                )
-            if step == steps or (
-                step > 1 and space.residuals[: k + 1].max() <= space.slack / krylov.ROUNDING
-            ):
+                return replace(found, noise=space.residual_vectors(k) / self._gaps()) if self.wanted.space else found
+            if step == steps or (step > 1 and space.residuals[: k + 1].max() <= space.slack / krylov.ROUNDING):
                 break
             space.step()
         return None
@@ -110,15 +94,11 @@ class Search:
 
     def _bound_the_rest(self) -> None:
         def enough(bounds: Remainder) -> bool:
-            return self._settled(self._with(bounds.high)) or not self._settled(
-                self._with(bounds.low * 1.01)
-            )
+            return self._settled(self._with(bounds.high)) or not self._settled(self._with(bounds.low * 1.01))
 
         # Each run needs a start of its own, on which the space does not depend.
         self.chains.append(
-            lanczos_bound(
-                self.seen.corpus, self.space.q, enough, [self.seen.seed, 1 + len(self.chains)]
-            )
+            lanczos_bound(self.seen.corpus, self.space.q, enough, [self.seen.seed, 1 + len(self.chains)])
         )
         self.beyond = min(self.beyond, self.chains[-1].high)
         self.known = self._with(self.beyond)
@@ -128,18 +108,12 @@ class Search:
         if self.seen.converged and high <= self.wanted.ceiling:
             return True
         limits = [self.wanted.accuracy or inf, self.wanted.ceiling if self.seen.converged else inf]
-        return high <= NARROW * low + NEGLIGIBLE and not any(
-            low <= limit < high for limit in limits
-        )
+        return high <= NARROW * low + NEGLIGIBLE and not any(low <= limit < high for limit in limits)
 
     def _next(self) -> float:
         """σₖ₊₁, nearly."""
         k, space = len(self.seen.s), self.space
-        found = (
-            space.values[k] + space.residuals[k]
-            if len(space.values) > k
-            else self.known.left_out[0] ** 2
-        )
+        found = space.values[k] + space.residuals[k] if len(space.values) > k else self.known.left_out[0] ** 2
         return min(max(found, 0.0) ** 0.5, self.known.high[k])
 
     def _gaps(self) -> Array:
@@ -151,10 +125,7 @@ class Search:
         sine = (space.residuals[:k] / self._gaps()).max()
         if not CEILING / 10 < sine <= 0.01:
             return bool(sine <= 0.01)
-        return bool(
-            sine
-            <= vector_errors(self.seen, self._solution(self.known, space.vectors(k))).max() / 100
-        )
+        return bool(sine <= vector_errors(self.seen, self._solution(self.known, space.vectors(k))).max() / 100)
 
     def _solution(self, known: Brackets, u: Array) -> Solution:
         return Solution(u, known.low[:-1], known.high[:-1], self._next(), self.space.excess(known))
@@ -163,9 +134,7 @@ class Search:
 def _inspected(given: Inspection, guess: Array) -> Solution | None:
     corpus, k = given.corpus, len(given.s)
     u, s = triplets(corpus, guess)
-    own = Inspection(
-        given.matrix, corpus, Index(u[:, :k].copy(), shift(s[:k], corpus.exponent)), given.seed + 1
-    )
+    own = Inspection(given.matrix, corpus, Index(u[:, :k].copy(), shift(s[:k], corpus.exponent)), given.seed + 1)
     if not (own.omega < 0.5 and own.converged and own.complete and precise(own, CEILING)):
         return None
     beyond = max(np.append(s, 0)[k], own.missed.found)

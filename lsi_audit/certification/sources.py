@@ -40,9 +40,7 @@ def sources(matrix: Any, model: Any, queries: Any, progress: Progress) -> Source
     if _is_fitted(core):
         names = getattr(core, "feature_names_in_", None)
         model = members(core, ["u", "s", "vt", "documents", *METHODS])
-        model |= {TRAINED_ON: getattr(core, "docs_processed", 0)} | _served(
-            core, after, corpus, bool(before or after)
-        )
+        model |= {TRAINED_ON: getattr(core, "docs_processed", 0)} | _served(core, after, corpus, bool(before or after))
         model |= {} if names is None else {"u": Labelled(model["u"], Axis(list(names)))}
         model |= extra
     if isinstance(model, Mapping):
@@ -50,58 +48,34 @@ def sources(matrix: Any, model: Any, queries: Any, progress: Progress) -> Source
         model = {name: _vectors(x, k) if _is_similarity(x) else x for name, x in model.items()}
     asked = None
     if isinstance(queries, Mapping):  # what the service is asked, and the vector that it stands for
-        queries, asked = (
-            _from_array(_columns(queries), before, terms, "the queries")[0],
-            list(queries),
-        )
+        queries, asked = (_from_array(_columns(queries), before, terms, "the queries")[0], list(queries))
     elif queries is not None:
-        queries, asked = _encoded(
-            [queries] if isinstance(queries, str) else queries, before, terms, "the queries"
-        )
+        queries, asked = _encoded([queries] if isinstance(queries, str) else queries, before, terms, "the queries")
     if hasattr(corpus.values, "total"):
         digests = list(corpus.parts.values()) or sorted(corpus.values.total(_digest).items())
-        return Sources(
-            corpus, digest(replace(corpus, values=digests)), model, queries, asked, bool(before)
-        )
+        return Sources(corpus, digest(replace(corpus, values=digests)), model, queries, asked, bool(before))
     corpus = as_matrix(corpus, "the matrix", "csc")
-    return Sources(
-        replace(corpus, values=Local.of(corpus.values)),
-        digest(corpus),
-        model,
-        queries,
-        asked,
-        bool(before),
-    )
+    return Sources(replace(corpus, values=Local.of(corpus.values)), digest(corpus), model, queries, asked, bool(before))
 
 
 def _columns(queries: Mapping[Any, Any]) -> Labelled:
     try:
         return Labelled(np.column_stack([np.ravel(x) for x in queries.values()]), oriented=True)
     except ValueError:
-        raise UsageError(
-            "each of the queries must map to a vector with an entry for each term"
-        ) from None
+        raise UsageError("each of the queries must map to a vector with an entry for each term") from None
 
 
 def _taken_apart(model: Any) -> tuple[list[Any], Any, list[Any], dict[str, Any]]:
     """The steps before a library's SVD, it, the steps after it, and what else a mapping holds."""
     if isinstance(model, Mapping) and "model" in model and not {"u", "U"} & set(model):
-        return *_taken_apart(model["model"])[:3], {
-            name: x for name, x in model.items() if name != "model"
-        }
-    steps = [
-        inner
-        for step in (model if isinstance(model, tuple | list) else [model])
-        for inner in steps_of(step)
-    ]
+        return *_taken_apart(model["model"])[:3], {name: x for name, x in model.items() if name != "model"}
+    steps = [inner for step in (model if isinstance(model, tuple | list) else [model]) for inner in steps_of(step)]
     at = next((i for i, step in enumerate(steps) if _is_fitted(step)), None)
     return ([], model, [], {}) if at is None else (steps[:at], steps[at], steps[at + 1 :], {})
 
 
 def _is_fitted(step: Any) -> bool:
-    return (hasattr(step, "singular_values_") or hasattr(step, "num_topics")) and "u" in members(
-        step, ["u"]
-    )
+    return (hasattr(step, "singular_values_") or hasattr(step, "num_topics")) and "u" in members(step, ["u"])
 
 
 def _is_similarity(value: Any) -> bool:
@@ -133,10 +107,7 @@ def _vectors(similarity: Any, kept: int | None) -> Any:
     if not hasattr(similarity, "shards"):
         return dense(similarity.index)
     k, spill = similarity.num_features, Spill()
-    fresh = (
-        x.reshape(1, k) if hasattr(x, "shape") else _rows([x], k, "the index")
-        for x in similarity.fresh_docs
-    )
+    fresh = (x.reshape(1, k) if hasattr(x, "shape") else _rows([x], k, "the index") for x in similarity.fresh_docs)
     parts = chain((shard.get_index().index for shard in similarity.shards), fresh)
     start = spill.write(dense(part).astype(np.float32) for part in parts)
     return OnDisk(spill, start, (len(similarity), min(k, kept or k)), np.dtype(np.float32))
@@ -151,16 +122,12 @@ def _encoded(
     table = Labelled.of(data)
     if hasattr(table.values, "total"):
         if steps:
-            raise UsageError(
-                "a corpus in shards must be weighted already, so give the model without its first steps"
-            )
+            raise UsageError("a corpus in shards must be weighted already, so give the model without its first steps")
         return table, None
     if isinstance(table.values, str | bytes | Mapping) or not (
         hasattr(table.values, "shape") or isinstance(table.values, Iterable)
     ):
-        raise UsageError(
-            f"{name} must be an array, texts or a gensim corpus, not a {type(table.values).__name__}"
-        )
+        raise UsageError(f"{name} must be an array, texts or a gensim corpus, not a {type(table.values).__name__}")
     if hasattr(table.values, "shape") and not is_text(table.values):
         return _from_array(table, steps, terms, name)
     items = iter(table.values)
@@ -177,43 +144,30 @@ def _encoded(
         return _from_array(Labelled([*head, *items]), steps, terms, name)
     if progress is None:
         given = [*head, *items]
-        return Labelled(
-            _rows(map(_weigher(steps), given), terms, name).T, Axis(open=True), oriented=True
-        ), given
+        return Labelled(_rows(map(_weigher(steps), given), terms, name).T, Axis(open=True), oriented=True), given
     shards = spilled(_chunks(map(_weigher(steps), chain(head, items)), terms, progress))
     return Labelled(shards, Axis(open=True)), None
 
 
-def _from_array(
-    table: Labelled, steps: list[Any], terms: int, name: str
-) -> tuple[Labelled, list[Any] | None]:
+def _from_array(table: Labelled, steps: list[Any], terms: int, name: str) -> tuple[Labelled, list[Any] | None]:
     """It has no need of a vectoriser or a dictionary. Other steps are applied."""
-    steps = [
-        step for step in steps if not (hasattr(step, "build_analyzer") or hasattr(step, "doc2bow"))
-    ]
+    steps = [step for step in steps if not (hasattr(step, "build_analyzer") or hasattr(step, "doc2bow"))]
     if not steps:
         return table, None
     table = as_matrix(
-        replace(table, values=np.reshape(table.values, (-1, 1)))
-        if np.ndim(table.values) == 1
-        else table,
-        name,
+        replace(table, values=np.reshape(table.values, (-1, 1))) if np.ndim(table.values) == 1 else table, name
     )
     rows = table.values.T.tocsr()
     if hasattr(steps[0], "transform"):
         weighted = _through(steps, rows, name + ", with a row for each term,")
     elif rows.shape[1] != terms:
-        raise UsageError(
-            f"{name} must have a row for each of the {terms:,} terms, or be a list of bags of words"
-        )
+        raise UsageError(f"{name} must have a row for each of the {terms:,} terms, or be a list of bags of words")
     else:
         bags = (list(zip(row.indices.tolist(), row.data.tolist(), strict=True)) for row in rows)
         weighted = _rows(map(_weigher(steps), bags), terms, name)
     same = weighted.shape == rows.shape
     given = [row.toarray().ravel() for row in rows] if name == "the queries" else None
-    return replace(
-        table, values=weighted.T, rows=table.rows if same else Axis(), oriented=True
-    ), given
+    return replace(table, values=weighted.T, rows=table.rows if same else Axis(), oriented=True), given
 
 
 def _through(steps: list[Any], samples: Any, name: str) -> Any:
@@ -244,16 +198,9 @@ def _rows(bags: Iterable[Any], terms: int, name: str) -> Any:
     """With no number of terms, as many as it uses."""
     whole = list(bags)
     try:
-        pairs = np.fromiter(chain.from_iterable(chain.from_iterable(whole)), np.float64).reshape(
-            -1, 2
-        )
-        where = (
-            pairs[:, 0].astype(np.int32),
-            np.repeat(np.arange(len(whole)), [len(bag) for bag in whole]),
-        )
-        matrix = sparse.coo_array(
-            (pairs[:, 1], where), shape=(terms or where[0].max(initial=0) + 1, len(whole))
-        )
+        pairs = np.fromiter(chain.from_iterable(chain.from_iterable(whole)), np.float64).reshape(-1, 2)
+        where = (pairs[:, 0].astype(np.int32), np.repeat(np.arange(len(whole)), [len(bag) for bag in whole]))
+        matrix = sparse.coo_array((pairs[:, 1], where), shape=(terms or where[0].max(initial=0) + 1, len(whole)))
     except (TypeError, ValueError):
         raise UsageError(
             f"each document of {name} must be pairs of one of the model's terms, by number, and a weight. "

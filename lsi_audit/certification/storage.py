@@ -60,9 +60,7 @@ def convention(stored: Array, atu: Array, s: Array, exponent: int, scaling: floa
         return candidate.restored(stored, atu, s, exponent) * power(s, 1 - candidate.scaling)
 
     candidates = [
-        Convention(p, normalised)
-        for normalised in [False, True][: 1 + bool(unit)]
-        for p in (*SCALINGS, scaling)
+        Convention(p, normalised) for normalised in [False, True][: 1 + bool(unit)] for p in (*SCALINGS, scaling)
     ]
 
     def misfit(candidate: Convention) -> float:
@@ -73,18 +71,12 @@ def convention(stored: Array, atu: Array, s: Array, exponent: int, scaling: floa
     misfits = [misfit(candidate) for candidate in candidates]
     if not min(misfits) < 0.3:
         # they may be other documents' vectors, which still shows in the size of each column
-        misfits = [
-            np.fmin(np.abs(np.log(lengths(given(c)) / lengths(atu))), 99).sum() for c in candidates
-        ]
+        misfits = [np.fmin(np.abs(np.log(lengths(given(c)) / lengths(atu))), 99).sum() for c in candidates]
     if ((s <= 1e-12 * s[0]) & (lengths(stored) <= 1e-12 * lengths(stored).max())).any():
         # so V was multiplied by Σ
-        misfits = [
-            x if c.scaling else 2 * x + 1e-13 for c, x in zip(candidates, misfits, strict=True)
-        ]
+        misfits = [x if c.scaling else 2 * x + 1e-13 for c, x in zip(candidates, misfits, strict=True)]
     # The plainest that fits about as well as any.
-    return next(
-        c for c, x in zip(candidates, misfits, strict=True) if x <= 1.1 * min(misfits) + 1e-14
-    )
+    return next(c for c, x in zip(candidates, misfits, strict=True) if x <= 1.1 * min(misfits) + 1e-14)
 
 
 def power(s: Array, p: float) -> Array:

@@ -52,18 +52,10 @@ class Sums(NamedTuple):
             restored = how.restored(vectors, w, s, plan.exponent)
             v, given = restored * weights, restored * power(s, 1 - how.scaling)
             sizes = {start: lengths(given, 1)}, {start: lengths(w - given, 1)}
-            members.append(
-                Member(SplitGram.of(v), product(rows.T, v), lengths(w - v * s) ** 2, *sizes)
-            )
+            members.append(Member(SplitGram.of(v), product(rows.T, v), lengths(w - v * s) ** 2, *sizes))
         squares = with_entries(rows, rows.data**2) @ np.ones(len(plan.u))
         unheld = np.max(1 - np.vecdot(w @ plan.inverse, w) / squares, initial=0, where=squares > 0)
-        return cls(
-            Image.of(shard, w),
-            {start: lengths(w, 1)},
-            {start: w[:, 0] ** 2},
-            {start: unheld},
-            tuple(members),
-        )
+        return cls(Image.of(shard, w), {start: lengths(w, 1)}, {start: w[:, 0] ** 2}, {start: unheld}, tuple(members))
 
 
 @dataclass(frozen=True, eq=False)

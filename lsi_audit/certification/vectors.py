@@ -28,33 +28,13 @@ class Vectors:
     noise: float  # and how much a sound solver's rounding does
 
     @classmethod
-    def of(
-        cls,
-        kind: str,
-        axis: Axis,
-        length: Array,
-        right: Array,
-        given: Array,
-        blur: Array,
-        noise: float,
-    ) -> Self:
-        return cls(
-            kind,
-            axis,
-            length,
-            lengths(right, 1),
-            lengths(given, 1),
-            lengths(right - given, 1),
-            blur,
-            noise,
-        )
+    def of(cls, kind: str, axis: Axis, length: Array, right: Array, given: Array, blur: Array, noise: float) -> Self:
+        return cls(kind, axis, length, lengths(right, 1), lengths(given, 1), lengths(right - given, 1), blur, noise)
 
     @cached_property
     def relative(self) -> Array:
         """0 for an empty one."""
-        return np.divide(
-            self.error, self.length, out=np.zeros_like(self.error), where=self.length > 0
-        )
+        return np.divide(self.error, self.length, out=np.zeros_like(self.error), where=self.length > 0)
 
     @property
     def turn(self) -> Array:
@@ -88,11 +68,7 @@ class Vectors:
         size = np.minimum(usual, share * np.median(self.length[peers]))
         far = self.error > FAR * np.maximum(size, share * self.length)
         far |= self.turn > RUINED
-        return (
-            self.unexplained
-            & far
-            & (self.error > 2 * accuracy**0.5 * np.maximum(self.length, last))
-        )
+        return self.unexplained & far & (self.error > 2 * accuracy**0.5 * np.maximum(self.length, last))
 
     @cached_property
     def astray(self) -> Mask:
@@ -106,14 +82,7 @@ class Vectors:
         clear = share > np.quantile(share[peers], 0.01) / 2
         # A truncated update may fade a vector, but does not turn it
         clear &= self.stored > self.kept / 4
-        return (
-            peers
-            & self.unexplained
-            & far
-            & clear
-            & (cosine < 0.5)
-            & (np.quantile(cosine[peers], 0.1) > 0.9)
-        )
+        return peers & self.unexplained & far & clear & (cosine < 0.5) & (np.quantile(cosine[peers], 0.1) > 0.9)
 
     def describe(self, damaged: Mask) -> str:
         """The worst of those, by name."""

@@ -24,9 +24,7 @@ __all__ = ["CHECKS", "CORE", "Check", "Measurements", "checks_for"]
 
 
 def declared(*modules: ModuleType) -> list[Check]:
-    return [
-        value for module in modules for value in vars(module).values() if isinstance(value, Check)
-    ]
+    return [value for module in modules for value in vars(module).values() if isinstance(value, Check)]
 
 
 # They judge one answer, and ask for no other
@@ -41,11 +39,7 @@ def checks_for(routes: Iterable[str]) -> list[Check]:
             f"route.{name}",
             "Whatever holds by the main route holds by this one: the answer, its consistency and repeatability.",
             "that of each check",
-            partial(
-                by_route,
-                name,
-                [*(c for c in CORE if LADDERS[0] not in (c.families or ())), properties.repeat],
-            ),
+            partial(by_route, name, [*(c for c in CORE if LADDERS[0] not in (c.families or ())), properties.repeat]),
             cases=Share.THIRD,
             role=Role.SEPARATE,
             route=name,

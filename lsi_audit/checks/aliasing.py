@@ -19,11 +19,7 @@ ROUNDING = "none for an array handed out; 50·N·ε for one computed again"
 SCRIBBLE = -7  # no singular value and no cosine
 
 sharing = partial(
-    check,
-    cases=Share.THIRD,
-    role=Role.SEPARATE,
-    any_matrix=True,
-    symptom="it changes or shares its caller's arrays",
+    check, cases=Share.THIRD, role=Role.SEPARATE, any_matrix=True, symptom="it changes or shares its caller's arrays"
 )
 
 
@@ -35,11 +31,7 @@ def matrix_input(trial: Trial) -> Measurements:
     copy = entries.copy()
     model = trial.fit(matrix)
     before = trial.read(model)
-    intact = (
-        entries.flags.writeable
-        and matrix.shape == trial.case.matrix.shape
-        and np.array_equal(entries, copy)
-    )
+    intact = entries.flags.writeable and matrix.shape == trial.case.matrix.shape and np.array_equal(entries, copy)
     given = entries.copy() if entries.flags.writeable else "made read-only"
     yield holds("the matrix after the fit", intact, right=copy, given=given)
     if not intact:
@@ -52,12 +44,8 @@ def matrix_input(trial: Trial) -> Measurements:
     model = trial.fit(matrix)
     with suppress(ValueError):
         entries.fill(7)
-    if all(
-        m.margin <= 1 for m in agree(trial, trial, before, "a second call") if m.allowed < np.inf
-    ):
-        yield from agree(
-            trial, trial, trial.read(model), "the matrix was overwritten before the first use"
-        )
+    if all(m.margin <= 1 for m in agree(trial, trial, before, "a second call") if m.allowed < np.inf):
+        yield from agree(trial, trial, trial.read(model), "the matrix was overwritten before the first use")
 
 
 @sharing("aliasing.query", cases=Share.ALL)
@@ -67,9 +55,7 @@ def query_input(trial: Trial) -> Measurements:
     answer = trial.answer
     offered(answer.projections or trial.scores, "project(), similarities() or search()")
     yield holds(
-        "the query is left alone",
-        not answer.spoiled,
-        given="changed by " + " and ".join(sorted(set(answer.spoiled))),
+        "the query is left alone", not answer.spoiled, given="changed by " + " and ".join(sorted(set(answer.spoiled)))
     )
 
 
@@ -80,9 +66,7 @@ def results(trial: Trial) -> Measurements:
     model = trial.fit()
     before = trial.read(model)
     source = trial.case.source
-    other = trial.varied(
-        source.matrix[::-1, ::-1] * (2 if trial.subject.weights else 0.5), source.queries
-    )
+    other = trial.varied(source.matrix[::-1, ::-1] * (2 if trial.subject.weights else 0.5), source.queries)
     with suppress(Refusal, Malformed):
         other.read(other.fit())
     yield from _unchanged(trial, model, before, "later calls")
@@ -100,9 +84,7 @@ def results(trial: Trial) -> Measurements:
     elif (again := trial.read(trial.fit()).s) is not None:
         stale = (np.ldexp(again, trial.case.exponent) == SCRIBBLE).all()
         yield holds(
-            "a new fit after the last one's results were overwritten",
-            not stale,
-            given="the overwritten values",
+            "a new fit after the last one's results were overwritten", not stale, given="the overwritten values"
         )
 
 
@@ -119,12 +101,7 @@ def _local(trial: Trial) -> None:
 def _unchanged(trial: Trial, model: Any, before: Answer, event: str) -> Measurements:
     for name, value, copy in before.handed:
         now = numbers(name, value)
-        yield holds(
-            f"{name} after {event}",
-            np.array_equal(now, copy, equal_nan=True),
-            right=copy,
-            given=now,
-        )
+        yield holds(f"{name} after {event}", np.array_equal(now, copy, equal_nan=True), right=copy, given=now)
     yield from _repeated(trial, model, before, event)
 
 
@@ -134,9 +111,7 @@ def _repeated(trial: Trial, model: Any, before: Answer, event: str) -> Measureme
     except (Refusal, Malformed) as error:
         yield holds(f"the model still answers after {event}", False, given=error)
         return
-    yield holds(
-        f"the model answers the same queries after {event}", len(after) == len(before.handed)
-    )
+    yield holds(f"the model answers the same queries after {event}", len(after) == len(before.handed))
     for (name, _, x), (_, _, y) in zip(before.handed, after, strict=False):
         if x.shape == y.shape and not np.array_equal(x, y, equal_nan=True):
             errors = np.where(np.isnan(x) & np.isnan(y), 0, np.abs(x - y))

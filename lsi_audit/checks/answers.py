@@ -24,9 +24,7 @@ def survives(trial: Trial) -> Measurements:
 def given(trial: Trial) -> Measurements:
     """An ordinary case gets an answer, not an exception. Any other case may be refused."""
     for query, refusal in trial.inexcusable():
-        yield holds(
-            "an ordinary case is answered", False, right="an answer", given=refusal, query=query
-        )
+        yield holds("an ordinary case is answered", False, right="an answer", given=refusal, query=query)
     yield holds("the case is answered", isinstance(trial.answer, Answer))
 
 
@@ -63,17 +61,13 @@ def overflow(trial: Trial) -> Measurements:
     if isinstance(answer, Answer) and answer.projections is not None and not t.accuracy:
         for i in np.flatnonzero(overflowing(trial)):
             silent = answer.projections.answered[i]
-            yield holds(
-                "project overflows visibly", not silent, given="finite", query=trial.case.queries[i]
-            )
+            yield holds("project overflows visibly", not silent, given="finite", query=trial.case.queries[i])
 
 
 def overflowing_value(trial: Trial) -> bool:
     """Whether even the least σ₁ that a sound subject may find is beyond the format."""
     t = trial.tolerance
-    return bool(
-        shift(t.top - 2 * t.delta - t.accuracy * t.top, trial.case.exponent) > float(t.format.max)
-    )
+    return bool(shift(t.top - 2 * t.delta - t.accuracy * t.top, trial.case.exponent) > float(t.format.max))
 
 
 def overflowing(trial: Trial) -> np.ndarray:

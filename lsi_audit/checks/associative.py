@@ -80,12 +80,8 @@ def _compare(
     intact = np.array_equal(inputs[0], case.matrix) and np.array_equal(inputs[1], query)
     yield holds("the search leaves its inputs alone", intact, query=query)
 
-    step = t.rounding + float(
-        t.underflow(case.exponent) + t.underflow(float(case.query_exponents[i]))
-    )
-    for name, right, vector, kappa in zip(
-        ("query", "scores"), exact, given, cancellation, strict=True
-    ):
+    step = t.rounding + float(t.underflow(case.exponent) + t.underflow(float(case.query_exponents[i])))
+    for name, right, vector, kappa in zip(("query", "scores"), exact, given, cancellation, strict=True):
         allowed = step * (steps + 1) * kappa
         if trial.subject.strict and step < PROMISED:
             allowed = min(allowed, max(PROMISED, step * (steps + 1)))
@@ -103,12 +99,8 @@ def search(trial: Trial, matrix: Array, query: Array, steps: int) -> list[Array 
     return given
 
 
-def distance(
-    what: str, right: Array | None, given: Array | None, allowed: float, query: Array
-) -> Measurement:
+def distance(what: str, right: Array | None, given: Array | None, allowed: float, query: Array) -> Measurement:
     """Between two directions, either of which may have vanished."""
     if right is None or given is None or right.shape != given.shape:
         return holds(what, right is None and given is None, right=right, given=given, query=query)
-    return worst(
-        what, np.linalg.norm(given - right), allowed, right=right, given=given, query=query
-    )
+    return worst(what, np.linalg.norm(given - right), allowed, right=right, given=given, query=query)

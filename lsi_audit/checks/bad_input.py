@@ -14,13 +14,7 @@ from lsi_audit.core.measurement import Measurement, holds
 from lsi_audit.core.subject import Subject
 from lsi_audit.trial.trial import MAX_VALUE, Trial, called
 
-clause = partial(
-    check,
-    role=Role.SEPARATE,
-    any_matrix=True,
-    against="the contract",
-    symptom="it breaks the contract",
-)
+clause = partial(check, role=Role.SEPARATE, any_matrix=True, against="the contract", symptom="it breaks the contract")
 fixed_clause = partial(clause, families=("counts",), cases=Share.FIRST, own_inputs=True)
 
 
@@ -41,13 +35,7 @@ def spoiled(good: Array, signed: bool = False) -> dict[str, Any]:
     cyclic: list[Any] = []
     cyclic.append(cyclic)
     floats = {"NaN": np.nan, "infinity": np.inf} | ({} if signed else {"a negative number": -0.5})
-    others = {
-        "a bool": True,
-        "a NumPy bool": np.True_,
-        "None": None,
-        "a string": "1",
-        "a complex number": 1j,
-    }
+    others = {"a bool": True, "a NumPy bool": np.True_, "None": None, "a string": "1", "a complex number": 1j}
     others |= {"a list": [1.0], "an integer beyond float64": 10**400}
     return {
         **{f"a list holding {name}": holding(value) for name, value in (floats | others).items()},
@@ -76,12 +64,7 @@ def rejects(what: str, function: Callable[..., Any], *arguments: Any) -> Measure
     cause = error and error.__cause__
     # LinAlgError is a ValueError, but it means that bad input got as far as LAPACK.
     met = isinstance(cause, ValueError) and not isinstance(cause, np.linalg.LinAlgError)
-    return holds(
-        what,
-        met and bool(printable(cause)),
-        right="ValueError, with a message",
-        given=error or "an answer",
-    )
+    return holds(what, met and bool(printable(cause)), right="ValueError, with a message", given=error or "an answer")
 
 
 def answers(what: str, function: Callable[..., Any], *arguments: Any) -> Measurement:
@@ -94,11 +77,7 @@ def overflows(what: str, function: Callable[..., Any], array: Array, *rest: Any)
         warnings.simplefilter("always")
         error = refusal(function, array.copy(), *rest)
     # A subject with the default limits may refuse huge entries before it computes anything.
-    expected = (
-        FloatingPointError if within(array, 0, MAX_VALUE) else (FloatingPointError, ValueError)
-    )
+    expected = FloatingPointError if within(array, 0, MAX_VALUE) else (FloatingPointError, ValueError)
     met = error is not None and isinstance(error.__cause__, expected) and not caught
     given = f"a warning: {printable(caught[0].message)}" if caught else error or "an answer"
-    return holds(
-        what, met, right="FloatingPointError", given=given, query=array if array.ndim == 1 else None
-    )
+    return holds(what, met, right="FloatingPointError", given=given, query=array if array.ndim == 1 else None)

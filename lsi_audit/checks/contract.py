@@ -8,15 +8,7 @@ from typing import Any
 import numpy as np
 
 from lsi_audit.checks.answers import overflowing, overflowing_value
-from lsi_audit.checks.bad_input import (
-    answers,
-    clause,
-    fixed_clause,
-    overflows,
-    rejects,
-    spoiled,
-    strict,
-)
+from lsi_audit.checks.bad_input import answers, clause, fixed_clause, overflows, rejects, spoiled, strict
 from lsi_audit.checks.declaration import Measurements, Share
 from lsi_audit.checks.properties import agree
 from lsi_audit.core.case import Array, shift, within
@@ -62,16 +54,9 @@ def rank(trial: Trial) -> Measurements:
 @clause("contract.spectrum", f"δ; {NEAR}", families=("deficient", "thresholds"))
 def spectrum(trial: Trial) -> Measurements:
     """Where offered, `singular_values` are all the true ones and `numerical_rank` counts those above 10⁻¹² σ₁."""
-    fit, case, true, (below, above) = (
-        strict(trial).fit,
-        trial.case,
-        trial.truth.s,
-        _threshold(trial),
-    )
+    fit, case, true, (below, above) = (strict(trial).fit, trial.case, trial.truth.s, _threshold(trial))
     model = called(fit, case.matrix.copy(), 1)  # the case's own k may be past the rank
-    values, count = (
-        called(getattr, model, name, None) for name in ("singular_values", "numerical_rank")
-    )
+    values, count = (called(getattr, model, name, None) for name in ("singular_values", "numerical_rank"))
     offered(count if values is None else values, "singular_values or numerical_rank")
     if count is not None:
         least, most = int((true > above).sum()), int((true > below).sum())
@@ -104,9 +89,7 @@ def ties(trial: Trial) -> Measurements:
             nearest = [*cuts[cuts < k][-1:].tolist(), *cuts[cuts > k][:1].tolist()]
             message = printable(getattr(refused.given, "__cause__", ""), 10**5)
             named = set(map(str, nearest)) <= set(re.findall(r"\d+(?:\.\d+)?", message))
-            yield holds(
-                f"the ranks offered in place of k = {k}", named, right=nearest, given=refused.given
-            )
+            yield holds(f"the ranks offered in place of k = {k}", named, right=nearest, given=refused.given)
 
 
 @clause("contract.overflow", families=("rescaled",))
@@ -127,21 +110,13 @@ def accepts(trial: Trial) -> Measurements:
     strict(trial)
     if not _valid(trial):
         return
-    yield holds(
-        "valid input is answered", not isinstance(trial.outcome, Refusal), given=trial.outcome
-    )
+    yield holds("valid input is answered", not isinstance(trial.outcome, Refusal), given=trial.outcome)
     safe = ~trial.tolerance.huge_queries(trial.tolerance.format)
-    refused = [
-        str(why)
-        for i, why in trial.answer.refusals
-        if safe[i] and _admitted(trial, trial.case.queries[i])
-    ]
+    refused = [str(why) for i, why in trial.answer.refusals if safe[i] and _admitted(trial, trial.case.queries[i])]
     yield holds("valid queries are answered", not refused, given="; ".join(refused))
 
 
-@clause(
-    "contract.forms", "that of a second call", families=("counts", "weights"), cases=Share.THIRD
-)
+@clause("contract.forms", "that of a second call", families=("counts", "weights"), cases=Share.THIRD)
 def forms(trial: Trial) -> Measurements:
     """Lists, tuples, an integer array and a NumPy integer k give the same answer as float64 arrays."""
     fit, case = strict(trial).fit, trial.case
@@ -156,9 +131,7 @@ def forms(trial: Trial) -> Measurements:
         others["an integer array"] = case.matrix.astype(np.int32), case.k
     for name, arguments in others.items():
         try:
-            yield from agree(
-                trial, trial, trial.read(called(fit, *arguments)), f"passing {name}", first=first
-            )
+            yield from agree(trial, trial, trial.read(called(fit, *arguments)), f"passing {name}", first=first)
         except (Refusal, Malformed) as error:
             yield holds(f"valid input as {name} is answered", False, right="an answer", given=error)
     with suppress(Unsupported):
@@ -173,9 +146,7 @@ def limits(trial: Trial) -> Measurements:
     fit, limited = strict(trial).fit, offered(trial.subject.limited, "limited")
     above = np.nextafter(MAX_VALUE, np.inf)
     for shape in [(64, 64), (MAX_ENTRIES, 1), (1, MAX_ENTRIES), (2, MAX_ENTRIES // 2)]:
-        yield answers(
-            f"a {shape} matrix of 10⁶, within limits", limited, np.full(shape, MAX_VALUE), 1
-        )
+        yield answers(f"a {shape} matrix of 10⁶, within limits", limited, np.full(shape, MAX_VALUE), 1)
     for beyond in [
         np.ones((17, 241)),
         np.ones((MAX_ENTRIES + 1, 1)),
@@ -210,7 +181,5 @@ def _admitted(trial: Trial, array: Array) -> bool:
 
 
 def _methods(model: Any) -> dict[str, Callable[..., Any]]:
-    methods = {
-        name: f for name in ("project", "similarities") if (f := called(getattr, model, name, None))
-    }
+    methods = {name: f for name in ("project", "similarities") if (f := called(getattr, model, name, None))}
     return offered(methods or None, "project() or similarities()")

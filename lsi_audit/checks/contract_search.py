@@ -29,9 +29,7 @@ def search_input(trial: Trial) -> Measurements:
         yield rejects(f"a search of a matrix that is {flaw}", function, bad, np.ones(2), 1)
     for flaw, bad in (spoiled(np.ones(2), signed=True) | {"long": np.ones(3)}).items():
         yield rejects(f"a search for a query that is {flaw}", function, np.ones((2, 3)), bad, 1)
-    yield answers(
-        "a search in lists, with NumPy's integer for steps", function, [[1, 2]], [1], np.int64(1)
-    )
+    yield answers("a search in lists, with NumPy's integer for steps", function, [[1, 2]], [1], np.int64(1))
     for steps in (-1, True, 1.0, None):
         yield rejects(f"a search of {steps!r} steps", function, np.ones((2, 3)), np.ones(2), steps)
 
@@ -53,9 +51,7 @@ def hard_searches(trial: Trial) -> Measurements:
                 given = search(trial, matrix.copy(), query.copy(), steps)
             except (Refusal, Malformed) as error:
                 excused = may_raise and isinstance(error.__cause__, FloatingPointError)
-                yield holds(
-                    f"an answer {what}", excused, right="an answer", given=error, query=query
-                )
+                yield holds(f"an answer {what}", excused, right="an answer", given=error, query=query)
                 continue
             exact = associate(matrix, query, steps)
             for name, vector in zip(("query", "scores"), given, strict=True):

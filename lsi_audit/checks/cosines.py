@@ -30,9 +30,7 @@ def values(trial: Trial) -> Measurements:
     if not _converged(trial):
         trial.exact()
     given = _similarities(trial)
-    withheld = np.isnan(given.rows) | (
-        (given.rows == 0) & ~owed(trial, trial.truth.parts, trial.truth.vt)
-    )
+    withheld = np.isnan(given.rows) | ((given.rows == 0) & ~owed(trial, trial.truth.parts, trial.truth.vt))
     allowed = np.where(withheld, inf, trial.tolerance.true_cosines)
     yield from by_query(trial, "cosines", given, true_cosines(trial), allowed)
 
@@ -46,30 +44,18 @@ def defined(trial: Trial) -> Measurements:
     due = owed(trial, trial.truth.parts, trial.truth.vt)
     for i in np.flatnonzero(given.answered & due.any(axis=1)):
         present = not np.isnan(given.rows[i, due[i]]).any()
-        yield holds(
-            "cosines that exist",
-            present,
-            right=right[i],
-            given=given.rows[i],
-            query=trial.case.queries[i],
-        )
+        yield holds("cosines that exist", present, right=right[i], given=given.rows[i], query=trial.case.queries[i])
 
 
 @check(
-    "cosine.undefined",
-    "50·N·ε",
-    against=ORACLE,
-    role=Role.SEPARATE,
-    symptom="rounding noise is returned as a score",
+    "cosine.undefined", "50·N·ε", against=ORACLE, role=Role.SEPARATE, symptom="rounding noise is returned as a score"
 )
 @scoring
 def undefined(trial: Trial) -> Measurements:
     """Where the query or the document has no part in the kept space, the cosine is None, NaN or 0."""
     given, t = _similarities(trial), trial.tolerance
     # Near a tie a sound subject may keep another space, and an approximate one always does.
-    zero: Mask = (
-        trial.truth.zero if t.theta < inf and not t.accuracy else trivially_zero(trial.case)
-    )
+    zero: Mask = trial.truth.zero if t.theta < inf and not t.accuracy else trivially_zero(trial.case)
     if t.own_theta == inf:  # past the rank, a null vector may lie along an empty document
         zero = zero & ~np.any(trial.case.queries, axis=1, keepdims=True)
     right = np.where(zero, np.nan, true_cosines(trial))
@@ -79,23 +65,12 @@ def undefined(trial: Trial) -> Measurements:
         yield worst("cosines that do not exist", noise, t.cosine_rounding, **evidence)
 
 
-@check(
-    "cosine.range",
-    "50·N·ε; none for a strict subject",
-    holds=Holds.ALWAYS,
-    symptom="scores lie outside −1 to 1",
-)
+@check("cosine.range", "50·N·ε; none for a strict subject", holds=Holds.ALWAYS, symptom="scores lie outside −1 to 1")
 def bounded(trial: Trial) -> Measurements:
     """Every cosine lies in [−1, 1]."""
     given = _similarities(trial)
     rounding = 0 if trial.subject.strict else trial.tolerance.cosine_rounding
-    yield from by_query(
-        trial,
-        "cosines",
-        given,
-        given.rows.clip(-1, 1),
-        np.where(np.isnan(given.rows), inf, rounding),
-    )
+    yield from by_query(trial, "cosines", given, given.rows.clip(-1, 1), np.where(np.isnan(given.rows), inf, rounding))
 
 
 @check("cosine.consistent", f"{RELATIVE}, with θ = δ/σₖ")
@@ -105,12 +80,8 @@ def consistent(trial: Trial) -> Measurements:
     given = _similarities(trial)
     right, allowed, due = own_cosines(trial)
     # At a tie None or NaN says that there is no one answer, but a 0 would pass for a score.
-    withheld = np.where(
-        np.isnan(given.rows), ~due | (trial.tolerance.theta == inf), (given.rows == 0) & ~due
-    )
-    yield from by_query(
-        trial, "cosines against its own coordinates", given, right, np.where(withheld, inf, allowed)
-    )
+    withheld = np.where(np.isnan(given.rows), ~due | (trial.tolerance.theta == inf), (given.rows == 0) & ~due)
+    yield from by_query(trial, "cosines against its own coordinates", given, right, np.where(withheld, inf, allowed))
 
 
 def own_cosines(trial: Trial) -> tuple[Array, Array, Mask]:
@@ -124,11 +95,7 @@ def own_cosines(trial: Trial) -> tuple[Array, Array, Mask]:
     return cosines(x, documents), t.cosines(x, documents, t.own_theta), due
 
 
-@check(
-    "query.past_rank",
-    "those of a projection and a cosine, with θ = δ/σᵣ at the rank r",
-    oracle=True,
-)
+@check("query.past_rank", "those of a projection and a cosine, with θ = δ/σᵣ at the rank r", oracle=True)
 def past_rank(trial: Trial) -> Measurements:
     """Past the rank r, the first r coordinates are the true ones. At scaling 1 so are the cosines, times one factor."""
     if trial.answer.projections is None:
@@ -138,17 +105,9 @@ def past_rank(trial: Trial) -> Measurements:
     trial.exact()
     if inner.answer.projections is not None:
         yield from queries.projection.measure(inner)
-    if (
-        trial.answer.similarities is not None
-        and trial.tolerance.p == 1
-        and not trial.subject.raw_query
-    ):
+    if trial.answer.similarities is not None and trial.tolerance.p == 1 and not trial.subject.raw_query:
         # Null vectors lengthen the query, by at most its part outside the documents' span.
-        given, right, allowed = (
-            trial.answer.similarities,
-            true_cosines(inner),
-            inner.tolerance.true_cosines,
-        )
+        given, right, allowed = (trial.answer.similarities, true_cosines(inner), inner.tolerance.true_cosines)
         withheld = (given.rows == 0) & ~owed(inner, inner.truth.parts, inner.truth.vt)
         allowed = np.where(np.isnan(given.rows + right) | withheld, inf, allowed)
         x, y = (np.where(allowed < inf, scores, 0) for scores in (given.rows, right))
@@ -169,9 +128,7 @@ def by_query(trial: Trial, what: str, given: Replies, right: Array, allowed: Arr
     """The worst entry of all, with its query's row as evidence."""
     allowed = np.where(given.answered[:, None], allowed, inf)
     errors = np.abs(given.rows - right)
-    i = int(
-        np.where(allowed < inf, np.where(errors == 0, 0, errors / allowed), -1).max(axis=1).argmax()
-    )
+    i = int(np.where(allowed < inf, np.where(errors == 0, 0, errors / allowed), -1).max(axis=1).argmax())
     yield worst(
         what,
         errors[i],
@@ -190,10 +147,7 @@ def _converged(trial: Trial) -> bool:
     if answer.documents is not None or answer.u is None or answer.s is None or t.theta == inf:
         return False
     turned = lengths(true.u - answer.u @ (answer.u.T @ true.u)).max()
-    return bool(
-        turned <= t.theta * t.last / t.top
-        and np.abs(answer.s - true.s[: trial.case.k]).max() <= t.delta
-    )
+    return bool(turned <= t.theta * t.last / t.top and np.abs(answer.s - true.s[: trial.case.k]).max() <= t.delta)
 
 
 def owed(trial: Trial, parts: Array, vt: Array, at_a_tie: float = inf) -> Mask:

@@ -13,12 +13,7 @@ Measurements = Iterator[Measurement]
 Measure = Callable[[Trial], Measurements]
 
 EXACT = "none: it holds or it does not"
-AREAS = {
-    "answers": "factors",
-    "cosines": "queries",
-    "search": "queries",
-    "contract_search": "associative",
-}
+AREAS = {"answers": "factors", "cosines": "queries", "search": "queries", "contract_search": "associative"}
 LADDERS = ("ladder", "vast")
 ORACLE = "an oracle"
 GOLDEN = (5**0.5 - 1) / 2
@@ -62,38 +57,27 @@ class Check:
     role: Role = Role.ROOT
     holds: Holds = Holds.IF_KNOWN
     realistic: bool = True  # a real corpus could give what it makes of a realistic case
-    any_matrix: bool = (
-        False  # it is about the code and not the data, so on a dear case a corner will do
-    )
+    any_matrix: bool = False  # it is about the code and not the data, so on a dear case a corner will do
     symptom: str = ""  # what a user would see, if that is not a number that is off
     route: str | None = None
 
     @property
     def area(self) -> str:
         """Failures in one area are likely to have one cause. Each module of checks is one."""
-        return (
-            self.name
-            if self.route
-            else AREAS.get(module := self.measure.__module__.rpartition(".")[2], module)
-        )
+        return self.name if self.route else AREAS.get(module := self.measure.__module__.rpartition(".")[2], module)
 
     def __call__(self, trial: Trial) -> Judgement:
         if self.holds is Holds.NEVER and trial.subject.weights:
             return Judgement("unsupported", note="it does not hold for texts, or under a weighting")
         if self.holds is Holds.IF_KNOWN and not trial.known:
             return Judgement("undecided", note="the weighting is unknown")
-        return judge(
-            lambda: self.measure(trial.corner if self.any_matrix and trial.dear else trial)
-        )
+        return judge(lambda: self.measure(trial.corner if self.any_matrix and trial.dear else trial))
 
     def due(self, index: int) -> bool:
         """Whether it runs on that case of a family. The golden ratio keeps a third clear of the period of its kinds."""
         if self.cases == Share.ALL or index == 0:
             return True
-        return (
-            self.cases == Share.THIRD
-            and int(index * GOLDEN % 1 * 3) == zlib.crc32(self.name.encode()) % 3
-        )
+        return self.cases == Share.THIRD and int(index * GOLDEN % 1 * 3) == zlib.crc32(self.name.encode()) % 3
 
 
 def check(name: str, tolerance: str = EXACT, **traits: Any) -> Callable[[Measure], Check]:

@@ -19,26 +19,13 @@ def values(trial: Trial) -> Measurements:
     yield replace(found, unit=0) if trial.tolerance.accuracy else found
 
 
-@check(
-    "spectrum.order",
-    "δ",
-    role=Role.SYMPTOM,
-    holds=Holds.ALWAYS,
-    symptom="the values are out of order",
-)
+@check("spectrum.order", "δ", role=Role.SYMPTOM, holds=Holds.ALWAYS, symptom="the values are out of order")
 def order(trial: Trial) -> Measurements:
     """The values are not negative, and the largest comes first."""
     s, t = offered(trial.answer.s, "s"), trial.tolerance
     rises, allowed = np.diff(s, append=0).clip(min=0), t.delta if t.decides else inf
     right = np.sort(np.abs(s))[::-1]
-    yield worst(
-        "order of the values",
-        rises,
-        allowed,
-        right=right,
-        given=s,
-        **trial.tolerance.model.as_values,
-    )
+    yield worst("order of the values", rises, allowed, right=right, given=s, **trial.tolerance.model.as_values)
 
 
 @check("spectrum.complete", "2√k · δ (Kahan); accuracy · σₖ + δ for what is left out", oracle=True)
@@ -48,12 +35,7 @@ def complete(trial: Trial) -> Measurements:
     if t.accuracy and t.decides and answer.arrays().keys() & {"u", "vt", "documents"}:
         beta = left_out(trial)
         evidence = {"right": t.next, "given": beta, "exponent": trial.case.exponent, "unit": 0}
-        yield worst(
-            "the largest value left out",
-            max(beta - t.next, 0),
-            t.accuracy * t.last + t.delta,
-            **evidence,
-        )
+        yield worst("the largest value left out", max(beta - t.next, 0), t.accuracy * t.last + t.delta, **evidence)
     found = _values(trial, 2 * trial.case.k**0.5 * t.delta)
     if (found.margin <= 1 and t.decides and not t.accuracy) or converged(trial):
         yield found
@@ -67,11 +49,7 @@ def complete(trial: Trial) -> Measurements:
 def orthonormal(trial: Trial) -> Measurements:
     """UᵀU = I and VᵀV = I. One of the two may be folded in, and an approximate solver's is then exempt."""
     for f in trial.pairs:
-        yield from (
-            f.orthonormality(of)
-            for of in f.bases
-            if of is not f.folded or not trial.tolerance.accuracy
-        )
+        yield from (f.orthonormality(of) for of in f.bases if of is not f.folded or not trial.tolerance.accuracy)
 
 
 @check("factors.residuals", "δ (backward stability); about 2δσ with one basis only")
@@ -84,9 +62,7 @@ def residuals(trial: Trial) -> Measurements:
         elif f.v is None:  # either residual implies ‖Aᵀu‖ ≥ σ
             evidence = {"right": f.held, "given": trial.values, **trial.tolerance.model.as_values}
             allowed = t.delta + t.top * f.slack(f.u)
-            yield worst(
-                f"σ above what {f.u.name} holds", (f.s - f.held).clip(min=0), allowed, **evidence
-            )
+            yield worst(f"σ above what {f.u.name} holds", (f.s - f.held).clip(min=0), allowed, **evidence)
         elif f.folded and f.orthonormality(f.folded).margin > 1:  # only folding in excuses that
             yield f.residual(f.folded)
         else:
@@ -107,39 +83,21 @@ def vectors(trial: Trial) -> Measurements:
             right, given = image * known, f.folded.vectors * f.s * known
             size = np.maximum(lengths(right, 1), lengths(given, 1))
             # An approximate solver may be far off on the side that it does not keep, but not exactly zero.
-            errors = lengths(right - given, 1) * (
-                ~given.any(axis=1) if trial.tolerance.accuracy else 1
-            )
-            allowed = (
-                f.rounding.noise
-                + size / 2
-                + np.linalg.norm(np.where(known, f.folded.lost * f.s, 0))
-            )
+            errors = lengths(right - given, 1) * (~given.any(axis=1) if trial.tolerance.accuracy else 1)
+            allowed = f.rounding.noise + size / 2 + np.linalg.norm(np.where(known, f.folded.lost * f.s, 0))
             at = int((errors / allowed).argmax())
-            evidence = {
-                "right": right[at],
-                "given": given[at],
-                "exponent": trial.case.exponent,
-                "unit": size[at],
-            }
-            yield worst(
-                f"the vector of {kind} {at + 1}, times Σ", errors[at], allowed[at], **evidence
-            )
+            evidence = {"right": right[at], "given": given[at], "exponent": trial.case.exponent, "unit": size[at]}
+            yield worst(f"the vector of {kind} {at + 1}, times Σ", errors[at], allowed[at], **evidence)
 
 
 @check(
-    "factors.coverage",
-    "a millionth of what the matrix gives",
-    families=LADDERS,
-    symptom="terms or documents are lost",
+    "factors.coverage", "a millionth of what the matrix gives", families=LADDERS, symptom="terms or documents are lost"
 )
 def coverage(trial: Trial) -> Measurements:
     """Every term and document with a part in the first component has a vector. This holds at any accuracy."""
     f, true, t = trial.factors, trial.truth, trial.tolerance
     for of in f.bases if np.append(true.s, 0)[1] < 0.99 * t.top else []:
-        kind, first = (
-            ("term", np.abs(true.u[:, 0])) if of.name == "U" else ("document", np.abs(true.vt[0]))
-        )
+        kind, first = ("term", np.abs(true.u[:, 0])) if of.name == "U" else ("document", np.abs(true.vt[0]))
         owed = first * t.top > 10 * t.model.noise
         lost = np.flatnonzero(owed & (lengths(of.vectors, 1) < 1e-6 * first))
         if owed.any() and np.isfinite(np.ravel(of.lost)[0]):
@@ -165,14 +123,7 @@ def reconstruction(trial: Trial) -> Measurements:
     trial.exact()
     for name, given in _reconstructions(trial).items():
         right, allowed = trial.truth.reconstruction, trial.tolerance.reconstruction
-        yield worst(
-            name,
-            lengths(given - right),
-            allowed,
-            right=right,
-            given=given,
-            **trial.tolerance.model.as_values,
-        )
+        yield worst(name, lengths(given - right), allowed, right=right, given=given, **trial.tolerance.model.as_values)
 
 
 @check("reconstruction.optimal", "2√min(m, n) · δ (Eckart–Young, Mirsky)", oracle=True)
@@ -182,10 +133,7 @@ def optimal(trial: Trial) -> Measurements:
     t, s = trial.tolerance, trial.truth.s
     if len(s) < min(trial.case.matrix.shape):
         raise Unsupported("the oracle has only the leading values of so large a case")
-    best, allowed = (
-        np.linalg.norm(s[trial.case.k :]),
-        2 * len(s) ** 0.5 * t.delta if t.decides else inf,
-    )
+    best, allowed = (np.linalg.norm(s[trial.case.k :]), 2 * len(s) ** 0.5 * t.delta if t.decides else inf)
     for name, given in _reconstructions(trial).items():
         error = np.linalg.norm(trial.case.scaled - given)
         evidence = {"right": best, "given": error, **trial.tolerance.model.as_values}
@@ -200,12 +148,7 @@ def consistent(trial: Trial) -> Measurements:
     candidates = [offered(answer.product, "s and documents"), u @ (u.T @ trial.case.scaled)]
     error = np.min([lengths(given - own).max() for own in candidates])
     evidence = {"right": candidates[0], "given": given, **trial.tolerance.model.as_values}
-    yield worst(
-        "reconstruct() against its own factors",
-        error,
-        2 * t.delta if t.decides else inf,
-        **evidence,
-    )
+    yield worst("reconstruct() against its own factors", error, 2 * t.delta if t.decides else inf, **evidence)
 
 
 def converged(trial: Trial) -> bool:
@@ -237,14 +180,7 @@ def left_out(trial: Trial) -> float:
 def _values(trial: Trial, allowed: Array | float) -> Measurement:
     given, right = offered(trial.answer.s, "s"), trial.truth.s[: trial.case.k]
     errors = np.abs(np.sort(given)[::-1] - right)
-    return worst(
-        "singular values",
-        errors,
-        allowed,
-        right=right,
-        given=given,
-        **trial.tolerance.model.as_values,
-    )
+    return worst("singular values", errors, allowed, right=right, given=given, **trial.tolerance.model.as_values)
 
 
 def _reconstructions(trial: Trial) -> dict[str, Array]:

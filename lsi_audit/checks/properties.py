@@ -43,51 +43,35 @@ def repeat(trial: Trial) -> Measurements:
     yield from _answered(again)
     second = again.answer
     trial.unsteady |= len(first.handed) != len(second.handed) or not all(
-        np.array_equal(x[2], y[2], equal_nan=True)
-        for x, y in zip(first.handed, second.handed, strict=True)
+        np.array_equal(x[2], y[2], equal_nan=True) for x, y in zip(first.handed, second.handed, strict=True)
     )
     trial.signs_vary |= bool(_turned(first, second).any())
     yield from agree(trial, again, second, "a second call", steady=trial.subject.seeded)
 
 
 @relation(
-    "property.signs",
-    cases=Share.ALL,
-    role=Role.SEPARATE,
-    holds=Holds.ALWAYS,
-    symptom="two calls give different signs",
+    "property.signs", cases=Share.ALL, role=Role.SEPARATE, holds=Holds.ALWAYS, symptom="two calls give different signs"
 )
 def signs(trial: Trial) -> Measurements:
     """A subject that claims stable signs gives each component the same sign for the same input."""
     if trial.subject.signs is None:
         raise Unsupported("the subject does not claim stable signs")
     if len(turned := _turned(trial.answer, trial.again.answer)):
-        yield holds(
-            "the signs of a second call",
-            not turned.any(),
-            given=f"component {turned.argmax() + 1} is flipped",
-        )
+        yield holds("the signs of a second call", not turned.any(), given=f"component {turned.argmax() + 1} is flipped")
 
 
 def _turned(first: Answer, second: Answer) -> Mask:
     """For each component, whether it is the same but for its sign. At a tie it may be another."""
     x, y = (
         next(
-            (
-                z
-                for z in (a.u, a.vt, a.documents, a.projections.rows if a.projections else None)
-                if z is not None
-            ),
-            None,
+            (z for z in (a.u, a.vt, a.documents, a.projections.rows if a.projections else None) if z is not None), None
         )
         for a in (first, second)
     )
     if x is None or y is None or x.shape != y.shape:
         return np.zeros(0, dtype=bool)
     axis = int(x is first.vt or x is first.documents)
-    return np.nansum(x * y, axis) < -0.999 * np.sqrt(
-        np.nansum(x * x, axis) * np.nansum(y * y, axis)
-    )
+    return np.nansum(x * y, axis) < -0.999 * np.sqrt(np.nansum(x * x, axis) * np.nansum(y * y, axis))
 
 
 @relation("property.permute_documents", BOTH)
@@ -135,20 +119,14 @@ def scale(trial: Trial) -> Measurements:
 
 
 @relation(
-    "property.layout",
-    BOTH,
-    families=("counts", "weights", "oblong", "structured"),
-    holds=Holds.NEVER,
-    any_matrix=True,
+    "property.layout", BOTH, families=("counts", "weights", "oblong", "structured"), holds=Holds.NEVER, any_matrix=True
 )
 def layout(trial: Trial) -> Measurements:
     """A strided or reversed view, or Fortran's order, gives the same answer or an exception."""
     if trial.remote or trial.subject.input != "matrix":
         raise Unsupported("the subject does not get an array")
     _ = trial.answer
-    yield from agree(
-        trial, trial, trial.read(trial.fit(changes.view(_pick(trial), trial.case.matrix))), "a view"
-    )
+    yield from agree(trial, trial, trial.read(trial.fit(changes.view(_pick(trial), trial.case.matrix))), "a view")
 
 
 @relation("property.transpose", BOTH, holds=Holds.NEVER)
@@ -159,9 +137,7 @@ def transpose(trial: Trial) -> Measurements:
     variant = trial.varied(matrix, np.ones((1, len(matrix))))
     yield from _answered(variant)
     second = next((array.T for array in variant.answer.reconstructions.values()), None)
-    yield from agree(
-        trial, variant, Answer(0, s=variant.answer.s, reconstruction=second), "the transpose"
-    )
+    yield from agree(trial, variant, Answer(0, s=variant.answer.s, reconstruction=second), "the transpose")
 
 
 @relation("property.empty_document", BOTH, holds=Holds.NEVER)
@@ -177,56 +153,29 @@ def unused_term(trial: Trial) -> Measurements:
 
 
 def agree(
-    trial: Trial,
-    variant: Trial,
-    second: Answer,
-    change: str,
-    *,
-    steady: bool = False,
-    first: Answer | None = None,
+    trial: Trial, variant: Trial, second: Answer, change: str, *, steady: bool = False, first: Answer | None = None
 ) -> Measurements:
     """Compare two answers in all that does not depend on the choice of basis."""
     first, t, other = first or trial.answer, trial.tolerance, variant.tolerance
     if first.s is not None and second.s is not None:
-        errors, allowed = (
-            np.abs(np.sort(first.s) - np.sort(second.s))[::-1],
-            t.values + other.values,
-        )
-        yield worst(
-            f"values after {change}",
-            errors,
-            allowed,
-            right=first.s,
-            given=second.s,
-            **t.model.as_values,
-        )
+        errors, allowed = (np.abs(np.sort(first.s) - np.sort(second.s))[::-1], t.values + other.values)
+        yield worst(f"values after {change}", errors, allowed, right=first.s, given=second.s, **t.model.as_values)
     if t.accuracy and not steady:
         return
     thetas = (t.own_theta, other.own_theta) if steady else (t.theta, other.theta)
     for x, y in zip(first.reconstructions.values(), second.reconstructions.values(), strict=False):
         bound = 2 * t.delta if steady and t.decides else t.reconstruction + other.reconstruction
-        yield worst(
-            f"reconstruction after {change}",
-            lengths(x - y),
-            bound,
-            right=x,
-            given=y,
-            **t.model.as_values,
-        )
+        yield worst(f"reconstruction after {change}", lengths(x - y), bound, right=x, given=y, **t.model.as_values)
         break
     if first.u is not None and second.u is not None:
         kept = second.u @ (second.u.T @ first.u)
         own = first.u @ (first.u.T @ first.u)
-        yield worst(
-            f"kept space after {change}", lengths(kept - own), sum(thetas), right=own, given=kept
-        )
+        yield worst(f"kept space after {change}", lengths(kept - own), sum(thetas), right=own, given=kept)
         if first.projections is not None and second.projections is not None:
             x, y = first.projections.rows @ first.u.T, second.projections.rows @ second.u.T
             allowed = t.projections(thetas[0]) + other.projections(thetas[1])
             allowed = np.where(first.projections.answered, allowed, inf)
-            yield from compare(
-                trial, f"U · project(q) after {change}", second.projections, y, x, allowed
-            )
+            yield from compare(trial, f"U · project(q) after {change}", second.projections, y, x, allowed)
     shape = len(trial.case.queries), trial.case.matrix.shape[1]
     if (before := first.scores(*shape)) and (after := second.scores(*shape)):
         own_bound = trial.scoring.tolerance.true_cosines
@@ -239,9 +188,7 @@ def _answered(variant: Trial) -> Measurements:
     if isinstance(variant.outcome, Malformed):
         yield holds("shapes for the changed case", False, given=variant.outcome)
     for query, refusal in variant.inexcusable():
-        yield holds(
-            "the changed case is answered", False, right="an answer", given=refusal, query=query
-        )
+        yield holds("the changed case is answered", False, right="an answer", given=refusal, query=query)
 
 
 def _at_once(trial: Trial, signed: bool = False) -> list[Measurement]:
@@ -252,16 +199,9 @@ def _at_once(trial: Trial, signed: bool = False) -> list[Measurement]:
         if negated not in trial.all_changes:
             trial.all_changes[negated] = []
             places = [_gap(trial, axis)[_order(trial, axis)] for axis in (0, 1)]
-            signs = [
-                _signs(trial, side) if negated else np.ones(side)
-                for side in trial.case.matrix.shape
-            ]
+            signs = [_signs(trial, side) if negated else np.ones(side) for side in trial.case.matrix.shape]
             with suppress(Refusal, Malformed):
-                found = list(
-                    _moved(
-                        trial, "all changes at once", places[0], places[1], signs[0], signs[1], True
-                    )
-                )
+                found = list(_moved(trial, "all changes at once", places[0], places[1], signs[0], signs[1], True))
                 if all(x.margin <= 1 for x in found):
                     trial.all_changes[negated] = [replace(x, right=None, given=None) for x in found]
         if trial.all_changes[negated]:
@@ -282,10 +222,7 @@ def _moved(
     _ = trial.answer
     case = trial.case.source
     m, n = case.matrix.shape
-    rows, columns = (
-        np.arange(m) if terms is None else terms,
-        np.arange(n) if documents is None else documents,
-    )
+    rows, columns = (np.arange(m) if terms is None else terms, np.arange(n) if documents is None else documents)
     signs = np.outer(np.ones(m) * term_signs, np.ones(n) * document_signs)
     matrix = np.zeros((rows.max() + 1, columns.max() + 1))
     matrix[np.ix_(rows, columns)] = case.matrix * signs
@@ -295,11 +232,7 @@ def _moved(
     # Large entries become small and small ones large, both well within range. Powers of two round nothing.
     if rescaled:
         for x in [matrix, *queries]:
-            np.ldexp(
-                x,
-                changes.power(_pick(trial), x, *((-9, -5) if np.abs(x).max() >= 1 else (8, 12))),
-                out=x,
-            )
+            np.ldexp(x, changes.power(_pick(trial), x, *((-9, -5) if np.abs(x).max() >= 1 else (8, 12))), out=x)
     variant = trial.varied(matrix, queries)
     yield from _answered(variant)
 
@@ -311,9 +244,7 @@ def _moved(
         vt=None,
         hits=None,
         documents=None,
-        reconstruction=next(
-            (x[np.ix_(rows, columns)] * signs for x in moved.reconstructions.values()), None
-        ),
+        reconstruction=next((x[np.ix_(rows, columns)] * signs for x in moved.reconstructions.values()), None),
         similarities=scores and Replies(scores.rows[:, columns] * document_signs, scores.answered),
     )
     yield from agree(trial, variant, back, change)

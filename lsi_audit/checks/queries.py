@@ -22,19 +22,10 @@ def projection(trial: Trial) -> Measurements:
     given, right = offered(answer.projections, "project()"), trial.truth.projections(t.p)
     allowed = t.projections(t.theta)
     if answer.u is not None:
-        yield from compare(
-            trial,
-            "U · project(q)",
-            given,
-            given.rows @ answer.u.T,
-            right @ trial.truth.u.T,
-            allowed,
-        )
+        yield from compare(trial, "U · project(q)", given, given.rows @ answer.u.T, right @ trial.truth.u.T, allowed)
         return
     length = lengths(right, 1)
-    yield from compare(
-        trial, "‖project(q)‖", given, lengths(given.rows, 1)[:, None], length[:, None], allowed
-    )
+    yield from compare(trial, "‖project(q)‖", given, lengths(given.rows, 1)[:, None], length[:, None], allowed)
     if answer.documents is not None:
         # Each product is off by at most (error of x)·‖d‖ + ‖x‖·(error of d), and D's error bounds a norm.
         documents = trial.truth.documents(t.p)
@@ -49,36 +40,24 @@ def consistent(trial: Trial) -> Measurements:
     """project(q) is Σᵖ⁻¹Uᵀq for the subject's own U and Σ, also at a tie."""
     given, t = offered(trial.answer.projections, "project()"), trial.tolerance
     allowed = t.projections(t.own_theta)
-    yield from compare(
-        trial, "project(q) against its own factors", given, given.rows, own(trial), allowed
-    )
+    yield from compare(trial, "project(q) against its own factors", given, given.rows, own(trial), allowed)
 
 
 @check("query.fold_in", "the errors of a projection and of a document, with θ = δ/σₖ")
 def fold_in(trial: Trial) -> Measurements:
     """A training document, used as a query, lands on its own stored coordinates."""
     answer, t, case = trial.answer, trial.tolerance, trial.case
-    given, documents = (
-        offered(answer.projections, "project()"),
-        offered(answer.documents, "documents"),
-    )
+    given, documents = (offered(answer.projections, "project()"), offered(answer.documents, "documents"))
     same = as_documents(case)
     # A query is scaled by its own power of two, and a document by the matrix's.
     up = (case.exponent - case.query_exponents) * case.queries.any(axis=1)
     stored = np.ldexp(documents.T[same], up[:, None])
     allowed = t.projections(t.own_theta) + np.ldexp(t.documents(t.own_theta), up)
     allowed = np.where(same >= 0, allowed, inf)
-    yield from compare(
-        trial, "project(document) against the stored one", given, given.rows, stored, allowed
-    )
+    yield from compare(trial, "project(document) against the stored one", given, given.rows, stored, allowed)
 
 
-@check(
-    "query.many",
-    families=LADDERS[:1],
-    role=Role.SEPARATE,
-    symptom="later queries change or reuse earlier answers",
-)
+@check("query.many", families=LADDERS[:1], role=Role.SEPARATE, symptom="later queries change or reuse earlier answers")
 def many(trial: Trial) -> Measurements:
     """After hundreds of queries the first results are as they were, and what was refused is refused again."""
     answer = trial.answer
@@ -108,26 +87,16 @@ def _document(case: Case, query: Array) -> int:
 
 def own(trial: Trial) -> Array:
     """Σᵖ⁻¹Uᵀq from the subject's factors."""
-    return (
-        trial.case.scaled_queries
-        @ offered(trial.answer.u, "u")
-        * trial.values ** (trial.tolerance.p - 1)
-    )
+    return trial.case.scaled_queries @ offered(trial.answer.u, "u") * trial.values ** (trial.tolerance.p - 1)
 
 
-def compare(
-    trial: Trial, what: str, replies: Replies, given: Array, right: Array, allowed: Array
-) -> Measurements:
+def compare(trial: Trial, what: str, replies: Replies, given: Array, right: Array, allowed: Array) -> Measurements:
     """The worst of the queries that were answered and whose bound says something."""
     t, case = trial.tolerance, trial.case
     scale = t.weight * trial.tolerance.query_lengths
     errors = lengths(given - right, 1)
     # The zero query can fail, but its passing alone would show nothing.
-    judged = (
-        replies.answered
-        & np.where(scale == 0, ~(errors <= allowed), allowed < SMALL * scale)
-        & (allowed < inf)
-    )
+    judged = replies.answered & np.where(scale == 0, ~(errors <= allowed), allowed < SMALL * scale) & (allowed < inf)
     if judged.any():
         i = int(np.where(judged, np.where(errors == 0, 0, errors / allowed), -1).argmax())
         evidence = {

@@ -13,9 +13,7 @@ def by_route(name: str, checks: Sequence[Check], trial: Trial) -> Measurements:
     """A fault that the main route has too is reported there, and not again for every route."""
     _ = trial.answer
     other = Trial(trial.subject.route(name), trial.case, trial.truth)
-    if isinstance(other.outcome, Refusal) and isinstance(
-        other.outcome.__cause__, NotImplementedError
-    ):
+    if isinstance(other.outcome, Refusal) and isinstance(other.outcome.__cause__, NotImplementedError):
         raise other.outcome  # such as an integer route on fractions
     for check in checks:
         verdict = check(other.corner if trial.dear and check is repeat else other)

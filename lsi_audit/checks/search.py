@@ -30,30 +30,15 @@ def well_formed(trial: Trial) -> Measurements:
         numbers, scores = hits.numbers, hits.scores[~np.isnan(hits.scores)]
         yield holds("pairs of a number and a score", not hits.problem, **evidence)
         yield holds(f"at most {hits.n} hits", len(numbers) <= hits.n, **evidence)
-        yield holds(
-            f"numbers from 0 to {documents - 1}",
-            ((numbers >= 0) & (numbers < documents)).all(),
-            **evidence,
-        )
+        yield holds(f"numbers from 0 to {documents - 1}", ((numbers >= 0) & (numbers < documents)).all(), **evidence)
         yield holds("each document once", len(np.unique(numbers)) == len(numbers), **evidence)
         # Scores that may both be right can come in either order.
         allowed = trial.scoring.tolerance.true_cosines[hits.query]
-        slack = (
-            2 * allowed[allowed < inf].max(initial=trial.tolerance.cosine_rounding)
-            if trial.known
-            else 1e-6
-        )
-        yield worst(
-            "the best first", np.diff(scores, prepend=scores[:1]).clip(min=0), slack, **evidence
-        )
+        slack = 2 * allowed[allowed < inf].max(initial=trial.tolerance.cosine_rounding) if trial.known else 1e-6
+        yield worst("the best first", np.diff(scores, prepend=scores[:1]).clip(min=0), slack, **evidence)
 
 
-@check(
-    "search.ranking",
-    RELATIVE,
-    oracle=True,
-    symptom="the hits are not the best documents with their scores",
-)
+@check("search.ranking", RELATIVE, oracle=True, symptom="the hits are not the best documents with their scores")
 @scoring
 def ranking(trial: Trial) -> Measurements:
     """The hits are the true top n with their true scores. A document with no cosine may be left out."""
@@ -63,11 +48,7 @@ def ranking(trial: Trial) -> Measurements:
     yield from _ranked(trial, "", cosines.true_cosines(trial), trial.tolerance.true_cosines, owed)
 
 
-@check(
-    "search.consistent",
-    f"{RELATIVE}, with θ = δ/σₖ",
-    symptom="the hits are not the best by its own scores",
-)
+@check("search.consistent", f"{RELATIVE}, with θ = δ/σₖ", symptom="the hits are not the best by its own scores")
 @scoring
 def consistent(trial: Trial) -> Measurements:
     """The hits are the top n by the subject's own scores, also at a tie and for an approximate solver."""
@@ -101,25 +82,17 @@ def self_match(trial: Trial) -> Measurements:
         and abs(trial.case.exponent) < 30
     )
     for i, j in enumerate(
-        as_documents(trial.case)
-        if clear and (trial.known or min(trial.case.matrix.shape) > 7)
-        else []
+        as_documents(trial.case) if clear and (trial.known or min(trial.case.matrix.shape) > 7) else []
     ):
         if j < 0 or abs(truth.vt[0, j]) < 0.05 * np.abs(truth.vt[0]).max():
             continue
-        scores = (
-            [answer.similarities.rows[i, j]]
-            if answer.similarities and answer.similarities.answered[i]
-            else []
-        )
+        scores = [answer.similarities.rows[i, j]] if answer.similarities and answer.similarities.answered[i] else []
         for hits in (hits for hits in answer.hits or [] if hits.query == i and not hits.problem):
             # Another document may score 1 too, and take its place.
             scores += [*hits.scores[hits.numbers == j], *hits.scores[:1], 0][:1]
         for score in (score for score in scores if score == score and (score or trial.known)):
             evidence = {"right": 1.0, "given": float(score), "query": trial.case.queries[i]}
-            yield worst(
-                f"the score of document {j + 1} with itself", abs(1 - score), allowed, **evidence
-            )
+            yield worst(f"the score of document {j + 1} with itself", abs(1 - score), allowed, **evidence)
 
 
 def _ranked(trial: Trial, by: str, right: Array, allowed: Array, owed: Mask) -> Measurements:
@@ -127,38 +100,23 @@ def _ranked(trial: Trial, by: str, right: Array, allowed: Array, owed: Mask) -> 
     for hits in trial.answer.hits or []:
         i = hits.query
         if not hits.problem and ((hits.numbers >= 0) & (hits.numbers < right.shape[1])).all():
-            found = list(
-                _against(hits, right[i], np.where(np.isnan(right[i]), inf, allowed[i]), owed[i])
-            )
-            what, observed, bound = max(
-                found, key=lambda x: x[1] / x[2] if x[2] < inf else -1, default=("", 0, inf)
-            )
+            found = list(_against(hits, right[i], np.where(np.isnan(right[i]), inf, allowed[i]), owed[i]))
+            what, observed, bound = max(found, key=lambda x: x[1] / x[2] if x[2] < inf else -1, default=("", 0, inf))
             if observed > bound:
                 best = np.argsort(-np.nan_to_num(right[i], nan=-2), kind="stable")[: hits.n]
                 true = Hits(i, hits.n, best, right[i][best])
                 shown = true.shown(hits), hits.shown(true)
                 yield Measurement(
-                    f"{what} of the top {hits.n}{by}",
-                    observed,
-                    bound,
-                    *shown,
-                    trial.case.queries[i],
-                    of_scores=True,
+                    f"{what} of the top {hits.n}{by}", observed, bound, *shown, trial.case.queries[i], of_scores=True
                 )
             else:
                 yield Measurement(what, observed, bound)
 
 
-def _against(
-    hits: Hits, right: Array, allowed: Array, owed: Mask
-) -> Iterator[tuple[str, float, float]]:
+def _against(hits: Hits, right: Array, allowed: Array, owed: Mask) -> Iterator[tuple[str, float, float]]:
     numbers, scores = hits.numbers, hits.scores
     withheld = ~(np.abs(scores) > 0) & ~owed[numbers]
-    score = worst(
-        "",
-        np.abs(np.nan_to_num(scores) - right[numbers]),
-        np.where(withheld, inf, allowed[numbers]),
-    )
+    score = worst("", np.abs(np.nan_to_num(scores) - right[numbers]), np.where(withheld, inf, allowed[numbers]))
     yield "the scores", score.observed, score.allowed
     # A score of 0 also stands for no cosine, so such a document may be left out.
     left_out = owed & (np.abs(right) > allowed)
@@ -170,7 +128,5 @@ def _against(
         yield "a document is left out", missing.observed, missing.allowed
     elif allowed[numbers[lowest]] < inf or scores[lowest] == 0:
         slack = allowed[numbers[lowest]] if allowed[numbers[lowest]] < inf else 0
-        better = worst(
-            "", (right[left_out] - scores[lowest]).clip(min=0), allowed[left_out] + 2 * slack
-        )
+        better = worst("", (right[left_out] - scores[lowest]).clip(min=0), allowed[left_out] + 2 * slack)
         yield "a better document is left out", better.observed, better.allowed

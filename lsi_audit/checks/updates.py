@@ -81,20 +81,12 @@ def followed(subject: Subject, case: Case, kind: Step) -> Measurements:
         yield found.worst
 
 
-def played(
-    subject: Subject, case: Case, kinds: list[Step], state: Sequence[Judge] = ()
-) -> Measurements:
+def played(subject: Subject, case: Case, kinds: list[Step], state: Sequence[Judge] = ()) -> Measurements:
     """With only those kinds of step. With none, the first fit is judged alone."""
     first, *batches = case.batches()
     history = History(subject, first, case.k, case.queries)
     for number, ((step, _), batch) in enumerate(zip(case.steps, batches, strict=True), 1):
-        found = (
-            judged(history, state)
-            if step is Step.QUERY
-            else stepped(history, step, batch)
-            if step in kinds
-            else []
-        )
+        found = judged(history, state) if step is Step.QUERY else stepped(history, step, batch) if step in kinds else []
         for measurement in found:
             if measurement.margin > 1:
                 yield replace(measurement, what=f"at step {number}, {measurement.what}")
@@ -110,9 +102,7 @@ def stepped(history: History, step: Step, batch: Array) -> Measurements:
         history.take(step, batch)
     except Refusal as refusal:
         trial = history.trials()[0]
-        if trial.truth.gap >= 1e-6 * trial.truth.s[0] and not isinstance(
-            refusal.__cause__, NotImplementedError
-        ):
+        if trial.truth.gap >= 1e-6 * trial.truth.s[0] and not isinstance(refusal.__cause__, NotImplementedError):
             yield holds(f"{step} returns", False, right="no exception", given=refusal)
         raise
     if before and answered and isinstance(after := history.trials()[0].outcome, Answer):
@@ -132,13 +122,9 @@ def judged(history: History, state: Sequence[Judge] = ()) -> Measurements:
 
     @cache
     def fresh() -> Trial:
-        return History(
-            history.subject, history.expected.counts, history.k, history.queries
-        ).trials()[0]
+        return History(history.subject, history.expected.counts, history.k, history.queries).trials()[0]
 
-    yield from min(
-        map(measured, history.trials()), key=lambda found: max((m.margin for m in found), default=0)
-    )
+    yield from min(map(measured, history.trials()), key=lambda found: max((m.margin for m in found), default=0))
 
 
 def _values(trial: Trial) -> Measurements:
@@ -147,9 +133,7 @@ def _values(trial: Trial) -> Measurements:
         yield from factors.values.measure(trial)
         return
     given, least = offered(trial.answer.s, "s"), trial.truth.s[: trial.case.k]
-    right = given.clip(
-        least, np.maximum(least, np.linalg.svd(trial.case.scaled, compute_uv=False)[: trial.case.k])
-    )
+    right = given.clip(least, np.maximum(least, np.linalg.svd(trial.case.scaled, compute_uv=False)[: trial.case.k]))
     evidence = {"right": least, "given": given, **trial.tolerance.model.as_values}
     yield worst("singular values", np.abs(given - right), trial.tolerance.values, **evidence)
 
@@ -162,12 +146,7 @@ def _documents(trial: Trial) -> Measurements:
     error, sizes = t.documents(t.theta), lengths(right)
     allowed = error * (sizes + sizes[:, None] + error) if error < inf else inf
     right, given = right.T @ right, given.T @ given
-    evidence = {
-        "right": right,
-        "given": given,
-        "exponent": 2 * t.p * trial.case.exponent,
-        "unit": right.max(),
-    }
+    evidence = {"right": right, "given": given, "exponent": 2 * t.p * trial.case.exponent, "unit": right.max()}
     yield worst("the products of the documents", np.abs(right - given), allowed, **evidence)
 
 

@@ -35,9 +35,7 @@ class Case:
     k: int
     queries: Array
     form: list[Any] | None = None
-    files: dict[str, str] | None = (
-        None  # a user's own matrix, which is never written: its files' SHA-256, if any
-    )
+    files: dict[str, str] | None = None  # a user's own matrix, which is never written: its files' SHA-256, if any
     origin: tuple[str, list[int]] | None = None  # the family and the choices that made it
     # A history: each step, and how many more of the documents it brings
     steps: tuple[tuple[Step, int], ...] = ()
@@ -84,14 +82,8 @@ class Case:
     @cached_property
     def digest(self) -> str:
         """A hash of the exact input."""
-        content = hashlib.sha256(
-            f"{self.matrix.shape} {self.k}{''.join(f' {a} {b}' for a, b in self.steps)}".encode()
-        )
-        for array in (
-            self.entries,
-            self.queries,
-            *(() if self.dense else (self.matrix.indices, self.matrix.indptr)),
-        ):
+        content = hashlib.sha256(f"{self.matrix.shape} {self.k}{''.join(f' {a} {b}' for a, b in self.steps)}".encode())
+        for array in (self.entries, self.queries, *(() if self.dense else (self.matrix.indices, self.matrix.indptr))):
             content.update((array + 0.0).astype("<f8").tobytes())  # adding 0 makes −0 and 0 one
         return content.hexdigest()[:16]
 
@@ -99,9 +91,7 @@ class Case:
         """A copy of the matrix for the subject. A nudge is far below δ, so the right answer stays right."""
         entries = self.entries.copy()
         if self.nudge:
-            chosen = (np.random.default_rng(self.nudge).random(entries.shape) < 0.5) & (
-                np.abs(entries) > 1e-300
-            )
+            chosen = (np.random.default_rng(self.nudge).random(entries.shape) < 0.5) & (np.abs(entries) > 1e-300)
             entries[chosen] = np.nextafter(entries[chosen], 0)
         return self._with(entries)
 
@@ -111,9 +101,7 @@ class Case:
     def _with(self, entries: Array) -> Any:
         if self.dense:
             return entries
-        return type(self.matrix)(
-            (entries, self.matrix.indices.copy(), self.matrix.indptr.copy()), self.matrix.shape
-        )
+        return type(self.matrix)((entries, self.matrix.indices.copy(), self.matrix.indptr.copy()), self.matrix.shape)
 
     def __getstate__(self) -> dict[str, Any]:
         # Cheaper to make than to send
@@ -127,9 +115,7 @@ def shift(array: ArrayLike, power: Array | NDArray[np.intc] | float) -> Array:
             return np.asarray(array, np.float64) * 2.0**power
     whole = np.ceil(power)
     with np.errstate(over="ignore", under="ignore"):
-        return np.ldexp(np.asarray(array, np.float64), whole.astype(np.intc)) * 2.0 ** (
-            power - whole
-        )
+        return np.ldexp(np.asarray(array, np.float64), whole.astype(np.intc)) * 2.0 ** (power - whole)
 
 
 def within(array: Array, low: float, high: float) -> bool:

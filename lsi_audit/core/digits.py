@@ -36,6 +36,4 @@ def blur(array: Array) -> Blur:
         return 0
 
     half = 2.0**-25 if bits <= 11 else 0  # float16 underflows early
-    return Blur(
-        max(places(x), half), max(2.0**-bits, places(x / 10 ** np.floor(np.log10(np.abs(x)))))
-    )
+    return Blur(max(places(x), half), max(2.0**-bits, places(x / 10 ** np.floor(np.log10(np.abs(x))))))

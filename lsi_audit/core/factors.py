@@ -45,25 +45,16 @@ class Basis:
         return np.fmin(np.abs(self.gram - np.eye(len(self.gram))), inf)  # which a NaN becomes
 
 
-def basis(
-    name: str, stored: Array, s: Array, power: float, rounding: Rounding, null: Mask
-) -> Basis:
+def basis(name: str, stored: Array, s: Array, power: float, rounding: Rounding, null: Mask) -> Basis:
     """From its columns times σ to that power. As they stand, they are owed as null vectors where `null`."""
     with np.errstate(all="ignore"):
         s = np.abs(s)
-        lost = (
-            rounding.underflow(power * rounding.exponent) / s**power if power else np.zeros(len(s))
-        )
+        lost = rounding.underflow(power * rounding.exponent) / s**power if power else np.zeros(len(s))
         slack = rounding.delta / s + lost
         slack[~(slack < SMALL)] = inf
         if power == 0:
             return Basis(name, stored, np.where(null, 0, slack))
-        return Basis(
-            name,
-            np.where(slack < inf, stored / s**power, 0),
-            slack,
-            np.where(slack < inf, lost, inf),
-        )
+        return Basis(name, np.where(slack < inf, stored / s**power, 0), slack, np.where(slack < inf, lost, inf))
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,18 +108,14 @@ class Factors:
         """A solver may find one basis and fold the other in. That is the less orthonormal one."""
         if self.v is None:
             return self.u if self.u.name == "V" else None
-        return (
-            self.v if np.any(self.v.lost) or self.v.defect.max() >= self.u.defect.max() else self.u
-        )
+        return self.v if np.any(self.v.lost) or self.v.defect.max() >= self.u.defect.max() else self.u
 
     def slack(self, of: Basis) -> Array:
         return of.slack if of is self.folded else np.zeros(len(self.s))
 
     def orthonormality(self, of: Basis) -> Measurement:
         allowed = self.rounding.relative + self.slack(of) + self.slack(of)[:, None]
-        return worst(
-            f"{of.name}ᵀ{of.name} − I", of.defect, allowed, right=np.eye(len(self.s)), given=of.gram
-        )
+        return worst(f"{of.name}ᵀ{of.name} − I", of.defect, allowed, right=np.eye(len(self.s)), given=of.gram)
 
     def equation(self, of: Basis) -> tuple[Array, Array]:
         """Both sides of the one that would fold this basis in: Av = σu for U, and Aᵀu = σv for V."""
@@ -140,9 +127,7 @@ class Factors:
         r = self.rounding
         image, scaled = self.equation(of)
         allowed = r.delta + r.top * self.slack(other) + np.fmin(of.lost * np.abs(self.s), inf)
-        return worst(
-            what, lengths(image - scaled), allowed, right=image, given=scaled, **r.as_values
-        )
+        return worst(what, lengths(image - scaled), allowed, right=image, given=scaled, **r.as_values)
 
     def invariance(self, beyond: float) -> list[Measurement]:
         """What one basis alone shows of the two residuals. `beyond` is the largest value that it leaves out."""
@@ -150,17 +135,10 @@ class Factors:
         name, gram = (self.u.name, "AAᵀ" if self.u.name == "U" else "AᵀA")
         mixed = np.abs(self.inside - np.diag(self.inside.diagonal()))
         outside = r.delta * (held + max(beyond, held.min()) + r.delta) + r.top**2 * slack
-        across = 2 * r.delta * (held + held[:, None] + r.delta) + r.top**2 * (
-            slack + slack[:, None]
-        )
+        across = 2 * r.delta * (held + held[:, None] + r.delta) + r.top**2 * (slack + slack[:, None])
         values = {"right": held, "given": self.s} | r.as_values
         return [
-            worst(
-                f"σ against what {name} holds",
-                np.abs(held - self.s),
-                r.delta + r.top * slack,
-                **values,
-            ),
+            worst(f"σ against what {name} holds", np.abs(held - self.s), r.delta + r.top * slack, **values),
             worst(
                 f"{gram}{name} outside the span of {name}",
                 self.outside,
@@ -169,11 +147,7 @@ class Factors:
                 unit=r.top * held.min(),
             ),
             worst(
-                f"{name}ᵀ{gram}{name} off the diagonal",
-                mixed,
-                across,
-                exponent=2 * r.exponent,
-                unit=r.top * held.min(),
+                f"{name}ᵀ{gram}{name} off the diagonal", mixed, across, exponent=2 * r.exponent, unit=r.top * held.min()
             ),
         ]
 

@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 MASK = "***"
-SHORTEST = (
-    4  # characters: a shorter secret is masked where it was given, but not looked for in other text
-)
+SHORTEST = 4  # characters: a shorter secret is masked where it was given, but not looked for in other text
 NAME = re.compile(
     r"(token|key|pass(word|wd|phrase)|secret|credential|(?<![a-z])(auth|authorization|pass|pwd?|cookie|sig))s?(?![a-z])"
     r"(?<!max.tokens)(?<!num.tokens)"
@@ -45,9 +43,7 @@ def masked_words(words: Sequence[str]) -> list[str]:
     """A command's words: `--token X`, `--token=X`, `TOKEN=X`, a header, or a URL's credentials."""
     found = []
     for before, word in zip(["", *words], words, strict=False):
-        flagged = (
-            re.fullmatch(r"[\w-]+", before) and _secret_name(before) and not word.startswith("--")
-        )
+        flagged = re.fullmatch(r"[\w-]+", before) and _secret_name(before) and not word.startswith("--")
         login = before in ("-u", "--user") and ":" in word and _hide(word.partition(":")[2])
         found.append(_hide(word) if flagged or login else _masked_text(word))
     return found
@@ -78,11 +74,7 @@ def _masked_text(text: str) -> str:
         if _secret_name(match[1]):
             # A word that is one assignment ends with its value. Inside a URL or a script, a value ends sooner.
             rest = text[match.end() :]
-            value = (
-                rest
-                if re.fullmatch(r"-*", text[: match.start()])
-                else re.split(r"""[\s&"']""", rest)[0]
-            )
+            value = rest if re.fullmatch(r"-*", text[: match.start()]) else re.split(r"""[\s&"']""", rest)[0]
             text = text[: match.end()] + _hide(value) + rest[len(value) :]
     return text
 

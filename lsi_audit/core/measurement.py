@@ -25,9 +25,7 @@ class Measurement:
     given: Any = None
     query: Array | None = None
     exponent: float = 0
-    unit: float | None = (
-        None  # what `observed` is a share of, if not 1; 0 if any failure is visible
-    )
+    unit: float | None = None  # what `observed` is a share of, if not 1; 0 if any failure is visible
     of_scores: bool = False
 
     @property
@@ -46,8 +44,7 @@ def worst(what: str, observed: ArrayLike, allowed: ArrayLike, **evidence: Any) -
     if not bound.ndim:  # one bound for all, as most are
         return Measurement(what, float(seen.max()), float(bound), **evidence)
     seen, bound = (
-        x.ravel()
-        for x in ((seen, bound) if seen.shape == bound.shape else np.broadcast_arrays(seen, bound))
+        x.ravel() for x in ((seen, bound) if seen.shape == bound.shape else np.broadcast_arrays(seen, bound))
     )
     with np.errstate(all="ignore"):
         at = np.where(bound < inf, np.where(seen == 0, 0, seen / bound), -inf).argmax()

@@ -8,14 +8,7 @@ from lsi_audit.core.errors import printable
 
 ARRAYS = ("u", "s", "vt", "documents")
 METHODS = ("reconstruct", "project", "similarities", "search")
-ARGUMENTS = {
-    "reconstruct": 0,
-    "project": 1,
-    "similarities": 1,
-    "search": 2,
-    "add_documents": 1,
-    "merge": 1,
-}
+ARGUMENTS = {"reconstruct": 0, "project": 1, "similarities": 1, "search": 2, "add_documents": 1, "merge": 1}
 ALIASES = {
     "v": "vt",
     "vh": "vt",
@@ -24,11 +17,7 @@ ALIASES = {
     "similarity": "similarities",
     "add_document": "add_documents",
 }
-ALIASES |= {
-    "add_docs": "add_documents",
-    "doc_vectors": "documents",
-    "document_vectors": "documents",
-}
+ALIASES |= {"add_docs": "add_documents", "doc_vectors": "documents", "document_vectors": "documents"}
 
 
 def members(model: Any, names: Iterable[str] = (*ARRAYS, *METHODS)) -> dict[str, Any]:
@@ -37,21 +26,13 @@ def members(model: Any, names: Iterable[str] = (*ARRAYS, *METHODS)) -> dict[str,
         return {name: model[name] for name in names if model.get(name) is not None}
     own = {name: value for name in names if (value := getattr(model, name, None)) is not None}
     if isinstance(model, tuple | list) and len(model) in (2, 3) and "documents" not in own:
-        bare = {
-            name: value for name, value in zip(ARRAYS, model, strict=False) if value is not None
-        }
+        bare = {name: value for name, value in zip(ARRAYS, model, strict=False) if value is not None}
         return bare | {name: own[name] for name in METHODS if name in own}
     if hasattr(model, "components_") and hasattr(model, "singular_values_"):  # scikit-learn
         return {"u": model.components_.T, "s": model.singular_values_} | own
-    if (
-        hasattr(model, "num_topics")
-        and getattr(getattr(model, "projection", None), "u", None) is not None
-    ):
+    if hasattr(model, "num_topics") and getattr(getattr(model, "projection", None), "u", None) is not None:
         # gensim
-        return {
-            "u": model.projection.u[:, : model.num_topics],
-            "s": model.projection.s[: model.num_topics],
-        } | own
+        return {"u": model.projection.u[:, : model.num_topics], "s": model.projection.s[: model.num_topics]} | own
     return own
 
 
@@ -59,12 +40,7 @@ def steps_of(model: Any) -> list[Any]:
     """Those of a scikit-learn pipeline, nested ones too. Anything else is one step."""
     if not hasattr(model, "named_steps"):
         return [model]
-    return [
-        inner
-        for _, step in model.steps
-        if step not in (None, "passthrough")
-        for inner in steps_of(step)
-    ]
+    return [inner for _, step in model.steps if step not in (None, "passthrough") for inner in steps_of(step)]
 
 
 def method(model: Any, name: str) -> Callable[..., Any] | None:
@@ -93,11 +69,7 @@ def lookalikes(model: Any) -> Iterator[str]:
     """A note for each member that looks like one of ours and is not read."""
     ours = [*ARRAYS, *ARGUMENTS]
     for name in (
-        []
-        if isinstance(model, tuple | list)
-        else [*map(str, model)]
-        if isinstance(model, Mapping)
-        else dir(model)
+        [] if isinstance(model, tuple | list) else [*map(str, model)] if isinstance(model, Mapping) else dir(model)
     ):
         meant = ALIASES.get(name.lower(), name.lower().strip("_") if name[0] != "_" else "")
         if name in ARGUMENTS and getattr(model, name, None) is not None and not method(model, name):

@@ -15,15 +15,7 @@ PROBE, UNKNOWN = "to be probed", "unknown"  # two more states of a weighting
 UPDATES = ("refit", "svd", "fold-in")
 STALE = "stale"  # one more update, which is a mistake: a refit with the old weights
 
-CLAIMS: tuple[str, ...] = (
-    "scaling",
-    "precision",
-    "similarity_precision",
-    "accuracy",
-    "strict",
-    "seeded",
-    "input",
-)
+CLAIMS: tuple[str, ...] = ("scaling", "precision", "similarity_precision", "accuracy", "strict", "seeded", "input")
 CLAIMS += ("weighting", "update", "signs")
 CONVENTIONS = ("merges", "raw_query", "ignored")  # these only a probe reads
 
@@ -75,31 +67,19 @@ class Subject:
         if not isinstance(self.name, str) or not self.name:
             raise UsageError("a subject's name must be a string that is not empty")
         if not callable(self.fit):
-            raise UsageError(
-                f"fit must be callable as fit(matrix, k), but it is a {type(self.fit).__name__}"
-            )
+            raise UsageError(f"fit must be callable as fit(matrix, k), but it is a {type(self.fit).__name__}")
         check_claims(self.scaling, self.accuracy, self.precision, self.similarity_precision)
         if self.input not in get_args(Input) or (self.strict and self.input != "matrix"):
-            raise UsageError(
-                f"input must be one of {', '.join(get_args(Input))}, and a strict subject's is a matrix"
-            )
+            raise UsageError(f"input must be one of {', '.join(get_args(Input))}, and a strict subject's is a matrix")
         if not (callable(self.weighting) or self.weighting in (None, PROBE, UNKNOWN, *WEIGHTINGS)):
             raise UsageError(f"weighting must be a function or one of {', '.join(WEIGHTINGS)}")
         if self.update not in (None, STALE, *UPDATES) or self.signs not in (None, "stable"):
-            raise UsageError(
-                f"update must be one of {', '.join(UPDATES)}, and signs can only be 'stable'"
-            )
+            raise UsageError(f"update must be one of {', '.join(UPDATES)}, and signs can only be 'stable'")
         if self.strict and self.weights:
-            raise UsageError(
-                "a strict subject decomposes the matrix as it is given, so it has no weighting"
-            )
+            raise UsageError("a strict subject decomposes the matrix as it is given, so it has no weighting")
         for name, route in self.routes.items():
-            if not name.replace("-", "_").isidentifier() or not (
-                callable(route) or isinstance(route, Subject)
-            ):
-                raise UsageError(
-                    f"route {name!r} must be a fit or a Subject, named with letters and hyphens"
-                )
+            if not name.replace("-", "_").isidentifier() or not (callable(route) or isinstance(route, Subject)):
+                raise UsageError(f"route {name!r} must be a fit or a Subject, named with letters and hyphens")
 
     @property
     def weights(self) -> bool:

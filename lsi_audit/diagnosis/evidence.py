@@ -17,39 +17,22 @@ WIDTH = 6  # entries shown of a long vector
 
 
 def failure(
-    case: Case,
-    truth: Truth,
-    s: Array | None,
-    measurement: Measurement,
-    cause: str,
-    advice: str = "",
-    warning: str = "",
+    case: Case, truth: Truth, s: Array | None, measurement: Measurement, cause: str, advice: str = "", warning: str = ""
 ) -> Failure:
     """`s` is the subject's singular values, if it gave any."""
     right, given = _side_by_side(measurement)
     plot = _plot(measurement)
     if right == given:  # such as NaN against NaN, which shows nothing
         right = given = ""
-    at = [
-        i for i, q in enumerate(case.queries) if np.array_equal(q, np.asarray(measurement.query))
-    ][:1]
-    query = (
-        ""
-        if measurement.query is None
-        else _query(case.source.queries[at[0]] if at else measurement.query)
-    )
+    at = [i for i, q in enumerate(case.queries) if np.array_equal(q, np.asarray(measurement.query))][:1]
+    query = "" if measurement.query is None else _query(case.source.queries[at[0]] if at else measurement.query)
     if case.files is not None:
         # any array but the singular values may be, or give away, the user's own entries
         if measurement.given is not s or s is None:
             both, plot = (measurement.right, measurement.given), None
-            right, given = (
-                "" if isinstance(x, np.ndarray | None) else without_numbers(printable(x))
-                for x in both
-            )
+            right, given = ("" if isinstance(x, np.ndarray | None) else without_numbers(printable(x)) for x in both)
         query, warning = "".join(f"number {i + 1}" for i in at), without_numbers(warning)
-    observed, allowed = _listed(
-        np.array([measurement.observed, measurement.allowed]), measurement.exponent
-    )
+    observed, allowed = _listed(np.array([measurement.observed, measurement.allowed]), measurement.exponent)
     return Failure(
         cause=cause,
         advice=advice,
@@ -87,11 +70,7 @@ def _plot(measurement: Measurement) -> Plot | None:
     row, *column = np.unravel_index(apart.argmax(), apart.shape)
     start = max(0, min(int(row) - PLOTTED // 2, len(right) - PLOTTED))
     shown: Any = (slice(start, start + PLOTTED), *column)
-    return Plot(
-        start + 1,
-        _listed(right[shown], measurement.exponent),
-        _listed(given[shown], measurement.exponent),
-    )
+    return Plot(start + 1, _listed(right[shown], measurement.exponent), _listed(given[shown], measurement.exponent))
 
 
 def _apart(right: Array, given: Array) -> Array:
@@ -115,29 +94,20 @@ def _side_by_side(measurement: Measurement) -> tuple[str, str]:
     """The right and the given answer, cut down to where they differ most, with digits enough to show it."""
     both = [measurement.right, measurement.given]
     place, digits = "", 6
-    if all(isinstance(x, np.ndarray | float) for x in both) and np.shape(both[0]) == np.shape(
-        both[1]
-    ):
+    if all(isinstance(x, np.ndarray | float) for x in both) and np.shape(both[0]) == np.shape(both[1]):
         right, given = (np.atleast_1d(x) for x in both)
         apart = _apart(right, given)
         row, *column = np.unravel_index(apart.argmax(), apart.shape)
         if 0 < apart.max() < (size := np.abs(np.nan_to_num(right)).max()) < np.inf:
             digits = min(17, max(6, 2 + ceil(log10(size) - log10(apart.max()))))
         if column and right.size > WIDTH:
-            right, given, place = (
-                right[:, column[0]],
-                given[:, column[0]],
-                f" column {column[0] + 1}",
-            )
+            right, given, place = (right[:, column[0]], given[:, column[0]], f" column {column[0] + 1}")
         if len(right) > WIDTH:
             start = max(0, min(int(row) - 2, len(right) - WIDTH))
             right, given = right[start : start + WIDTH], given[start : start + WIDTH]
             place += f" entries {start + 1}–{start + WIDTH}"
         both = [right, given]
-    first, second = (
-        _text(shift(x, measurement.exponent) if isinstance(x, np.ndarray) else x, digits)
-        for x in both
-    )
+    first, second = (_text(shift(x, measurement.exponent) if isinstance(x, np.ndarray) else x, digits) for x in both)
     suffix = f" ({place.strip()})" if place else ""
     return first + suffix, second + suffix
 

@@ -39,21 +39,13 @@ def diagnose(trial: Trial, failed: Check) -> Diagnosis | None:
 
 
 def _other_values(trial: Trial, _: Check) -> Diagnosis | None:
-    s, true, k, t = (
-        np.sort(offered(trial.answer.s, "s"))[::-1],
-        trial.truth.s,
-        trial.case.k,
-        trial.tolerance,
-    )
+    s, true, k, t = (np.sort(offered(trial.answer.s, "s"))[::-1], trial.truth.s, trial.case.k, trial.tolerance)
     if _match(s, true[:k], t.delta):
         return None
     if s.all() and converged(trial):
         missing = int(np.argmax(true[:k] - s > t.delta)) + 1
         if 1 < k < len(true) - 1 and _match(s, true[-k:], t.delta):
-            return (
-                "the smallest triplets",
-                "These are the k smallest. Sort by value before you truncate.",
-            )
+            return ("the smallest triplets", "These are the k smallest. Sort by value before you truncate.")
         return "a skipped component", (
             f"Every triplet is a true one, but component {missing} is missing. Check the sort and the slice; "
             "a single-vector Lanczos method can miss a repeated value, where a block method does not."
@@ -66,16 +58,10 @@ def _other_values(trial: Trial, _: Check) -> Diagnosis | None:
 
 
 def _unpaired_signs(trial: Trial, _: Check) -> Diagnosis | None:
-    image, scaled = (
-        trial.factors.atu,
-        offered(trial.factors.v, "u or documents").vectors * trial.values,
-    )
+    image, scaled = (trial.factors.atu, offered(trial.factors.v, "u or documents").vectors * trial.values)
     signs = np.sign((image * scaled).sum(axis=0))
     if (signs < 0).any() and _match(image, scaled * signs, 2 * trial.tolerance.delta):
-        return (
-            "unpaired signs",
-            "A column of U was flipped without its row of Vᵀ, or the reverse. Flip both.",
-        )
+        return ("unpaired signs", "A column of U was flipped without its row of Vᵀ, or the reverse. Flip both.")
     return None
 
 
@@ -104,10 +90,7 @@ def _other_scaling(trial: Trial, failed: Check) -> Diagnosis | None:
     a, b = next((pair for pair in pairs if pair[1] == t.p), pairs[0])
     found = f"Queries are scaled as Σ^{a:g}·Uᵀq and documents as Σ^{b:g}·Vᵀ."
     if b - a == 1:
-        return (
-            "another scaling",
-            f"{found} That is scaling {b:g}, not {t.p:g}: use one scaling throughout.",
-        )
+        return ("another scaling", f"{found} That is scaling {b:g}, not {t.p:g}: use one scaling throughout.")
     return "mixed scalings", f"{found} Documents Σ^{b:g}·Vᵀ need queries Σ^{b - 1:g}·Uᵀq."
 
 
@@ -115,11 +98,7 @@ def _other_documents(trial: Trial, _: Check) -> Diagnosis | None:
     """Only for exact answers to this case, where row i of ΣᵇVᵀ has length σᵢᵇ."""
     exponent, p = trial.case.exponent, trial.tolerance.p
     rows = shift(lengths(offered(trial.answer.documents, "documents"), 1), p * exponent)
-    fitting = [
-        b
-        for b in (p, 0, 1, 0.5)
-        if _match(rows / shift(trial.values, exponent) ** b, np.ones(1), 1e-6)
-    ]
+    fitting = [b for b in (p, 0, 1, 0.5) if _match(rows / shift(trial.values, exponent) ** b, np.ones(1), 1e-6)]
     if fitting and fitting[0] != p:
         return (
             "documents of another scaling",
@@ -131,19 +110,11 @@ def _other_documents(trial: Trial, _: Check) -> Diagnosis | None:
 def _dropped(trial: Trial, _: Check) -> Diagnosis | None:
     answer, t = trial.answer, trial.tolerance
     weighted = offered(answer.u, "u") * trial.values ** (t.p - 1)
-    given = np.vstack(
-        [offered(answer.documents, "documents").T, offered(answer.projections, "project()").rows]
-    )
+    given = np.vstack([offered(answer.documents, "documents").T, offered(answer.projections, "project()").rows])
     own = np.vstack([trial.case.scaled.T, trial.case.scaled_queries]) @ weighted
     off = np.abs(given - own) > t.documents(t.own_theta) + 4 * t.own_theta * t.weight
-    powers = np.append(
-        np.full(trial.case.matrix.shape[1], t.p * trial.case.exponent), t.projection_exponents
-    )
-    if (
-        off.any()
-        and not given[off].any()
-        and (largest := np.abs(shift(own, powers[:, None]))[off].max()) < 1e-6
-    ):
+    powers = np.append(np.full(trial.case.matrix.shape[1], t.p * trial.case.exponent), t.projection_exponents)
+    if off.any() and not given[off].any() and (largest := np.abs(shift(own, powers[:, None]))[off].max()) < 1e-6:
         return "small coordinates dropped", (
             f"Coordinates up to {largest:.1e} are given as 0 and the others are right. Drop that cut-off."
         )
@@ -152,25 +123,16 @@ def _dropped(trial: Trial, _: Check) -> Diagnosis | None:
 
 def _other_score(trial: Trial, _: Check) -> Diagnosis | None:
     true, x = true_cosines(trial), trial.truth.projections(trial.tolerance.p)
-    documents = shift(
-        trial.truth.documents(trial.tolerance.p), trial.tolerance.p * trial.case.exponent
-    )
+    documents = shift(trial.truth.documents(trial.tolerance.p), trial.tolerance.p * trial.case.exponent)
     candidates = {
-        (
-            "absolute cosines",
-            "The sign of each cosine is lost. Do not take its absolute value.",
-        ): np.abs(true),
+        ("absolute cosines", "The sign of each cosine is lost. Do not take its absolute value."): np.abs(true),
         ("clipped cosines", "Negative cosines are given as 0. Keep their sign."): true.clip(min=0),
         ("cosine distances", "These are 1 − cosine. Return the cosine."): 1 - true,
-        ("unnormalised documents", "Divide by each document's length too."): x
-        / lengths(x, 1)[:, None]
-        @ documents,
+        ("unnormalised documents", "Divide by each document's length too."): x / lengths(x, 1)[:, None] @ documents,
     }
     if _cosines_match(trial, true):
         return None
-    return next(
-        (found for found, other in candidates.items() if _cosines_match(trial, other)), None
-    )
+    return next((found for found, other in candidates.items() if _cosines_match(trial, other)), None)
 
 
 def _noise(trial: Trial, _: Check) -> Diagnosis | None:
@@ -187,18 +149,13 @@ def _noise(trial: Trial, _: Check) -> Diagnosis | None:
 def _too_few(trial: Trial, _: Check) -> Diagnosis | None:
     values = called(members, trial.model, ["s"]).get("s")
     if values is not None and np.ndim(values) == 1 and 0 < len(values) < trial.case.k:
-        return (
-            "weak components dropped",
-            "It returns fewer than k components, though the rank allows k. Keep all k.",
-        )
+        return ("weak components dropped", "It returns fewer than k components, though the rank allows k. Keep all k.")
     return None
 
 
 def _by_magnitude(trial: Trial, _: Check) -> Diagnosis | None:
     lists = [hits.scores for hits in offered(trial.answer.hits, "search()")]
-    if all((np.diff(np.abs(x)) <= 1e-6).all() for x in lists) and any(
-        (np.diff(x) > 1e-3).any() for x in lists
-    ):
+    if all((np.diff(np.abs(x)) <= 1e-6).all() for x in lists) and any((np.diff(x) > 1e-3).any() for x in lists):
         return (
             "hits ranked by magnitude",
             "A score of −1 counts as high as 1. Sort by the score itself, in every shard too.",
@@ -224,9 +181,7 @@ def _cosines_match(trial: Trial, right: Array) -> bool:
     given = offered(trial.answer.similarities, "similarities()").rows
     usable = (trial.tolerance.true_cosines < 1e-3) & ~np.isnan(given)
     usable &= np.abs(trial.case.query_exponents)[:, None] < 20
-    return bool(usable.any()) and _match(
-        given[usable], right[usable], 100 * trial.tolerance.true_cosines[usable]
-    )
+    return bool(usable.any()) and _match(given[usable], right[usable], 100 * trial.tolerance.true_cosines[usable])
 
 
 def _match(given: Array, right: Array, allowed: Array | float) -> bool:

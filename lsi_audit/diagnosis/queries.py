@@ -45,10 +45,7 @@ def wrong_queries(trial: Trial) -> Iterator[tuple[Diagnosis, Array]]:
     if trial.subject.corpus_weights:
         yield NO_IDF, source.queries[:, terms]
         yield NO_IDF, np.log1p(source.queries[:, terms])
-        with_corpus = [
-            weigh(np.column_stack([source.matrix, query]), query[:, None])
-            for query in source.queries
-        ]
+        with_corpus = [weigh(np.column_stack([source.matrix, query]), query[:, None]) for query in source.queries]
         yield REFITTED, np.hstack(with_corpus).T[:, terms]
     if trial.subject.input == "texts":
         # its words, in their order, land on the first words of the vocabulary
@@ -71,9 +68,7 @@ def misweighted(trial: Trial, _: Check) -> Diagnosis | None:
     usable = (trial.tolerance.true_cosines < 1e-2) & ~np.isnan(given)
 
     def fits(parts: Array) -> bool:
-        errors = np.abs(
-            given - cosines(parts * truth.s[: trial.case.k] ** (p - 1), truth.documents(p))
-        )
+        errors = np.abs(given - cosines(parts * truth.s[: trial.case.k] ** (p - 1), truth.documents(p)))
         return bool((errors[usable] < 1e-4).all())
 
     if not usable.any() or fits(truth.parts):
@@ -85,9 +80,7 @@ def refitted(trial: Trial, _: Check) -> Diagnosis | None:
     """A query is refused with a message that holds both its own number of words and the vocabulary's."""
     for i, refusal in trial.answer.refusals if trial.subject.input == "texts" else []:
         sizes = {str(np.count_nonzero(trial.case.source.queries[i])), str(len(trial.case.matrix))}
-        if len(sizes) == 2 and sizes <= set(
-            "".join(c if c.isdigit() else " " for c in str(refusal)).split()
-        ):
+        if len(sizes) == 2 and sizes <= set("".join(c if c.isdigit() else " " for c in str(refusal)).split()):
             return REFITTED
     return None
 
@@ -100,8 +93,4 @@ def stale(trial: Trial, _: Check) -> Diagnosis | None:
     frozen = judge(lambda: updates.played(subject.assuming(STALE), case, kinds))
     matched = judge(lambda: updates.played(subject, case, kinds, [search.self_match]))
     # An `svd` update may keep a document's row of V, which is not where it lands as a query.
-    return (
-        OLD_WEIGHTS
-        if frozen.status == "pass" or (matched.status == "fail" and subject.update != "svd")
-        else None
-    )
+    return OLD_WEIGHTS if frozen.status == "pass" or (matched.status == "fail" and subject.update != "svd") else None

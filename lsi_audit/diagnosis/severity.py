@@ -19,23 +19,13 @@ VISIBLE = {"float64": 1e-6, "float32": 1e-3}
 
 
 def severity(trial: Trial, check: Check, found: Measurement) -> Severity:
-    if not check.own_inputs and not (
-        check.realistic and realistic(trial.case, trial.truth, found.query)
-    ):
+    if not check.own_inputs and not (check.realistic and realistic(trial.case, trial.truth, found.query)):
         return "extreme"
     if not found.allowed and found.unit is None:
         return "wrong"
     subject = trial.subject
-    precision = (
-        subject.similarity_precision
-        if found.of_scores and subject.similarity_precision
-        else subject.precision
-    )
-    return (
-        "imprecise"
-        if found.observed <= VISIBLE[precision] * (1 if found.unit is None else found.unit)
-        else "wrong"
-    )
+    precision = subject.similarity_precision if found.of_scores and subject.similarity_precision else subject.precision
+    return "imprecise" if found.observed <= VISIBLE[precision] * (1 if found.unit is None else found.unit) else "wrong"
 
 
 def realistic(case: Case, truth: Truth, query: Array | None = None) -> bool:
@@ -65,27 +55,15 @@ def effect(trial: Trial) -> Effect:
     answer, truth, t = trial.outcome, trial.truth, trial.tolerance
     if not isinstance(answer, Answer) or not trial.known:
         return Effect()
-    values = (
-        0.0
-        if answer.s is None
-        else np.abs(np.sort(answer.s)[::-1] - truth.s[: trial.case.k]).max() / (t.top or 1)
-    )
+    values = 0.0 if answer.s is None else np.abs(np.sort(answer.s)[::-1] - truth.s[: trial.case.k]).max() / (t.top or 1)
     if scores := trial.scoring.scores:
-        given, right, allowed = (
-            scores.rows,
-            true_cosines(trial.scoring),
-            trial.scoring.tolerance.true_cosines,
-        )
+        given, right, allowed = (scores.rows, true_cosines(trial.scoring), trial.scoring.tolerance.true_cosines)
     elif answer.projections and answer.documents is not None:
         given = np.where(
-            answer.projections.answered[:, None],
-            cosines(answer.projections.rows, answer.documents),
-            np.nan,
+            answer.projections.answered[:, None], cosines(answer.projections.rows, answer.documents), np.nan
         )
         right, allowed = true_cosines(trial), t.true_cosines
-    elif (
-        answer.u is not None and answer.s is not None and answer.vt is not None and t.theta < np.inf
-    ):
+    elif answer.u is not None and answer.s is not None and answer.vt is not None and t.theta < np.inf:
         given = cosines(trial.case.scaled_queries @ answer.u, answer.vt * answer.s[:, None])
         right = cosines(truth.projections(1), truth.documents(1))
         allowed = t.cosines(truth.projections(t.p), truth.documents(t.p), t.theta)
@@ -95,9 +73,7 @@ def effect(trial: Trial) -> Effect:
     known = (allowed < np.inf) & ~np.isnan(right) & asked[:, None]
     rows = np.flatnonzero((known & ~np.isnan(given)).any(axis=1))
     best = np.where(known, np.nan_to_num(given, nan=-np.inf), -np.inf)[rows].argmax(axis=1)
-    changed = right[rows, best] < np.where(known, right - 2 * allowed, -np.inf)[rows].max(
-        axis=1, initial=-np.inf
-    )
+    changed = right[rows, best] < np.where(known, right - 2 * allowed, -np.inf)[rows].max(axis=1, initial=-np.inf)
     errors = np.abs(given - right)[known & ~np.isnan(given)]
     return Effect(_finite(values), _finite(errors.max(initial=0)), len(rows), int(changed.sum()))
 

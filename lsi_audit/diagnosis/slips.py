@@ -54,8 +54,7 @@ def _mends(slip: Slip, trials: list[Trial], failed: list[set[Check]]) -> bool:
             if status == "fail":
                 return False
             mended |= status == "pass" and (
-                check in before
-                or (check.oracle and bool(before & {answers.shape, factors.residuals}))
+                check in before or (check.oracle and bool(before & {answers.shape, factors.residuals}))
             )
     return mended
 
@@ -103,11 +102,7 @@ def _as_single(trial: Trial) -> Trial:
 def _components(given: Members, kept: slice) -> Members:
     found = {name: np.asarray(given[name])[kept] for name in ROWS if name in given}
     found |= {"u": np.asarray(given["u"])[:, kept]} if "u" in given else {}
-    return found | (
-        {"project": lambda query: np.asarray(given["project"](query))[kept]}
-        if "project" in given
-        else {}
-    )
+    return found | ({"project": lambda query: np.asarray(given["project"](query))[kept]} if "project" in given else {})
 
 
 def _transposing(name: str) -> Callable[[Trial], Trial]:
@@ -118,19 +113,14 @@ def _square_v(trial: Trial) -> bool:
     """Rows of V cannot be turned into rows of Vᵀ unless all are kept, so ask for all of a square matrix's."""
     case = Case(np.array([[4.0, 1, 0], [2, 5, 1], [0, 3, 9]]), 3, np.ones((1, 3)))
     square = Trial(trial.subject, case, solve(case, quick=True)[0])
-    return (
-        factors.residuals(square).status == "fail"
-        and factors.residuals(_transposing("vt")(square)).status == "pass"
-    )
+    return factors.residuals(square).status == "fail" and factors.residuals(_transposing("vt")(square)).status == "pass"
 
 
 def _fitted_transposed(trial: Trial) -> Trial:
     if trial.remote or trial.subject.input == "texts":
         raise Unsupported("its input has no transpose")
     fit = trial.subject.fit
-    return Trial(
-        replace(trial.subject, fit=lambda matrix, k: fit(matrix.T, k)), trial.case, trial.truth
-    )
+    return Trial(replace(trial.subject, fit=lambda matrix, k: fit(matrix.T, k)), trial.case, trial.truth)
 
 
 def _centred(axis: int) -> Callable[[Trial], Trial]:
@@ -169,8 +159,7 @@ def _is_single(trial: Trial) -> bool:
     if answer.s is None or not trial.case.dense or factors.values(trial).status != "fail":
         return False
     return bool(
-        np.abs(answer.s - np.linalg.svd(rounded, compute_uv=False)[: trial.case.k]).max()
-        <= trial.tolerance.delta
+        np.abs(answer.s - np.linalg.svd(rounded, compute_uv=False)[: trial.case.k]).max() <= trial.tolerance.delta
     )
 
 
@@ -181,11 +170,7 @@ def _is_sketch(trial: Trial) -> bool:
         return False
     used = [(trial.case.matrix != 0).sum(axis=axis) > 0 for axis in (1, 0)]
     present = all(of.vectors[used[of.name == "V"]].any(axis=1).all() for of in trial.factors.bases)
-    return (
-        present
-        and factors.values(trial).status == "fail"
-        and factors.coverage(trial).status != "fail"
-    )
+    return present and factors.values(trial).status == "fail" and factors.coverage(trial).status != "fail"
 
 
 def _is_rounded(trial: Trial) -> bool:
@@ -203,14 +188,9 @@ def _with_blur(trial: Trial) -> Trial:
     """δ grows by what rounding its answer to those digits can do."""
     answer, (m, n) = trial.answer, trial.case.matrix.shape
     steps = [blur(np.nan_to_num(x).ravel()) for _, _, x in answer.handed]
-    absolute, relative = (
-        max(getattr(step, kind) for step in steps) for kind in ("absolute", "relative")
-    )
+    absolute, relative = (max(getattr(step, kind) for step in steps) for kind in ("absolute", "relative"))
     top = trial.tolerance.top
-    error = 4 * (
-        (absolute * max(m, n) ** 0.5 + relative) * top
-        + float(shift(absolute, -trial.case.exponent))
-    )
+    error = 4 * ((absolute * max(m, n) ** 0.5 + relative) * top + float(shift(absolute, -trial.case.exponent)))
     other = Trial(trial.subject, trial.case, replace(trial.truth, error=trial.truth.error + error))
     other.outcome = answer
     return other
@@ -247,9 +227,7 @@ def _slips() -> Iterator[Slip]:
     )
     for axis in (0, 1):
         advice = "These are the values after subtracting means, as PCA does. LSI does not centre."
-        yield Slip(
-            "centred data", advice, _centred(axis), _has_values, [factors.values, factors.residuals]
-        )
+        yield Slip("centred data", advice, _centred(axis), _has_values, [factors.values, factors.residuals])
     yield Slip(
         "rounded output",
         "It is right to the digits that it gives. Do not round: 17 significant digits keep a float64.",
@@ -267,9 +245,5 @@ def _slips() -> Iterator[Slip]:
     for accuracy, roomy in pairwise(ACCURACIES):  # other cases may be somewhat worse
         advice = f"It keeps the promises of an approximate solver. Iterate longer, or claim --accuracy {roomy:g}."
         yield Slip(
-            "an approximate solver",
-            advice,
-            _claiming(accuracy=accuracy),
-            _is_sketch,
-            [*JUDGES, factors.coverage],
+            "an approximate solver", advice, _claiming(accuracy=accuracy), _is_sketch, [*JUDGES, factors.coverage]
         )

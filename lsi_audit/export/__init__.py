@@ -30,17 +30,11 @@ def export(directory: Path, progress: Progress = lambda stage, total: None) -> i
     """Write the files, and give the number of cases. scripts/choose_vectors.py chose them."""
     storage.check_ours(directory, FILES[:1], "lsi-audit-vectors")
     storage.check_ours(directory, FILES[1:], "$defs/Vectors")
-    chosen, cases = (
-        json.loads(resources.files(__name__).joinpath("chosen.json").read_text("utf-8")),
-        [],
-    )
+    chosen, cases = (json.loads(resources.files(__name__).joinpath("chosen.json").read_text("utf-8")), [])
     for family, number, finds in chosen:
         cases.append(vector(family, number, finds))
         progress("solving", len(chosen))
-    found = Vectors(
-        generator=f"lsi-audit {metadata.version('lsi-audit')}",
-        cases=[case for case in cases if case],
-    )
+    found = Vectors(generator=f"lsi-audit {metadata.version('lsi-audit')}", cases=[case for case in cases if case])
     # A line for each case
     text = msgspec.json.encode(found).decode().replace('{"id":', '\n{"id":') + "\n"
     schema = resources.files("lsi_audit").joinpath("schemas/vectors.json").read_text("utf-8")
@@ -55,18 +49,11 @@ def vector(family: str, number: int, finds: str) -> Vector | None:
     ordinary = [within(query, LOW, HIGH) for query in case.queries]
     if within(case.entries, LOW, HIGH) and family != "queries" and any(ordinary):
         # so that it has one severity
-        case = Case(
-            case.matrix,
-            case.k,
-            case.queries[ordinary][: 4 if case.cells <= SMALL else 2],
-            case.form,
-        )
+        case = Case(case.matrix, case.k, case.queries[ordinary][: 4 if case.cells <= SMALL else 2], case.form)
     truth = solve(case, compare=False, quick=case.form is None and case.cells > SMALL)[0]
     formats: list[Precision] = ["float64", "float32"]
     trials = {
-        form: [
-            Trial(Subject("any", _unused, scaling=p, precision=form), case, truth) for p in SCALINGS
-        ]
+        form: [Trial(Subject("any", _unused, scaling=p, precision=form), case, truth) for p in SCALINGS]
         for form in formats
     }
     tolerances = {form: _tolerances(some) for form, some in trials.items() if _holds(some[0])}
@@ -77,18 +64,14 @@ def vector(family: str, number: int, finds: str) -> Vector | None:
     return Vector(
         id=f"{family}-{number}",
         finds=finds,
-        severity="wrong"
-        if all(realistic(case, truth, query) for query in case.queries)
-        else "extreme",
+        severity="wrong" if all(realistic(case, truth, query) for query in case.queries) else "extreme",
         may_refuse=not (plain and trials["float64"][0].ordinary),
         matrix=case.matrix.tolist(),
         k=case.k,
         queries=case.queries.tolist(),
         values=shift(truth.s[: case.k], case.exponent).tolist(),
         reconstruction=shift(truth.reconstruction, case.exponent).tolist() if whole else None,
-        cosines={
-            f"{x.tolerance.p:g}": np.nan_to_num(true_cosines(x)).tolist() for x in trials["float64"]
-        },
+        cosines={f"{x.tolerance.p:g}": np.nan_to_num(true_cosines(x)).tolist() for x in trials["float64"]},
         tolerances={str(form): found for form, found in tolerances.items()},
     )
 
@@ -116,16 +99,8 @@ def _tolerances(trials: list[Trial]) -> Tolerances:
 def _cosines(trial: Trial, truth: Truth) -> Array:
     """Where a cosine is owed, or is known not to exist."""
     case, t = trial.case, trial.tolerance
-    zero = (
-        truth.zero
-        if t.theta < np.inf
-        else trivially_zero(case) & ~case.queries.any(axis=1, keepdims=True)
-    )
-    allowed = np.where(
-        zero,
-        t.cosine_rounding,
-        np.where(owed(trial, truth.parts, truth.vt), t.true_cosines, np.inf),
-    )
+    zero = truth.zero if t.theta < np.inf else trivially_zero(case) & ~case.queries.any(axis=1, keepdims=True)
+    allowed = np.where(zero, t.cosine_rounding, np.where(owed(trial, truth.parts, truth.vt), t.true_cosines, np.inf))
     usable = [in_range(query, t.format) for query in case.queries] & ~t.huge_queries(t.format)
     return np.where(usable[:, None], allowed, np.inf)
 

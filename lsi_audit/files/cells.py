@@ -22,9 +22,7 @@ TOTAL = re.compile(r"(grand )?(totals?|sums?|all):?", re.IGNORECASE)
 # 1,234 or 1.234: a thousand and more, or one and a bit?
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 # Not numbers, yet not labels either: a missing value, a spreadsheet's error, or a number in fancy dress.
-DAMAGED = re.compile(
-    r"|NA|N/A|NaN|nan|NULL|-?[Ii]nf(inity)?|#N/A|#[A-Z/0]+[!?]|[-+−($€'=\s]*\d[\d\s.,'’%)eE+-]*"
-)
+DAMAGED = re.compile(r"|NA|N/A|NaN|nan|NULL|-?[Ii]nf(inity)?|#N/A|#[A-Z/0]+[!?]|[-+−($€'=\s]*\d[\d\s.,'’%)eE+-]*")
 
 
 def is_word(cell: str) -> bool:
@@ -36,35 +34,23 @@ class Delimited:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.quoted = (
-            False  # the first line is all in quotes and the last is not, as R writes names
-        )
+        self.quoted = False  # the first line is all in quotes and the last is not, as R writes names
         first, self.last = _ends(path)
         bare = re.sub(r'"[^"]*"', "x", self.last)
         marks = [mark for mark in SEPARATORS if mark in bare] or [" "]
         self.separator = next((mark for mark in marks if mark in first), marks[0])
-        spaced = re.search(r"\d,\d+ +[-+]?\d|\d +[-+]?\d+,\d", bare) and not re.search(
-            "[A-Za-z].*,", bare
-        )
+        spaced = re.search(r"\d,\d+ +[-+]?\d|\d +[-+]?\d+,\d", bare) and not re.search("[A-Za-z].*,", bare)
         if self.separator == "," and spaced:
-            raise ValueError(
-                "it has both spaces and commas between digits: is the comma a decimal mark?"
-            )
+            raise ValueError("it has both spaces and commas between digits: is the comma a decimal mark?")
 
     def __iter__(self) -> Iterator[Row]:
         model, started = self._split(self.last, 0), False
         lines = chain.from_iterable(block.split("\n") for block in blocks(self.path))
         for number, line in enumerate(lines, 1):
-            if not line.strip() or (
-                line.startswith("# ") and not self._is_row(line, model, started)
-            ):
+            if not line.strip() or (line.startswith("# ") and not self._is_row(line, model, started)):
                 continue
             if not started:
-                self.quoted = (
-                    line.rstrip().endswith('"')
-                    and line.startswith('"')
-                    and not self.last.endswith('"')
-                )
+                self.quoted = line.rstrip().endswith('"') and line.startswith('"') and not self.last.endswith('"')
                 started = True
             while line.count('"') % 2 and len(line) < 10**6 and self._runs_on(line):
                 line += " " + next(lines, '"\0')
@@ -73,13 +59,9 @@ class Delimited:
     def _split(self, line: str, number: int) -> list[str]:
         text = line.strip() if self.separator == " " else line
         try:
-            cells = next(
-                csv.reader([text], delimiter=self.separator, skipinitialspace=True, strict=True)
-            )
+            cells = next(csv.reader([text], delimiter=self.separator, skipinitialspace=True, strict=True))
         except csv.Error as error:
-            raise ValueError(
-                f"{f'line {number}' if number else 'its last line'}: {error}"
-            ) from None
+            raise ValueError(f"{f'line {number}' if number else 'its last line'}: {error}") from None
         return list(map(str.strip, cells))
 
     def _runs_on(self, line: str) -> bool:
@@ -119,13 +101,9 @@ def workbook_rows(path: Path) -> Iterator[Row]:
 
     with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):  # about styles
         book = load_workbook(stream, read_only=True, data_only=True)
-        filled = [
-            sheet for sheet in book if any(map(any, islice(sheet.values, 100)))
-        ] or book.worksheets[:1]
+        filled = [sheet for sheet in book if any(map(any, islice(sheet.values, 100)))] or book.worksheets[:1]
         if len(filled) > 1:
-            raise ValueError(
-                f"it has {len(filled)} sheets with data: save the one that you mean by itself"
-            )
+            raise ValueError(f"it has {len(filled)} sheets with data: save the one that you mean by itself")
         cells = 0
         for number, values in enumerate(filled[0].values, 1):
             cells += len(values)
@@ -149,10 +127,7 @@ def parquet_rows(path: Path) -> Iterator[Row]:
 
 
 def _as_text(values: Any) -> list[str]:
-    return [
-        "" if value is None else str(+value if isinstance(value, bool) else value).strip()
-        for value in values
-    ]
+    return ["" if value is None else str(+value if isinstance(value, bool) else value).strip() for value in values]
 
 
 class Numbers:
@@ -170,14 +145,8 @@ class Numbers:
         if bad := {cell for cell in distinct if not NUMBER.fullmatch(cell)}:
             number, cells = next(row for row in rows if bad.intersection(row[1]))
             column = next(i for i, cell in enumerate(cells) if cell in bad)
-            hint = (
-                ": is there a title above the table, or a header of numbers?"
-                if set(cells) <= bad
-                else ""
-            )
-            raise ValueError(
-                f"line {number}, column {column + offset + 1} holds {cells[column]!r}, not a number{hint}"
-            )
+            hint = ": is there a title above the table, or a header of numbers?" if set(cells) <= bad else ""
+            raise ValueError(f"line {number}, column {column + offset + 1} holds {cells[column]!r}, not a number{hint}")
         for mark in ",.":
             if marked := [cell for cell in distinct if mark in cell]:
                 self.example.setdefault(mark, min(marked))
@@ -194,6 +163,4 @@ class Numbers:
         for mark, cell in self.example.items():
             # Semicolons come from places where the point groups digits.
             if mark not in self.plain and (mark == "," or self.separator == ";"):
-                raise ValueError(
-                    f"{cell!r} may have a decimal mark or grouped digits: save it as plain CSV"
-                )
+                raise ValueError(f"{cell!r} may have a decimal mark or grouped digits: save it as plain CSV")

@@ -49,9 +49,7 @@ def from_dask_array(array: Any, progress: Progress) -> Labelled:
     return _gathered(client, client.compute(columns), progress)
 
 
-def on_cluster(
-    client: Any, loaders: Sequence[Callable[[], tuple[Facts, Any]]], progress: Progress
-) -> Labelled:
+def on_cluster(client: Any, loaders: Sequence[Callable[[], tuple[Facts, Any]]], progress: Progress) -> Labelled:
     _await_worker(client)
     return _gathered(client, [client.submit(load, pure=False) for load in loaders], progress)
 
@@ -65,10 +63,7 @@ class OnCluster:
 
     def mapped(self, change: Callable[[Shard], Any], shape: Shape | None = None) -> Self:
         pairs = zip(self.starts, self.futures, strict=True)
-        futures = [
-            self.client.submit(_changed, _Sealed(change), start, rows, pure=False)
-            for start, rows in pairs
-        ]
+        futures = [self.client.submit(_changed, _Sealed(change), start, rows, pure=False) for start, rows in pairs]
         return replace(self, shape=shape or self.shape, futures=futures)
 
     def total(self, work: Work, *shared: Any, beside: Sequence[Any] = ()) -> Any:
@@ -78,35 +73,19 @@ class OnCluster:
         """
         from distributed import wait
 
-        submit, sums, before = (
-            partial(self.client.submit, pure=False),
-            dict[Any, Any](),
-            list[Any](),
-        )
+        submit, sums, before = (partial(self.client.submit, pure=False), dict[Any, Any](), list[Any]())
         with _explained(), self.client.as_current(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             lanes = self._lanes()
             job = submit(_as_it_is, _Sealed((work, shared)))
             for turn in zip_longest(*lanes.values()):
-                for lane, (span, rows) in (
-                    (lane, shard) for lane, shard in zip(lanes, turn, strict=True) if shard
-                ):
-                    arguments = (
-                        sums.get(lane),
-                        job,
-                        span.start,
-                        rows,
-                        _Sealed([x[span] for x in beside]),
-                    )
-                    sums[lane] = submit(
-                        _step, *arguments, workers=[lane[0]], allow_other_workers=True
-                    )
+                for lane, (span, rows) in ((lane, shard) for lane, shard in zip(lanes, turn, strict=True) if shard):
+                    arguments = (sums.get(lane), job, span.start, rows, _Sealed([x[span] for x in beside]))
+                    sums[lane] = submit(_step, *arguments, workers=[lane[0]], allow_other_workers=True)
                 if beside:  # so that the stored vectors are not all in flight at once
                     wait(before)
                     before = list(sums.values())
-            return reduce(
-                added, (deepcopy(found.value) for found in self.client.gather(list(sums.values())))
-            )
+            return reduce(added, (deepcopy(found.value) for found in self.client.gather(list(sums.values()))))
 
     def _lanes(self) -> dict[tuple[str, int], list[tuple[slice, Any]]]:
         from distributed import wait
@@ -148,9 +127,7 @@ def _stacked(blocks: list[Any], number: int) -> tuple[Facts, Any]:
     from scipy import sparse
 
     name = f"block {number + 1} of the matrix"
-    parts = [
-        block.tocsr() if hasattr(block, "tocsr") else sparse.csr_array(block) for block in blocks
-    ]
+    parts = [block.tocsr() if hasattr(block, "tocsr") else sparse.csr_array(block) for block in blocks]
     return shard_of(as_matrix(sparse.vstack(parts), name, "csc"), name)
 
 
@@ -161,9 +138,7 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except (CancelledError, KilledWorker, OSError, ImportError) as error:
-        raise UsageError(
-            f"the cluster failed, or its workers lack this lsi-audit: {describe(error)}"
-        ) from None
+        raise UsageError(f"the cluster failed, or its workers lack this lsi-audit: {describe(error)}") from None
 
 
 def _await_worker(client: Any) -> None:
@@ -183,7 +158,4 @@ def _gathered(client: Any, loaded: list[Any], progress: Progress) -> Labelled:
         progress("reading shards", len(about))
     *starts, n = np.cumsum([0] + [x.shape[1] for x in facts]).tolist()
     shape = max(x.shape[0] for x in facts), n
-    return described(
-        OnCluster(client, shape, starts, rows).mapped(partial(resized, shape=shape, documents=n)),
-        facts,
-    )
+    return described(OnCluster(client, shape, starts, rows).mapped(partial(resized, shape=shape, documents=n)), facts)

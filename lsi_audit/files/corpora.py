@@ -16,15 +16,7 @@ from lsi_audit.core.progress import Progress
 from lsi_audit.files.disk import OnDisk, Spill
 from lsi_audit.files.labels import Axis, Labelled, listing
 from lsi_audit.files.market import Market
-from lsi_audit.files.matrices import (
-    FORMATS,
-    MARKET,
-    as_matrix,
-    read_matrix,
-    reading,
-    sha256,
-    suffix_of,
-)
+from lsi_audit.files.matrices import FORMATS, MARKET, as_matrix, read_matrix, reading, sha256, suffix_of
 from oracles import shards
 from oracles.shards import Local, Shard
 
@@ -43,18 +35,12 @@ class Facts:
 
 
 def read_corpus(
-    path: Path,
-    rows: str,
-    labels: Callable[[Path], str | None],
-    scheduler: str | None,
-    progress: Progress,
+    path: Path, rows: str, labels: Callable[[Path], str | None], scheduler: str | None, progress: Progress
 ) -> Labelled:
     """Terms × documents: a sparse array, or shards for a folder and for a large Matrix Market file."""
     if path.is_dir():
         files, notes = _files(path)
-        loaders = [
-            partial(_read_shard, file.absolute(), str(file), rows, labels(file)) for file in files
-        ]
+        loaders = [partial(_read_shard, file.absolute(), str(file), rows, labels(file)) for file in files]
         if scheduler is None:
             return replace(from_loaders(loaders, progress), notes=notes)
         from lsi_audit.files.cluster import connect, on_cluster
@@ -62,21 +48,13 @@ def read_corpus(
         return replace(on_cluster(connect(scheduler), loaders, progress), notes=notes)
     with reading(path):
         file = Market(path) if suffix_of(path) in MARKET else None
-        if (
-            file
-            and file.count >= STREAMED
-            and (file.layout, file.symmetry) == ("coordinate", "general")
-        ):
+        if file and file.count >= STREAMED and (file.layout, file.symmetry) == ("coordinate", "general"):
             terms, documents = (Axis(), file.columns)[:: 1 if rows == "terms" else -1]
-            return Labelled(
-                spilled(_by_document(file, rows, str(path), progress)), terms, documents, path=path
-            )
+            return Labelled(spilled(_by_document(file, rows, str(path), progress)), terms, documents, path=path)
     return read_matrix(path, rows, labels(path), "csc")
 
 
-def from_loaders(
-    loaders: Sequence[Callable[[], tuple[Facts, Any]]], progress: Progress
-) -> Labelled:
+def from_loaders(loaders: Sequence[Callable[[], tuple[Facts, Any]]], progress: Progress) -> Labelled:
     """Each gives a shard's facts, and its rows."""
     facts: list[Facts] = []
 
@@ -99,20 +77,14 @@ def check_terms(first: Facts, other: Facts) -> None:
             "Each shard needs all the terms; is --rows right?"
         )
     if first.terms.labels != other.terms.labels:
-        raise UsageError(
-            f"{other.name} and {first.name} must name the same terms, in the same order"
-        )
+        raise UsageError(f"{other.name} and {first.name} must name the same terms, in the same order")
 
 
 def described(values: Any, facts: list[Facts]) -> Labelled:
     """Documents keep their labels if each shard has some of its own."""
     named = all(x.documents.labels for x in facts) and not all(x.documents.numbered for x in facts)
-    documents = Axis(
-        [label for x in facts for label in x.documents.labels or []] if named else None
-    )
-    return Labelled(
-        values, facts[0].terms, documents, parts={x.name: x.digest for x in facts if x.digest}
-    )
+    documents = Axis([label for x in facts for label in x.documents.labels or []] if named else None)
+    return Labelled(values, facts[0].terms, documents, parts={x.name: x.digest for x in facts if x.digest})
 
 
 def spilled(parts: Iterable[Any]) -> Local:
@@ -120,31 +92,18 @@ def spilled(parts: Iterable[Any]) -> Local:
     spill, kept, starts, terms = Spill(), [], [0], 0
     for group in _grouped(parts):
         terms = max(terms, *(part.shape[1] for part in group))
-        wide = [
-            sparse.csr_array((x.data, x.indices, x.indptr), shape=(x.shape[0], terms))
-            for x in group
-        ]
+        wide = [sparse.csr_array((x.data, x.indices, x.indptr), shape=(x.shape[0], terms)) for x in group]
         whole = sparse.vstack(wide, format="csr")
         for rows in shards.cut(whole):
             kept.append(
-                [
-                    spill.keep(x)
-                    for x in (
-                        rows.data,
-                        rows.indices.astype(np.int32),
-                        rows.indptr.astype(np.int32),
-                    )
-                ]
+                [spill.keep(x) for x in (rows.data, rows.indices.astype(np.int32), rows.indptr.astype(np.int32))]
             )
             starts.append(starts[-1] + rows.shape[0])
     if not kept:
-        raise UsageError(
-            "the corpus has no documents. If it is a generator, it may have been used up"
-        )
+        raise UsageError("the corpus has no documents. If it is a generator, it may have been used up")
     shape = terms, starts[-1]
     sources = [
-        partial(_unspilled, arrays, size, terms)
-        for arrays, size in zip(kept, np.diff(starts).tolist(), strict=True)
+        partial(_unspilled, arrays, size, terms) for arrays, size in zip(kept, np.diff(starts).tolist(), strict=True)
     ]
     return Local(shape, starts[:-1], sources)
 
@@ -153,9 +112,7 @@ def resized(shard: Shard, shape: tuple[int, int], documents: int) -> Any:
     """With empty terms added, and with empty documents if it is the last of a corpus that had so many."""
     rows, more = shard.rows.tocsc(), shape[1] - documents if shard.stop == documents else 0
     pointers = np.pad(rows.indptr, (0, shape[0] - rows.shape[1]), "edge")
-    return sparse.csc_array(
-        (rows.data, rows.indices, pointers), shape=(rows.shape[0] + more, shape[0])
-    )
+    return sparse.csc_array((rows.data, rows.indices, pointers), shape=(rows.shape[0] + more, shape[0]))
 
 
 def shard_of(table: Labelled, name: str, digest: str = "") -> tuple[Facts, Any]:
@@ -170,24 +127,15 @@ def _files(folder: Path) -> tuple[list[Path], tuple[str, ...]]:
     """By name, with numbers in their own order: part-2 before part-10."""
 
     def order(path: Path) -> list[Any]:
-        return [
-            int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", path.name))
-        ]
+        return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", path.name))]
 
     with reading(folder):
-        seen = sorted(
-            (path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "~$"))),
-            key=order,
-        )
+        seen = sorted((path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "~$"))), key=order)
     files = [path for path in seen if suffix_of(path) in FORMATS and not path.is_dir()]
     if not files:
-        raise UsageError(
-            f"{folder} holds no shards: their names must end in one of {', '.join(FORMATS)}"
-        )
+        raise UsageError(f"{folder} holds no shards: their names must end in one of {', '.join(FORMATS)}")
     others = sorted(path.name for path in set(seen) - set(files))
-    return files, (
-        f"These are not matrices, and were not read as shards: {listing(others)}.",
-    ) * bool(others)
+    return files, (f"These are not matrices, and were not read as shards: {listing(others)}.",) * bool(others)
 
 
 def _grouped(parts: Iterable[Any]) -> Iterator[list[Any]]:
@@ -204,12 +152,8 @@ def _grouped(parts: Iterable[Any]) -> Iterator[list[Any]]:
 
 
 def _unspilled(arrays: list[OnDisk], documents: int, terms: int) -> Any:
-    rows = sparse.csc_array(
-        tuple(array[:] for array in arrays), shape=(documents, len(arrays[2]) - 1)
-    )
-    return (
-        rows if rows.shape[1] == terms else resized(Shard(0, rows), (terms, documents), documents)
-    )
+    rows = sparse.csc_array(tuple(array[:] for array in arrays), shape=(documents, len(arrays[2]) - 1))
+    return rows if rows.shape[1] == terms else resized(Shard(0, rows), (terms, documents), documents)
 
 
 def _by_document(file: Market, rows: str, name: str, progress: Progress) -> Iterator[Any]:
@@ -225,9 +169,7 @@ def _by_document(file: Market, rows: str, name: str, progress: Progress) -> Iter
             entries, waiting = np.concatenate(waiting), []
             entries = entries[np.argsort(entries[document] // step, kind="stable")]
             for i, part in enumerate(
-                np.split(
-                    entries, np.searchsorted(entries[document] // step, np.arange(1, -(-n // step)))
-                )
+                np.split(entries, np.searchsorted(entries[document] // step, np.arange(1, -(-n // step))))
             ):
                 dealt[i * step].append(spill.keep(part))
             progress(f"reading {printable(name)}", -(-file.count // shards.ENTRIES))

@@ -29,18 +29,11 @@ class Spill:
                 self.file.write(block)
                 self.file.flush()
             except OSError as error:
-                raise UsageError(
-                    f"cannot write to {gettempdir()}: {error.strerror}. Set TMPDIR"
-                ) from None
+                raise UsageError(f"cannot write to {gettempdir()}: {error.strerror}. Set TMPDIR") from None
         return offset
 
     def keep(self, array: Any) -> "OnDisk":
-        return OnDisk(
-            self,
-            self.write([np.ascontiguousarray(array).ravel().view(np.uint8)]),
-            array.shape,
-            array.dtype,
-        )
+        return OnDisk(self, self.write([np.ascontiguousarray(array).ravel().view(np.uint8)]), array.shape, array.dtype)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,9 +47,7 @@ class OnDisk:
     fortran: bool = False
 
     @classmethod
-    def copied(
-        cls, stream: IO[bytes], shape: tuple[int, ...], fortran: bool, dtype: np.dtype
-    ) -> Self:
+    def copied(cls, stream: IO[bytes], shape: tuple[int, ...], fortran: bool, dtype: np.dtype) -> Self:
         spill = Spill()
         return cls(spill, spill.write(iter(lambda: stream.read(2**24), b"")), shape, dtype, fortran)
 
@@ -74,9 +65,7 @@ class OnDisk:
     def __getitem__(self, rows: Any) -> Any:
         if not prod(self.shape):
             return np.zeros(self.shape, self.dtype)[rows]
-        whole = np.memmap(
-            self.spill.file, self.dtype, "r", self.offset, self.shape, "F" if self.fortran else "C"
-        )
+        whole = np.memmap(self.spill.file, self.dtype, "r", self.offset, self.shape, "F" if self.fortran else "C")
         return np.asarray(whole[rows])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:

@@ -17,22 +17,14 @@ def read_factors(paths: Sequence[Path], labels: Callable[[Path], str | None]) ->
         with reading(paths[0]):
             arrays = read_npz(paths[0], lazy=True)
             if not {"u", "s"} <= set(map(str.lower, arrays)):
-                raise ValueError(
-                    f"an index holds u and s, and perhaps vt, but this holds {', '.join(arrays)}"
-                )
+                raise ValueError(f"an index holds u and s, and perhaps vt, but this holds {', '.join(arrays)}")
         return {name: Labelled(array, path=paths[0]) for name, array in arrays.items()}
     if len(paths) not in (2, 3):
-        raise UsageError(
-            "give the index as one .npz, or as the files U S [V]; pickles are never read"
-        )
+        raise UsageError("give the index as one .npz, or as the files U S [V]; pickles are never read")
     return {name: _dense(path, labels(path)) for name, path in zip("usv", paths, strict=False)}
 
 
 def _dense(path: Path, labels: str | None) -> Labelled:
     table = replace(read_array(path, None if labels == "long" else labels, lazy=True), path=path)
     with reading(path):
-        return (
-            replace(table, values=table.values.toarray())
-            if hasattr(table.values, "toarray")
-            else table
-        )
+        return replace(table, values=table.values.toarray()) if hasattr(table.values, "toarray") else table

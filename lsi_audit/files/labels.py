@@ -31,9 +31,7 @@ class Axis:
     def numbered(self) -> bool:
         """Whether it has no labels but those that R and pandas make up: 0, 1, 2 or 1, 2, 3 or V1, V2, V3."""
         numbers = [re.sub("^[VX]", "", label) for label in self.labels or []]
-        return any(
-            all(label == str(i) for i, label in enumerate(numbers, start)) for start in (0, 1)
-        )
+        return any(all(label == str(i) for i, label in enumerate(numbers, start)) for start in (0, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +40,7 @@ class Labelled:
     rows: Axis = Axis()
     columns: Axis = Axis()
     oriented: bool = False  # the file itself says that the rows are terms
-    doubtful_zero: bool = (
-        False  # one column that starts with 0, which may be the header of a pandas Series
-    )
+    doubtful_zero: bool = False  # one column that starts with 0, which may be the header of a pandas Series
     path: Path | None = None
     options: tuple[str, ...] = ()  # those that it was read with
     # For a folder, the SHA-256 of each shard
@@ -84,9 +80,7 @@ def places(given: Axis, count: int, wanted: Axis, size: int, what: str) -> np.nd
         return None
     for labels in (given.labels, wanted.labels):
         if twice := [label for label, times in Counter(labels).items() if times > 1]:
-            raise UsageError(
-                f"cannot line up the {what} by their labels: {listing(twice)} stands twice"
-            )
+            raise UsageError(f"cannot line up the {what} by their labels: {listing(twice)} stands twice")
     place = {label: i for i, label in enumerate(wanted.labels)}
     found = np.array([place.get(label, -1) for label in given.labels])
     if (found < 0).all():

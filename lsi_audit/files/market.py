@@ -39,16 +39,12 @@ class Market:
         )
         check_shape(m, n, self.count)
         if self.field == "complex" or (self.symmetry != "general" and m != n):
-            raise ValueError(
-                f"it declares a {self.field} {self.symmetry} matrix of {m} × {n}, which cannot be used"
-            )
+            raise ValueError(f"it declares a {self.field} {self.symmetry} matrix of {m} × {n}, which cannot be used")
         self.shape, self.skew = (m, n), self.symmetry == "skew-symmetric"
         if self.layout == "array" and self.symmetry != "general":
             self.count = n * (n - 1) // 2 + (0 if self.skew else n)
         # gensim pads this line, and declares only as many terms as the last one that is used.
-        self.columns = Axis(
-            open=self.symmetry == "general" and (size.endswith("  ") or ".mm" in path.suffixes)
-        )
+        self.columns = Axis(open=self.symmetry == "general" and (size.endswith("  ") or ".mm" in path.suffixes))
 
     def entries(self) -> Iterator[Any]:
         """Records of `value`, and of `i` and `j` from 0 if the file has them, a block at a time."""
@@ -60,19 +56,13 @@ class Market:
             count, idle = count + len(entries), 0 if len(entries) else idle + 1
             if count > self.count or idle > COMMENTS:
                 raise ValueError(f"its header declares {self.count:,} entries, but it holds more")
-            for name, side in (
-                zip("ij", self.shape, strict=True) if self.layout == "coordinate" else ()
-            ):
+            for name, side in zip("ij", self.shape, strict=True) if self.layout == "coordinate" else ():
                 entries[name] -= 1
                 if len(entries) and not 0 <= entries[name].min() <= entries[name].max() < side:
-                    raise ValueError(
-                        f"an entry lies outside {self.shape[0]} × {self.shape[1]}; indices count from 1"
-                    )
+                    raise ValueError(f"an entry lies outside {self.shape[0]} × {self.shape[1]}; indices count from 1")
             yield entries
         if count < self.count:
-            raise ValueError(
-                f"its header declares {self.count:,} entries, but it holds {count:,}: is it cut off?"
-            )
+            raise ValueError(f"its header declares {self.count:,} entries, but it holds {count:,}: is it cut off?")
 
     def values(self, entries: Any) -> Any:
         return np.ones(len(entries)) if self.field == "pattern" else entries["value"]
@@ -95,9 +85,7 @@ def read_market(path: Path) -> Labelled:
     if file.symmetry == "general":
         return Labelled(matrix, columns=file.columns)
     if (i < j).any() and (i > j).any():
-        raise ValueError(
-            f"it is declared {file.symmetry}, but holds entries on both sides of the diagonal"
-        )
+        raise ValueError(f"it is declared {file.symmetry}, but holds entries on both sides of the diagonal")
     mirror = sparse.coo_array((values[i != j], (j[i != j], i[i != j])), shape=(m, n))
     return Labelled(matrix - mirror if file.skew else matrix + mirror)
 
@@ -107,9 +95,5 @@ def _parsed(block: str, columns: list[tuple[str, str]], before: int) -> Any:
         with warnings.catch_warnings(action="ignore"):  # about a block with no entries
             return np.loadtxt(block.split("\n"), dtype=columns, comments="%", ndmin=1)
     except ValueError as error:
-        cause = str(error).partition("; use `usecols`")[
-            0
-        ] + f" (counting from entry {before + 1:,})" * bool(before)
-        raise ValueError(
-            f"an entry is malformed or cut off, or has a decimal comma: {cause}"
-        ) from None
+        cause = str(error).partition("; use `usecols`")[0] + f" (counting from entry {before + 1:,})" * bool(before)
+        raise ValueError(f"an entry is malformed or cut off, or has a decimal comma: {cause}") from None

@@ -22,16 +22,7 @@ from lsi_audit.files.text import COMPRESSED
 
 MARKET, TABLES = (".mtx", ".mm"), (".csv", ".tsv", ".txt", ".tab")
 FORMATS = (*MARKET, *TABLES, ".xlsx", ".parquet", ".npy", ".npz")
-DAMAGE = (
-    OSError,
-    ValueError,
-    EOFError,
-    KeyError,
-    OverflowError,
-    SyntaxError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
+DAMAGE = (OSError, ValueError, EOFError, KeyError, OverflowError, SyntaxError, zipfile.BadZipFile, zlib.error)
 
 
 def suffix_of(path: Path) -> str:
@@ -58,18 +49,14 @@ def read_array(path: Path, labels: str | None = None, lazy: bool = False) -> Lab
         if suffix == ".npz":
             arrays = read_npz(path)
             if len(arrays) != 1:
-                raise ValueError(
-                    f"it must hold one matrix, but it holds {', '.join(arrays) or 'nothing'}"
-                )
+                raise ValueError(f"it must hold one matrix, but it holds {', '.join(arrays) or 'nothing'}")
             return Labelled(arrays.popitem()[1])
         raise ValueError(
             "its name must end in .mtx, .mm, .npy, .npz, .csv, .tsv, .txt, .xlsx or .parquet; pickles are never read"
         )
 
 
-def read_matrix(
-    path: Path, rows: str = "terms", labels: str | None = None, form: str = "csr"
-) -> Labelled:
+def read_matrix(path: Path, rows: str = "terms", labels: str | None = None, form: str = "csr") -> Labelled:
     """Terms × documents, or terms × queries. A single vector is one column."""
     options = ("--rows", rows) * (rows != "terms") + ("--labels", f"{path}={labels}") * bool(labels)
     table = replace(read_array(path, labels), path=path, options=options)
@@ -88,13 +75,8 @@ def sha256(path: Path) -> str:
 def digests(*inputs: Any) -> dict[str, str]:
     """The SHA-256 of each file that these are or were read from, by the name that it was given."""
     paths = [x.path if isinstance(x, Labelled) else x for x in inputs]
-    found = {
-        name: digest for x in inputs if isinstance(x, Labelled) for name, digest in x.parts.items()
-    }
-    return found | {
-        printable(path): sha256(path)
-        for path in dict.fromkeys(x for x in paths if isinstance(x, Path))
-    }
+    found = {name: digest for x in inputs if isinstance(x, Labelled) for name, digest in x.parts.items()}
+    return found | {printable(path): sha256(path) for path in dict.fromkeys(x for x in paths if isinstance(x, Path))}
 
 
 @contextmanager
@@ -106,13 +88,9 @@ def reading(path: Path) -> Iterator[None]:
     except MemoryError:
         raise UsageError(f"cannot read {path}: it does not fit in memory") from None
     except ImportError as error:
-        raise UsageError(
-            f"cannot read {path}: {error}. Install lsi-audit with its extra `tables`"
-        ) from None
+        raise UsageError(f"cannot read {path}: {error}. Install lsi-audit with its extra `tables`") from None
     except DAMAGE as error:
-        raise UsageError(
-            f"cannot read {path}: {getattr(error, 'strerror', None) or printable(error)}"
-        ) from None
+        raise UsageError(f"cannot read {path}: {getattr(error, 'strerror', None) or printable(error)}") from None
 
 
 def as_matrix(value: Any, name: str, form: str = "csr") -> Labelled:
@@ -123,9 +101,7 @@ def as_matrix(value: Any, name: str, form: str = "csr") -> Labelled:
     try:
         array = table.values if sparse.issparse(table.values) else np.asarray(table.values)
         if array.ndim != 2 or array.dtype.kind not in "biuf":
-            raise ValueError(
-                f"it must be a 2-D array of real numbers, not {array.ndim}-D of {array.dtype}"
-            )
+            raise ValueError(f"it must be a 2-D array of real numbers, not {array.ndim}-D of {array.dtype}")
         check_shape(*array.shape)
         matrix = getattr(sparse, f"{form}_array")(array.astype(np.float64, copy=False))
     except ValueError as error:
@@ -150,13 +126,8 @@ def as_queries(value: Any, corpus: Labelled, notes: list[str]) -> Labelled:
         table = replace(table, values=np.reshape(table.values, (-1, 1)))
     table = as_matrix(table, "the queries")
     known = set(corpus.rows.labels or [])
-    down, across = (
-        0 if axis.numbered else len(known & set(axis.labels or []))
-        for axis in (table.rows, table.columns)
-    )
-    one_row = table.shape[0] == 1 < min(terms, table.shape[1]) and not (
-        down or table.rows.open or table.oriented
-    )
+    down, across = (0 if axis.numbered else len(known & set(axis.labels or [])) for axis in (table.rows, table.columns))
+    one_row = table.shape[0] == 1 < min(terms, table.shape[1]) and not (down or table.rows.open or table.oriented)
     if across > down or one_row:
         table = table.transposed()  # its labels, or its being one query, leave one way to read it
     table = table.without_header(terms)
@@ -164,32 +135,15 @@ def as_queries(value: Any, corpus: Labelled, notes: list[str]) -> Labelled:
     place = places(table.rows, count, corpus.rows, terms, "queries' terms")
     if place is None:
         short = count < terms and table.rows.open and table.rows.numbered
-        if (
-            count != terms
-            and not short
-            and not (count > terms and corpus.rows.open and corpus.rows.numbered)
-        ):
-            hint = (
-                "; --rows applies to the matrix and the queries alike"
-                if table.shape[1] == terms
-                else ""
-            )
-            raise UsageError(
-                f"the queries have {count:,} terms, but the matrix has {terms:,}{hint}"
-            )
+        if count != terms and not short and not (count > terms and corpus.rows.open and corpus.rows.numbered):
+            hint = "; --rows applies to the matrix and the queries alike" if table.shape[1] == terms else ""
+            raise UsageError(f"the queries have {count:,} terms, but the matrix has {terms:,}{hint}")
         if table.rows.open and not table.rows.numbered and corpus.rows.labels is None:
-            raise UsageError(
-                "the queries are a long table, which gives its terms no order: label the matrix's terms"
-            )
+            raise UsageError("the queries are a long table, which gives its terms no order: label the matrix's terms")
         place = np.where(np.arange(count) < terms, np.arange(count), -1)
     if (place < 0).any():
-        names = [
-            table.rows.labels[i] if table.rows.labels else str(i + 1)
-            for i in np.flatnonzero(place < 0).tolist()
-        ]
-        notes.append(
-            f"The matrix lacks these terms of the queries, which were left out: {listing(names)}."
-        )
+        names = [table.rows.labels[i] if table.rows.labels else str(i + 1) for i in np.flatnonzero(place < 0).tolist()]
+        notes.append(f"The matrix lacks these terms of the queries, which were left out: {listing(names)}.")
     kept = place[entries.row] >= 0
     where = place[entries.row[kept]], entries.col[kept]
     matrix = sparse.csr_array((entries.data[kept], where), shape=(terms, table.shape[1]))

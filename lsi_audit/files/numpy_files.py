@@ -23,9 +23,7 @@ def read_npz(path: Path, lazy: bool = False) -> dict[str, Any]:
 
     with zipfile.ZipFile(path) as archive:
         arrays = {
-            member.filename.removesuffix(".npy"): _array(
-                archive.open(member), member.file_size, lazy
-            )
+            member.filename.removesuffix(".npy"): _array(archive.open(member), member.file_size, lazy)
             for member in archive.infolist()
         }
     if not {"format", "shape", "data"} <= set(arrays):
@@ -43,9 +41,7 @@ def read_npz(path: Path, lazy: bool = False) -> dict[str, Any]:
 
 def _array(stream: IO[bytes], size: int, lazy: bool) -> Any:
     """Compare the header with the size of the file before believing it."""
-    header = (
-        npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-    )
+    header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
     shape, fortran, dtype = header(stream)
     if dtype.hasobject:
         raise ValueError("it holds pickled Python objects, which are never read")

@@ -16,22 +16,15 @@ def read_run(path: Path, queries: Labelled, corpus: Labelled, top: int) -> list[
     hits: list[list[tuple[float, float, int]]] = [[] for _ in range(queries.shape[1])]
     with reading(path):
         asked, found = _Ids("query", queries), _Ids("document", corpus)
-        for number, line in enumerate(
-            chain.from_iterable(block.split("\n") for block in blocks(path)), 1
-        ):
+        for number, line in enumerate(chain.from_iterable(block.split("\n") for block in blocks(path)), 1):
             if number > MAX_LINES:
                 raise ValueError(f"it is over the limit of {MAX_LINES:,} lines")
             if not line.strip() or line.lstrip().startswith("#"):
                 continue
-            fields = [
-                field.strip()
-                for field in line.strip().split("\t" if line.strip().count("\t") == 5 else None)
-            ]
+            fields = [field.strip() for field in line.strip().split("\t" if line.strip().count("\t") == 5 else None)]
             try:
                 if len(fields) != 6:
-                    raise ValueError(
-                        f"it has {len(fields)} fields, not the 6 of `query Q0 document rank score tag`"
-                    )
+                    raise ValueError(f"it has {len(fields)} fields, not the 6 of `query Q0 document rank score tag`")
                 query, _, document, rank, score, _ = fields
                 hits[asked[query]].append((int(rank), -float(score), found[document]))
             except ValueError as error:

@@ -21,9 +21,7 @@ def load(path: Path, kind: type[T]) -> T:
         if not isinstance(content, dict) or content.get("format") != f"lsi-audit-{name}":
             raise ValueError(f'it lacks "format": "lsi-audit-{name}"')
         if isinstance(version := content.get("version"), int) and version > newest:
-            raise ValueError(
-                f"its format version is {version}, newer than {newest}: upgrade lsi-audit"
-            )
+            raise ValueError(f"its format version is {version}, newer than {newest}: upgrade lsi-audit")
         if version is None:
             raise ValueError("it has no version")
         return msgspec.convert(content, kind)
@@ -38,13 +36,8 @@ def dumps(record: Any) -> str:
     def layout(value: Any, indent: str) -> str:
         inner = indent + " "
         if isinstance(value, dict) and value:
-            lines, ends = (
-                [f"{layout(key, inner)}: {layout(item, inner)}" for key, item in value.items()],
-                "{}",
-            )
-        elif (
-            isinstance(value, list | tuple) and value and isinstance(value[0], list | tuple | dict)
-        ):
+            lines, ends = ([f"{layout(key, inner)}: {layout(item, inner)}" for key, item in value.items()], "{}")
+        elif isinstance(value, list | tuple) and value and isinstance(value[0], list | tuple | dict):
             lines, ends = [layout(item, inner) for item in value], "[]"
         else:
             return msgspec.json.encode(value).decode()
@@ -77,6 +70,4 @@ def check_ours(directory: Path, names: list[str], mark: str) -> None:
         raise UsageError(f"cannot write to {directory}: {nearest} is not a writable directory")
     for path in (directory / name for name in names):
         if path.exists() and not (path.is_file() and mark.encode() in path.read_bytes()[:400]):
-            raise UsageError(
-                f"{path} was not written by lsi-audit and would be replaced: choose another --out"
-            )
+            raise UsageError(f"{path} was not written by lsi-audit and would be replaced: choose another --out")

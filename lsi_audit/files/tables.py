@@ -11,9 +11,7 @@ from lsi_audit.files.cells import NUMBER, TOTAL, Delimited, Numbers, Row, is_wor
 from lsi_audit.files.labels import Axis, Labelled
 from lsi_audit.files.long_tables import DOCUMENT, TERM, WIDEST, read_long
 
-ID = re.compile(
-    r"(.*[_. ]|doc|document|term|word|article|pm)?(id|no|num)|unnamed: 0|index", re.IGNORECASE
-)
+ID = re.compile(r"(.*[_. ]|doc|document|term|word|article|pm)?(id|no|num)|unnamed: 0|index", re.IGNORECASE)
 CORNER = re.compile(rf"{TERM}|{DOCUMENT}|{ID.pattern}|name|label|row|year|.*[/\\].*", re.IGNORECASE)
 ASK = "say which it has with --labels none, rows, columns or both"
 BLOCK = 100_000  # cells
@@ -70,9 +68,7 @@ def _lacks_corner(head: list[Row], named: bool) -> bool:
     top, side = head[0][1], [cells[0] for _, cells in head[1:]]
     if not side or len(top) != len(head[-1][1]) - 1:
         return False
-    return (
-        named or _wordy(top) or (len(set(top)) == len(top) and (_wordy(side) or _counts(side, 1)))
-    )
+    return named or _wordy(top) or (len(set(top)) == len(top) and (_wordy(side) or _counts(side, 1)))
 
 
 def _of_width(rows: Iterable[Row], written: int, width: int) -> Iterator[Row]:
@@ -90,18 +86,9 @@ def _labels(top: list[str], side: list[str], rest: Array, quoted: bool) -> str:
     """`top` is the first line, `side` the first column below it, and `rest` all the other cells."""
     if not top[0] and side:
         distinct = len(top) > 2 and len(set(top)) == len(top) and len(set(side)) == len(side)
-        if (
-            quoted
-            or distinct
-            or _wordy(top[1:])
-            or any(map(is_word, side))
-            or _rising(top[1:])
-            or _rising(side)
-        ):
+        if quoted or distinct or _wordy(top[1:]) or any(map(is_word, side)) or _rising(top[1:]) or _rising(side):
             return "both"
-        raise ValueError(
-            f"its first cell is empty, which is either a missing value or a corner: {ASK}"
-        )
+        raise ValueError(f"its first cell is empty, which is either a missing value or a corner: {ASK}")
     corner = bool(CORNER.fullmatch(top[0]))
     rows = _wordy(side or top[:1])
     columns = quoted or _wordy(top[rows:]) or (rows and corner and _counts(top[1:], 0))
@@ -111,12 +98,7 @@ def _labels(top: list[str], side: list[str], rest: Array, quoted: bool) -> str:
             raise ValueError(f"its first line may be a header of numbers: {ASK}")
     if not rows and len(top) > 1:
         usual = (columns or len(side) > 4) and _rising(side)
-        if (
-            usual
-            or ID.fullmatch(top[0])
-            or (corner and len(set(side)) == len(side))
-            or _stands_out(side, rest.T)
-        ):
+        if usual or ID.fullmatch(top[0]) or (corner and len(set(side)) == len(side)) or _stands_out(side, rest.T):
             raise ValueError(f"its first column may hold labels, such as ids: {ASK}")
     if rest.shape[1] > 1 and len(rest) > 3 and _far_larger(rest[:, -1], rest[:, :-1]):
         raise ValueError(f"its last column may hold ids: remove it, or {ASK}")
@@ -156,17 +138,9 @@ def _far_larger(line: Array, others: Array) -> bool:
 def _check_extras(table: Labelled, kind: str) -> None:
     """Columns that are no part of the matrix: totals, and ids that are not first."""
     labels, columns = table.columns.labels or [""], table.values.T
-    if (
-        TOTAL.fullmatch(labels[-1])
-        and len(columns) > 2
-        and np.allclose(columns[-1], columns[:-1].sum(axis=0), 1e-3)
-    ):
-        raise ValueError(
-            f"its last {kind}, {labels[-1]!r}, holds the sums of the others: remove it"
-        )
+    if TOTAL.fullmatch(labels[-1]) and len(columns) > 2 and np.allclose(columns[-1], columns[:-1].sum(axis=0), 1e-3):
+        raise ValueError(f"its last {kind}, {labels[-1]!r}, holds the sums of the others: remove it")
     for label, column in zip(labels, columns, strict=False):
         whole = ID.fullmatch(label) and not (column % 1).any()
         if whole and len(set(column)) == len(column) > (2 if len(label) > 5 else 5):
-            raise ValueError(
-                f"its {kind} {label!r} holds ids: remove it, or put it first and pass --labels both"
-            )
+            raise ValueError(f"its {kind} {label!r} holds ids: remove it, or put it first and pass --labels both")

@@ -40,9 +40,7 @@ class Standing(Struct, frozen=True, forbid_unknown_fields=True):
     known: dict[str, Known] = {}
     passed: dict[str, list[str]] = {}  # the families, by check
     passes: dict[str, int] | UnsetType = UNSET  # by erratic family: how many its rates rest on
-    refused: dict[str, list[str]] | UnsetType = (
-        UNSET  # by family or route: "7" is a case, and "7.2" one of its queries
-    )
+    refused: dict[str, list[str]] | UnsetType = UNSET  # by family or route: "7" is a case, and "7.2" one of its queries
     unsteady: list[str] | UnsetType = UNSET  # the erratic families in which two calls differed
     found: list[str] | UnsetType = UNSET  # what exploring found: keys of Baseline.cases
     fickle: bool | UnsetType = UNSET  # whether its refusals come and go
@@ -70,17 +68,9 @@ def changing(path: Path) -> Iterator[Baseline]:
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)
         yield (now := read_baseline(path, may_be_new=True))
-        used = {
-            known.case for standing in now.subjects.values() for known in standing.known.values()
-        }
+        used = {known.case for standing in now.subjects.values() for known in standing.known.values()}
         used |= {key for standing in now.subjects.values() for key in standing.found or []}
         cases = {key: now.cases[key] for key in sorted(used & set(now.cases))}
-        storage.write(
-            {
-                path: storage.dumps(
-                    Baseline(subjects=dict(sorted(now.subjects.items())), cases=cases)
-                )
-            }
-        )
+        storage.write({path: storage.dumps(Baseline(subjects=dict(sorted(now.subjects.items())), cases=cases))})
     finally:
         os.close(folder)

@@ -54,21 +54,9 @@ class SavedCase(Struct, frozen=True, kw_only=True):
     def of(cls, case: Case) -> Self:
         m, n = case.matrix.shape
         if case.files is not None:
-            return cls(
-                shape=(m, n),
-                k=case.k,
-                matrix=None,
-                queries=[],
-                withheld=Withheld(case.digest, case.files),
-            )
+            return cls(shape=(m, n), k=case.k, matrix=None, queries=[], withheld=Withheld(case.digest, case.files))
         if case.origin and np.count_nonzero(case.entries) + case.queries.size > STORED:
-            return cls(
-                shape=(m, n),
-                k=case.k,
-                matrix=None,
-                queries=[],
-                recipe=Made(*case.origin, case.digest),
-            )
+            return cls(shape=(m, n), k=case.k, matrix=None, queries=[], recipe=Made(*case.origin, case.digest))
         rows, columns = np.nonzero(case.matrix)
         nonzeros = Nonzeros(rows.tolist(), columns.tolist(), case.matrix[rows, columns].tolist())
         return cls(

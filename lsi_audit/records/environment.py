@@ -32,6 +32,4 @@ def command() -> str:
     """What this process was started as, without its secrets."""
     program = Path(sys.argv[0]) if sys.argv else Path("python")
     name = program.parent.name.replace("_", "-") if program.name == "__main__.py" else program.name
-    return printable(
-        shlex.join([name, *masked_words([masked_name(word) for word in sys.argv[1:]])]), 2000
-    )
+    return printable(shlex.join([name, *masked_words([masked_name(word) for word in sys.argv[1:]])]), 2000)

@@ -206,11 +206,5 @@ def by_cause(results: list[Result]) -> list[list[Result]]:
         if result.failure:
             groups.setdefault(result.failure.cause, []).append(result)
     for cause, group in groups.items():
-        group.sort(
-            key=lambda r: (
-                gravity(r.severity),
-                not (r.failure and r.failure.shrunk),
-                r.check != cause,
-            )
-        )
+        group.sort(key=lambda r: (gravity(r.severity), not (r.failure and r.failure.shrunk), r.check != cause))
     return sorted(groups.values(), key=lambda group: (gravity(group[0].severity), -len(group)))

@@ -12,9 +12,7 @@ class Tolerances(Struct, frozen=True):
     """Absolute bounds on each entry. null means that the entry is not judged."""
 
     values: float
-    orthonormality: (
-        Bounds  # entry (i, j) of UᵀU − I and of VᵀV − I may be off by the sum of i's and j's
-    )
+    orthonormality: Bounds  # entry (i, j) of UᵀU − I and of VᵀV − I may be off by the sum of i's and j's
     residuals: Bounds  # for each component, of Av − σu and of Aᵀu − σv
     reconstruction: float | None
     cosines: dict[str, list[Bounds]]

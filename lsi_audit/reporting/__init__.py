@@ -25,8 +25,6 @@ def check_directory(directory: Path, baseline: str | Path | None = None) -> None
 def write(report: Report, directory: Path) -> None:
     """Cases from earlier runs stay, so that their replay commands keep working."""
     check_directory(directory)
-    files = {
-        case_path(directory, digest): storage.dumps(case) for digest, case in report.cases.items()
-    }
+    files = {case_path(directory, digest): storage.dumps(case) for digest, case in report.cases.items()}
     files |= {directory / name: render(name, report=report) for name in FILES[1:]}
     storage.write(files | {directory / FILES[0]: storage.dumps(report)})

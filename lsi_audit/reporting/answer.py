@@ -26,9 +26,7 @@ def headline(report: Report, subject: str) -> str:
     if any(result.regressed for result in results):
         return "It does less than it did when the baseline was taken."
     oracles = {check.name for check in report.checks if check.oracle}
-    if not groups and not any(
-        result.status == "pass" and result.check in oracles for result in results
-    ):
+    if not groups and not any(result.status == "pass" and result.check in oracles for result in results):
         return "No fault was found, but nothing was compared with a right answer."
     return {
         "imprecise": "You can ship it: on realistic data only later digits are affected.",
@@ -68,11 +66,7 @@ def _effects(group: list[Result]) -> list[str]:
         found.append(f"scores are off by up to {total.scores:.2g}")
         share = total.changed / total.queries
         often = "under 1%" if share < 0.01 else f"{share:.0%}"
-        found.append(
-            f"the best hit changes for {often} of the queries there"
-            if share
-            else "no best hit changes"
-        )
+        found.append(f"the best hit changes for {often} of the queries there" if share else "no best hit changes")
     return found
 
 

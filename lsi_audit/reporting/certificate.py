@@ -19,11 +19,7 @@ def check_directory(directory: Path) -> None:
 
 
 def write(certificate: Certificate, directory: Path) -> None:
-    context = {
-        "certificate": certificate,
-        "lines": lines(certificate, 0),
-        "overlaps": overlaps(certificate),
-    }
+    context = {"certificate": certificate, "lines": lines(certificate, 0), "overlaps": overlaps(certificate)}
     files = {directory / name: render(name, **context) for name in FILES[1:]}
     storage.write(files | {directory / FILES[0]: storage.dumps(certificate)})
 
@@ -40,23 +36,14 @@ def lines(c: Certificate, shown: int = SHOWN) -> list[str]:
     """The verdicts first, then what users would see, and then what a reader needs in order to weigh it."""
     found = [f"{c.verdict.capitalize()}: {c.cause}."]
     if c.service:
-        found = [
-            f"The service is {c.service.verdict}: {c.service.cause}.",
-            f"The index is {c.verdict}: {c.cause}.",
-        ]
+        found = [f"The service is {c.service.verdict}: {c.service.cause}.", f"The index is {c.verdict}: {c.cause}."]
         found = found[:: 1 if c.outcomes["service"] != "pass" and c.verdict != "wrong" else -1]
     for kind, names in c.damaged.items():
         more = f", and more: certificate.json names {len(names):,}" * (len(names) > 10)
         found += [f"The damaged {kind}s are {', '.join(names[:10])}{more}."] * (len(names) > 1)
     if c.drift and c.error is not None:
-        kept = (
-            f", and keeps {c.rankings.overlap.mean:.1%} of its hits"
-            if c.rankings and c.rankings.overlap
-            else ""
-        )
-        found.append(
-            f"Drift: against a refit on all the documents, it has an error of {c.error:.2g}{kept}."
-        )
+        kept = f", and keeps {c.rankings.overlap.mean:.1%} of its hits" if c.rankings and c.rankings.overlap else ""
+        found.append(f"Drift: against a refit on all the documents, it has an error of {c.error:.2g}{kept}.")
     return found + _errors(c) + _rankings(c, shown) + _evidence(c) + c.notes
 
 
@@ -64,27 +51,18 @@ def _errors(c: Certificate) -> list[str]:
     if c.error is None:
         return []
     if not c.vector_errors:
-        return [
-            f"The relative error of each of the first {len(c.value_errors)} values is at most {c.error:.2g}."
-        ]
+        return [f"The relative error of each of the first {len(c.value_errors)} values is at most {c.error:.2g}."]
     worst = c.value_errors.index(max(c.value_errors)) + 1
-    first, *others = (
-        f"{error:.2g} in {name}"
-        for name, error in (c.errors or {"a singular value": c.error}).items()
-    )
+    first, *others = (f"{error:.2g} in {name}" for name, error in (c.errors or {"a singular value": c.error}).items())
     listed = ", ".join([f"{first} (component {worst})", *others])
     found = [f"The relative errors are {listed}."]
     if c.least_error is not None and c.least_error < c.error * (1 - 1e-4):
         bracket = f"between {_rounded(c.least_error, floor, 3)} and {_rounded(c.error, ceil, 3)}"
         found = [f"The relative error is {bracket}: at most {listed}."]
     if c.verdict == "approximate" and c.accuracy:
-        found.append(
-            f"That is {'within' if c.error <= c.accuracy else 'outside'} the accuracy of {c.accuracy:g}."
-        )
+        found.append(f"That is {'within' if c.error <= c.accuracy else 'outside'} the accuracy of {c.accuracy:g}.")
     elif c.verdict == "approximate" and c.least_overlap is None:
-        found.append(
-            f"To accept it, pass --accuracy {_rounded(c.error, ceil, 2)} or more, or an --overlap."
-        )
+        found.append(f"To accept it, pass --accuracy {_rounded(c.error, ceil, 2)} or more, or an --overlap.")
     return found
 
 
@@ -98,9 +76,7 @@ def _rankings(c: Certificate, shown: int) -> list[str]:
             f"changes for {r.changed_top_tens:,} of {asked}, and the worst cosine error is "
             f"{r.worst_cosine_error:.2g}.{undefined}"
         )
-        found += _overlap(
-            "with the true top", r.overlap, c.outcomes.get("overlap"), c.least_overlap, shown
-        )
+        found += _overlap("with the true top", r.overlap, c.outcomes.get("overlap"), c.least_overlap, shown)
         if r.gap is not None and r.gap < FRAGILE:
             found.append(
                 f"The true ranking is fragile, as the cut is nearly a tie: σₖ is only {100 * r.gap:.2g}% above σₖ₊₁. "
@@ -108,15 +84,11 @@ def _rankings(c: Certificate, shown: int) -> list[str]:
             )
     if s := c.service:
         outcome = c.outcomes["service"] if s.tolerable else None
-        found += _overlap(
-            "of the service with its index's top", s.overlap, outcome, c.least_overlap, shown
-        )
+        found += _overlap("of the service with its index's top", s.overlap, outcome, c.least_overlap, shown)
     return found
 
 
-def _overlap(
-    what: str, overlap: Overlap | None, outcome: str | None, least: float | None, shown: int
-) -> list[str]:
+def _overlap(what: str, overlap: Overlap | None, outcome: str | None, least: float | None, shown: int) -> list[str]:
     if overlap is None:
         return []
     mean = "1" if overlap.mean == 1 else _rounded(overlap.mean, floor, 3)
@@ -125,9 +97,7 @@ def _overlap(
         if outcome and least
         else ""
     )
-    return [
-        f"The overlap {what} {overlap.top} is {mean} on average, and {overlap.worst:.2g} at worst.{gate}"
-    ] + [
+    return [f"The overlap {what} {overlap.top} is {mean} on average, and {overlap.worst:.2g} at worst.{gate}"] + [
         f"  Query {x.query} gains {', '.join(x.gained[:10]) or 'nothing'} and loses {', '.join(x.lost[:10])}."
         for x in overlap.changed[:shown]
     ]
@@ -146,9 +116,7 @@ def _evidence(c: Certificate) -> list[str]:
         )
     if c.worst:
         worst_vectors = ", and ".join(f"{w.kind} {w.name} by {w.error:.2g}" for w in c.worst)
-        found.append(
-            f"Against their own lengths, the vectors that are most off are {worst_vectors}."
-        )
+        found.append(f"Against their own lengths, the vectors that are most off are {worst_vectors}.")
     if c.checked:
         unchecked = f" Not checked: {', '.join(c.unchecked)}." * bool(c.unchecked)
         found.append(f"Checked: {'; '.join(c.checked)}.{unchecked}")
@@ -162,9 +130,7 @@ def _rounded(x: float, towards: Callable[[float], int], digits: int) -> str:
 
 
 def summary(certificate: Certificate) -> str:
-    table = [
-        f"  {'relative to σ₁, in ' + certificate.precision:34}{'observed':>10}{'if exact':>10}{'proved ≤':>10}"
-    ]
+    table = [f"  {'relative to σ₁, in ' + certificate.precision:34}{'observed':>10}{'if exact':>10}{'proved ≤':>10}"]
     for bound in certificate.bounds:
         proved = "" if bound.proved is None else f"{bound.proved:.1e}"
         table.append(

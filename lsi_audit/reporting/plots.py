@@ -15,9 +15,7 @@ def failed(failure: Failure) -> Markup:
     """The quantity that failed, right and given; or their difference, where the two would look alike."""
     if failure.plot is None:
         return Markup()
-    right, given = (
-        np.array(values, dtype=float) for values in (failure.plot.right, failure.plot.given)
-    )
+    right, given = (np.array(values, dtype=float) for values in (failure.plot.right, failure.plot.given))
     unit = np.abs(np.nan_to_num(np.append(right, given))).max() or 1.0
     right, given = right / unit, given / unit
     apart = np.nan_to_num(np.abs(given - np.nan_to_num(right)), nan=1).max()
@@ -38,18 +36,14 @@ def errors(series: dict[str, Sequence[float]]) -> Markup:
     """Relative errors by component, on a logarithmic scale that stops at rounding level."""
     axes = _axes("relative error", width=7)
     for (label, values), marker in zip(series.items(), "ox", strict=False):
-        axes.semilogy(
-            np.arange(len(values)) + 1, np.maximum(values, 1e-17), marker, markersize=4, label=label
-        )
+        axes.semilogy(np.arange(len(values)) + 1, np.maximum(values, 1e-17), marker, markersize=4, label=label)
     return _svg(axes)
 
 
 def overlap(counts: Sequence[int]) -> Markup:
     """How many queries get how many of their right hits."""
     axes = _axes("queries", f"right hits, of {len(counts) - 1}", width=7)
-    axes.stairs(
-        counts, np.arange(len(counts) + 1) - 0.5, fill=True, color="#2b6cb0", label="queries"
-    )
+    axes.stairs(counts, np.arange(len(counts) + 1) - 0.5, fill=True, color="#2b6cb0", label="queries")
     axes.locator_params(axis="x", nbins=11)
     return _svg(axes)
 
@@ -70,9 +64,7 @@ def _svg(axes: Any) -> Markup:
     axes.legend()
     text = io.StringIO()
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "lsi-audit"}):
-        axes.figure.savefig(
-            text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        )
+        axes.figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     svg = text.getvalue()
     # Group ids would repeat from plot to plot, and nothing refers to them.
     return Markup(re.sub(r"\s+", " ", re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])))

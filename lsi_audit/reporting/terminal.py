@@ -28,9 +28,7 @@ def progress(shown: bool = True) -> Iterator[steps.Progress]:
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
     stages: dict[str, TaskID] = {}
     lock = Lock()
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bars:
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
 
         def advance(stage: str, total: int) -> None:
             with lock:
@@ -49,10 +47,7 @@ def summarise(report: Report) -> None:
         groups = by_cause(report.of(subject.name))
         say(f"{subject.name}: {answer.headline(report, subject.name)}", "bold")
         for group in groups[:LISTED]:
-            say(
-                f"  ✗ {answer.title(group)}. {answer.sentence(report, group)}",
-                STYLES[group[0].severity],
-            )
+            say(f"  ✗ {answer.title(group)}. {answer.sentence(report, group)}", STYLES[group[0].severity])
         if len(groups) > LISTED:
             say(f"  … and {len(groups) - LISTED} more causes, in the report")
     for subject in report.subjects:
@@ -70,31 +65,19 @@ def summarise(report: Report) -> None:
 
 def _inputs(report: Report) -> str:
     cases = sum(family.cases for family in report.families)
-    compared, split = (
-        sum(getattr(a, name) for a in report.agreement) for name in ("cases", "disagreements")
-    )
+    compared, split = (sum(getattr(a, name) for a in report.agreement) for name in ("cases", "disagreements"))
     inputs = f"{wording.plural(cases, 'case')}, profile {report.profile}, seed {report.seed}."
     if report.families[0].name == GIVEN:
         inputs = report.families[0].description
-    return (
-        inputs
-        + f" The oracles agree in {compared - split:,} of {compared:,} comparisons."
-        * bool(compared)
-    )
+    return inputs + f" The oracles agree in {compared - split:,} of {compared:,} comparisons." * bool(compared)
 
 
 def _failures(report: Report, results: list[Result], detailed: int) -> None:
     for group in by_cause([result for result in results if result.status == "fail"])[:detailed]:
         say()
-        say(
-            f"  ✗ {answer.title(group)}, in {wording.plural(len(group), 'result')}",
-            STYLES[group[0].severity],
-        )
+        say(f"  ✗ {answer.title(group)}, in {wording.plural(len(group), 'result')}", STYLES[group[0].severity])
         for label, text in wording.evidence(report, group[0], 6):
             say(f"    {label:7}{text}")
     if regressed := [result for result in results if result.regressed]:
-        say(
-            f"  ✗ {len(regressed)} results are no longer decided or refuse more, such as {regressed[0].name}",
-            "red",
-        )
+        say(f"  ✗ {len(regressed)} results are no longer decided or refuse more, such as {regressed[0].name}", "red")
         say(f"    {regressed[0].note}")

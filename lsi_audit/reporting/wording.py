@@ -19,9 +19,7 @@ def claims(subject: SubjectRecord) -> str:
         words.insert(0, f"scaling {stated['scaling']:g} ({subject.scaling_source})")
     if stated["similarity_precision"]:
         words.append(f"{stated['similarity_precision']} cosines")
-    words.append(
-        f"approximate, to {stated['accuracy']:g}" if stated["accuracy"] else "right to rounding"
-    )
+    words.append(f"approximate, to {stated['accuracy']:g}" if stated["accuracy"] else "right to rounding")
     words += [claim for claim in ("strict", "seeded") if stated[claim]]
     words += [f"{stated['input']} input"] if stated.get("input", "matrix") != "matrix" else []
     for claim in ("weighting", "update", "signs"):
@@ -30,11 +28,7 @@ def claims(subject: SubjectRecord) -> str:
             if stated.get(claim)
             else []
         )
-    words += (
-        [f"merges by {stated['merges']}"]
-        if stated.get("merges") not in (None, stated.get("update"))
-        else []
-    )
+    words += [f"merges by {stated['merges']}"] if stated.get("merges") not in (None, stated.get("update")) else []
     words += ["cosines of the raw query with Aₖ"] * bool(stated.get("raw_query"))
     return ", ".join(words + [f"{key}={value}" for key, value in subject.options.items()])
 
@@ -47,43 +41,29 @@ def reached(subject: SubjectRecord) -> str:
 
 def climbed(subject: SubjectRecord) -> str:
     sizes = ", ".join(f"{size:,} {noun}" for noun, size in subject.reach.items())
-    return f"It answered up to {sizes}." * bool(
-        sizes
-    ) + f" Not checked further: {'; '.join(subject.stops)}." * bool(subject.stops)
+    return f"It answered up to {sizes}." * bool(sizes) + f" Not checked further: {'; '.join(subject.stops)}." * bool(
+        subject.stops
+    )
 
 
 def about(report: Report, subject: SubjectRecord) -> list[str]:
     """What it was judged by, and how far."""
     results = report.of(subject.name)
-    lines = [
-        f"Claims: {claims(subject)}.",
-        reached(subject),
-        climbed(subject),
-        *subject.remarks,
-        passes(results),
-    ]
+    lines = [f"Claims: {claims(subject)}.", reached(subject), climbed(subject), *subject.remarks, passes(results)]
     if refused := refusing(results):
         most = max(refused, key=lambda result: result.refused)
         count = plural(sum(result.refused for result in refused), "unusual case")
         lines.append(f"It refused {count}, such as: {most.refusal[:100]}")
-    return [
-        line
-        for line in [*lines, f"Its code is at commit {subject.commit}." * bool(subject.commit)]
-        if line
-    ]
+    return [line for line in [*lines, f"Its code is at commit {subject.commit}." * bool(subject.commit)] if line]
 
 
 def files(report: Report) -> dict[str, str]:
-    return {
-        name: digest for subject in report.subjects for name, digest in subject.files.items()
-    } | report.files
+    return {name: digest for subject in report.subjects for name, digest in subject.files.items()} | report.files
 
 
 def tally(report: Report, subject: str) -> str:
     count = report.tally(subject)
-    return (
-        ", ".join(f"{count[status]} {status}" for status in STATUSES if count[status]) or "not run"
-    )
+    return ", ".join(f"{count[status]} {status}" for status in STATUSES if count[status]) or "not run"
 
 
 def passes(results: list[Result]) -> str:
@@ -107,26 +87,13 @@ def counts(result: Result) -> str:
 def matrix_lines(case: SavedCase, most: int = SHOWN) -> list[str]:
     (m, n), size = case.shape, f"{case.shape[0]} terms × {case.shape[1]} documents, k = {case.k}"
     if case.matrix is None:
-        return [
-            f"{size}: {'made again by its recipe' if case.recipe else 'your own, which is not shown'}"
-        ]
+        return [f"{size}: {'made again by its recipe' if case.recipe else 'your own, which is not shown'}"]
     if isinstance(case.matrix, list):
         rows = case.matrix
     else:
-        entries = dict(
-            zip(
-                zip(case.matrix.rows, case.matrix.columns, strict=True),
-                case.matrix.values,
-                strict=True,
-            )
-        )
-        rows = [
-            [entries.get((i, j), 0.0) for j in range(min(n, SHOWN))] for i in range(min(m, most))
-        ]
-    cells = [
-        [f"{x:.6g}" if float(f"{x:.6g}") == x else repr(x) for x in row[:SHOWN]]
-        for row in rows[:most]
-    ]
+        entries = dict(zip(zip(case.matrix.rows, case.matrix.columns, strict=True), case.matrix.values, strict=True))
+        rows = [[entries.get((i, j), 0.0) for j in range(min(n, SHOWN))] for i in range(min(m, most))]
+    cells = [[f"{x:.6g}" if float(f"{x:.6g}") == x else repr(x) for x in row[:SHOWN]] for row in rows[:most]]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = ["  ".join(map(str.rjust, row, widths)) + "  …" * (n > SHOWN) for row in cells]
     return [size, *lines, *["…"] * (m > most)]
@@ -138,9 +105,7 @@ def history_lines(report: Report, result: Result) -> list[str]:
     case = report.cases[result.failure.case]
     if not case.steps:
         return []
-    texts = any(
-        s.name == result.subject and s.claims.get("input") == "texts" for s in report.subjects
-    )
+    texts = any(s.name == result.subject and s.claims.get("input") == "texts" for s in report.subjects)
     part = "texts[{}:{}]" if texts else "A[:, {}:{}]"
     end = case.shape[1] - sum(count for _, count in case.steps)
     lines = [f"model = fit({part.format(0, end)}, {case.k})"]
@@ -166,16 +131,9 @@ def evidence(report: Report, result: Result, most: int = SHOWN) -> list[tuple[st
     if not any(check.own_inputs for check in report.checks if check.name == result.check):
         lines += [("matrix", first), *(("", line) for line in rest)]
     lines += [("steps" * (i == 0), line) for i, line in enumerate(history_lines(report, result))]
-    optional = {
-        "query": failure.query,
-        "right": failure.right,
-        "given": failure.given,
-        "warned": failure.warning,
-    }
+    optional = {"query": failure.query, "right": failure.right, "given": failure.given, "warned": failure.warning}
     optional |= {"advice": failure.advice, "note": "" if result.refusal else result.note}
-    return lines + [
-        (label, text) for label, text in (optional | {"replay": failure.replay}).items() if text
-    ]
+    return lines + [(label, text) for label, text in (optional | {"replay": failure.replay}).items() if text]
 
 
 def explanation(report: Report, result: Result) -> str:
@@ -193,42 +151,24 @@ def gaps(report: Report, results: list[Result]) -> list[str]:
     groups: dict[str, dict[str, list[str]]] = {}
     for result in results:
         if result.status in ("undecided", "unsupported"):
-            why = (
-                "every case was refused"
-                if result.status == "undecided" and not result.undecided
-                else result.note
-            )
-            why = (
-                "no case fell within reach of the bound"
-                if not why or why.startswith(REFUSED)
-                else why
-            )
+            why = "every case was refused" if result.status == "undecided" and not result.undecided else result.note
+            why = "no case fell within reach of the bound" if not why or why.startswith(REFUSED) else why
             heading = f"{'Regressed to ' + result.status if result.regressed else result.status.capitalize()} ({why})"
             groups.setdefault(heading, {}).setdefault(result.check, []).append(result.family)
     for heading, checks in groups.items():
         by_families: dict[str, list[str]] = {}
         for check, families in checks.items():
             everywhere = len(families) == sum(result.check == check for result in results)
-            by_families.setdefault("" if everywhere else f" on {', '.join(families)}", []).append(
-                check
-            )
-        lines.append(
-            f"{heading}: {'; '.join(', '.join(names) + where for where, names in by_families.items())}."
-        )
-    return lines + [
-        f"In {r.family}, {r.refused} of the cases were {r.note}" for r in refusing(results)
-    ]
+            by_families.setdefault("" if everywhere else f" on {', '.join(families)}", []).append(check)
+        lines.append(f"{heading}: {'; '.join(', '.join(names) + where for where, names in by_families.items())}.")
+    return lines + [f"In {r.family}, {r.refused} of the cases were {r.note}" for r in refusing(results)]
 
 
 def refusing(results: list[Result]) -> list[Result]:
     """For each family with refusals, the most basic result that has them."""
-    return list({r.family: r for r in reversed(results) if r.refusal and not r.by_route}.values())[
-        ::-1
-    ]
+    return list({r.family: r for r in reversed(results) if r.refusal and not r.by_route}.values())[::-1]
 
 
 def versions(report: Report) -> str:
-    found = report.environment | {
-        key: value for s in report.subjects for key, value in s.versions.items()
-    }
+    found = report.environment | {key: value for s in report.subjects for key, value in s.versions.items()}
     return ", ".join(f"{name} {version}" for name, version in found.items())

@@ -26,15 +26,7 @@ from lsi_audit.files.labels import Labelled
 from lsi_audit.files.matrices import digests
 from lsi_audit.records.case import SavedCase
 from lsi_audit.records.environment import command, environment, now
-from lsi_audit.records.report import (
-    FOUND,
-    GIVEN,
-    CheckRecord,
-    Report,
-    Result,
-    SubjectRecord,
-    gravity,
-)
+from lsi_audit.records.report import FOUND, GIVEN, CheckRecord, Report, Result, SubjectRecord, gravity
 from lsi_audit.run import tasks
 from lsi_audit.run.examples import with_examples
 from lsi_audit.run.ledger import Ledger
@@ -91,28 +83,15 @@ def audit(
     if explore and matrix is not None:
         raise UsageError("--explore searches the generated families, so it cannot go with --matrix")
     if jobs < 0 or not (timeout is None or 0 < timeout < 1e6):
-        raise UsageError(
-            "jobs must not be negative, and timeout must be a positive number of seconds"
-        )
+        raise UsageError("jobs must not be negative, and timeout must be a positive number of seconds")
     if name is not None and (len(subjects) > 1 or not name.strip()):
         raise UsageError("--name takes a name that is not empty, for one subject")
-    targets = [
-        Target.of(s, claims or {}, options or {}, isolated=jobs > 0)
-        for s in subjects or ["reference"]
-    ]
+    targets = [Target.of(s, claims or {}, options or {}, isolated=jobs > 0) for s in subjects or ["reference"]]
     targets = [dataclasses.replace(target, name=name) for target in targets]
     notes: list[str] = []
-    given = (
-        matrix
-        if matrix is None or isinstance(matrix, Case)
-        else given_case(matrix, rank, queries, notes)
-    )
-    ledger = (
-        None if baseline is None else Ledger(Path(baseline), update_baseline, seed, profile, notes)
-    )
-    inputs = digests(
-        matrix, queries, Path(baseline) if baseline and Path(baseline).is_file() else None
-    )
+    given = matrix if matrix is None or isinstance(matrix, Case) else given_case(matrix, rank, queries, notes)
+    ledger = None if baseline is None else Ledger(Path(baseline), update_baseline, seed, profile, notes)
+    inputs = digests(matrix, queries, Path(baseline) if baseline and Path(baseline).is_file() else None)
     if out is not None:
         reporting.check_directory(Path(out), baseline)
     if given and given.files is None and (out or baseline):
@@ -130,40 +109,22 @@ def audit(
         if twice := [r.name for r in records if sum(r.name == other.name for other in records) > 1]:
             raise UsageError(f"two subjects are named {twice[0]!r}")
         families = wanted(records, selection, given)
-        cases = (
-            {GIVEN: workers.map(solve, [given])}
-            if given
-            else solved(workers, families, profile, seed, progress)
-        )
+        cases = {GIVEN: workers.map(solve, [given])} if given else solved(workers, families, profile, seed, progress)
         agreed = agreement(cases)
         for i, target in enumerate(targets if not any(a.disagreements for a in agreed) else []):
-            own = {
-                name: cases[name]
-                for name in families
-                if given or name in families_for(records[i].claims)
-            }
+            own = {name: cases[name] for name in families if given or name in families_for(records[i].claims)}
             if ledger and not given and (findings := ledger.findings(records[i])):
                 own[FOUND] = workers.map(solve, findings)
-            runner = Runner(
-                target, records[i], workers, own, selection, timeout, progress, 2 * introduced[i][1]
-            )
+            runner = Runner(target, records[i], workers, own, selection, timeout, progress, 2 * introduced[i][1])
             found = _judged(runner, ledger, repeat, explore, seed, notes)
-            results += [
-                replace(r, waived=r.status == "fail" and gravity(r.severity) > FAIL_ON[fail_on])
-                for r in found
-            ]
-            saved |= {
-                r.failure.case: SavedCase.of(runner.known_cases[r.failure.case].case)
-                for r in found
-                if r.failure
-            }
+            results += [replace(r, waived=r.status == "fail" and gravity(r.severity) > FAIL_ON[fail_on]) for r in found]
+            saved |= {r.failure.case: SavedCase.of(runner.known_cases[r.failure.case].case) for r in found if r.failure}
             if FOUND in own:
                 cases[FOUND] = cases.get(FOUND, []) + own[FOUND]
             records[i] = replace(
                 records[i],
                 value_error=max(runner.value_errors, default=None),
-                remarks=records[i].remarks
-                + [SIGNS] * (runner.signs_vary and not records[i].claims["signs"]),
+                remarks=records[i].remarks + [SIGNS] * (runner.signs_vary and not records[i].claims["signs"]),
                 reach=runner.reach,
                 stops=sorted(runner.stops.values()),
             )
@@ -176,10 +137,7 @@ def audit(
     if ledger and update_baseline and exit_code != 3:
         ledger.write(saved)
     if out is not None:
-        results = [
-            _with_replay(result, records, Path(out), _reading(given, matrix, queries))
-            for result in results
-        ]
+        results = [_with_replay(result, records, Path(out), _reading(given, matrix, queries)) for result in results]
     report = Report(
         exit_code=exit_code,
         verdict=verdict,
@@ -194,13 +152,7 @@ def audit(
         families=family_records(cases),
         checks=[
             CheckRecord(
-                c.name,
-                c.statement,
-                c.tolerance,
-                c.oracle,
-                ORACLE if c.oracle else c.against,
-                c.own_inputs,
-                c.symptom,
+                c.name, c.statement, c.tolerance, c.oracle, ORACLE if c.oracle else c.against, c.own_inputs, c.symptom
             )
             for c in checks
         ],
@@ -218,10 +170,7 @@ def audit(
 
 def solve(lane: Lane, case: Case) -> tasks.Solved:
     return lane.call(
-        tasks.solve_case,
-        case,
-        True,
-        FAMILIES[case.origin[0]].one_fit if case.origin else case.cells > 2_000_000,
+        tasks.solve_case, case, True, FAMILIES[case.origin[0]].one_fit if case.origin else case.cells > 2_000_000
     )
 
 
@@ -234,12 +183,8 @@ def _judged(
     if seconds:
         from lsi_audit.run.explore import explore
 
-        ((findings, tried),) = runner.workers.map(
-            lambda lane, _: explore(lane, runner, first, seconds, seed), [0]
-        )
-        notes.append(
-            f"{runner.record.name}: exploring tried {tried:,} more cases, and kept {len(findings)} that fail."
-        )
+        ((findings, tried),) = runner.workers.map(lambda lane, _: explore(lane, runner, first, seconds, seed), [0])
+        notes.append(f"{runner.record.name}: exploring tried {tried:,} more cases, and kept {len(findings)} that fail.")
         first = first.replacing(runner.add(FOUND, findings)) if findings else first
     shrink = partial(with_examples, runner, first)
     if ledger is None:

@@ -44,20 +44,14 @@ def with_causes(runner: Runner, first: Pass, results: list[Result]) -> list[Resu
         else _merged(runner, first, failing)
     )
     return [
-        replace(r, failure=replace(r.failure, cause=causes[r.name][0], advice=causes[r.name][1]))
-        if r.failure
-        else r
+        replace(r, failure=replace(r.failure, cause=causes[r.name][0], advice=causes[r.name][1])) if r.failure else r
         for r in results
     ]
 
 
 def _slip(runner: Runner, first: Pass, failing: list[Result]) -> tuple[str, str] | None:
     """One that explains every example of the gravest severity, and so the milder ones too."""
-    gravest = min(
-        (result.severity for result in failing if result.severity),
-        key=SEVERITIES.index,
-        default=None,
-    )
+    gravest = min((result.severity for result in failing if result.severity), key=SEVERITIES.index, default=None)
     one_answer = [r for r in failing if r.severity == gravest and runner.checks[r.check] in CORE]
     digests = [result.failure.case for result in one_answer if result.failure]
     # And some realistic cases of each family, with the worst, so that a claim which we advise covers them too.
@@ -66,15 +60,11 @@ def _slip(runner: Runner, first: Pass, failing: list[Result]) -> tuple[str, str]
         real = [i for i in first.failing(result.name) if realistic(cases[i].case, cases[i].truth)]
         real.sort(key=margins.__getitem__, reverse=True)
         digests += [cases[i].case.digest for i in real[:: -(-len(real) // TRIED) or 1]]
-    solved = sorted(
-        (runner.known_cases[x] for x in dict.fromkeys(digests)), key=lambda item: item.case.cells
-    )
+    solved = sorted((runner.known_cases[x] for x in dict.fromkeys(digests)), key=lambda item: item.case.cells)
     if not solved:
         return None
     with suppress(Died):
-        (slip,) = runner.workers.map(
-            lambda lane, job: lane.call(tasks.find_slip, job, solved), [runner.job(solved)]
-        )
+        (slip,) = runner.workers.map(lambda lane, job: lane.call(tasks.find_slip, job, solved), [runner.job(solved)])
         return slip
     return None
 
@@ -85,9 +75,7 @@ def _merged(runner: Runner, first: Pass, failing: list[Result]) -> dict[str, tup
     for result in failing:
         assert result.failure
         check, failure = runner.checks[result.check], result.failure
-        finding = found.setdefault(
-            failure.cause, Finding(failure.cause, failure.advice, [], set(), set(), True)
-        )
+        finding = found.setdefault(failure.cause, Finding(failure.cause, failure.advice, [], set(), set(), True))
         finding.results.append(result)
         finding.cases |= {(result.family, case) for case in first.failing(result.name)}
         # An exception explains no wrong number
@@ -98,19 +86,13 @@ def _merged(runner: Runner, first: Pass, failing: list[Result]) -> dict[str, tup
     ranked = sorted(found.values(), key=lambda f: _rank(f, _vouched(f, found), aliasing))
     kept: list[Finding] = []
     for finding in ranked:
-        host = next(
-            (other for other in kept if _follows(finding, other, _vouched(finding, found))), None
-        )
+        host = next((other for other in kept if _follows(finding, other, _vouched(finding, found))), None)
         if host is None:
             kept.append(finding)
             continue
         host.results += finding.results
         host.cases |= finding.cases
-    return {
-        result.name: (finding.cause, finding.advice)
-        for finding in kept
-        for result in finding.results
-    }
+    return {result.name: (finding.cause, finding.advice) for finding in kept for result in finding.results}
 
 
 def _rank(finding: Finding, named: bool, beside_aliasing: bool) -> tuple[bool, ...]:
@@ -129,14 +111,8 @@ def _rank(finding: Finding, named: bool, beside_aliasing: bool) -> tuple[bool, .
 
 def _vouched(finding: Finding, found: dict[str, Finding]) -> bool:
     """Whether its diagnosis stands: no rival in its area has several times as many results."""
-    rivals = [
-        len(other.results)
-        for other in found.values()
-        if other.areas & finding.areas and not other.extreme
-    ]
-    return bool(finding.advice) and (
-        finding.extreme or 3 * len(finding.results) >= max(rivals, default=0)
-    )
+    rivals = [len(other.results) for other in found.values() if other.areas & finding.areas and not other.extreme]
+    return bool(finding.advice) and (finding.extreme or 3 * len(finding.results) >= max(rivals, default=0))
 
 
 def _is_echo(finding: Finding, host: Finding) -> bool:

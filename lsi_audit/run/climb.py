@@ -26,18 +26,12 @@ class Climb:
         below, seconds = self.last.get(count.noun, (size, 0))
         if not fits:
             self._stop(case, "need --input sparse")
-        elif (
-            seconds * (size / below) ** count.cost > self._seconds(case)
-            and count.noun not in self.ended
-        ):
+        elif seconds * (size / below) ** count.cost > self._seconds(case) and count.noun not in self.ended:
             self._stop(case, f"would take over {self._seconds(case):g} s")
         return count.noun not in self.ended
 
     def limits(self, case: Case) -> dict[str, object]:
-        return {
-            "timeout": self._seconds(case) + self.warm_up,
-            "memory": MEMORY * (3 if _deep(case) else 1),
-        }
+        return {"timeout": self._seconds(case) + self.warm_up, "memory": MEMORY * (3 if _deep(case) else 1)}
 
     def answered(self, case: Case, examination: Examination) -> Examination:
         count, size = rung(case)
@@ -47,14 +41,7 @@ class Climb:
         if "" not in examination.refused:
             self.reach[count.noun] = max(size, self.reach.get(count.noun, 0))
             return examination
-        why = next(
-            (
-                outcome.note
-                for outcome in examination.outcomes.values()
-                if outcome.status == "refused"
-            ),
-            "",
-        )
+        why = next((outcome.note for outcome in examination.outcomes.values() if outcome.status == "refused"), "")
         if "MemoryError" in why:  # which depends on the machine, so a gate must not hold it
             self._stop(case, "need too much memory")
             return Examination()

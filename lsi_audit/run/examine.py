@@ -53,9 +53,7 @@ class Examination:
 
     def with_rest(self, names: Collection[str], why: str) -> Self:
         """Those checks that have no outcome are undecided."""
-        self.outcomes.update(
-            dict.fromkeys(set(names) - set(self.outcomes), Outcome("undecided", note=why))
-        )
+        self.outcomes.update(dict.fromkeys(set(names) - set(self.outcomes), Outcome("undecided", note=why)))
         return self
 
 
@@ -72,9 +70,7 @@ def examine(
     """Run the named checks. With `tamed`, a failure on an extreme case is tried again on a realistic one near it."""
     found = _examine(subject, case, truth, names, timeout, attempt, explained)
     extreme = [
-        name
-        for name, outcome in found.outcomes.items()
-        if outcome.failure and outcome.failure.severity == "extreme"
+        name for name, outcome in found.outcomes.items() if outcome.failure and outcome.failure.severity == "extreme"
     ]
     if not (tamed and extreme and (other := nearer(case))):
         return found
@@ -85,9 +81,7 @@ def examine(
         for name, outcome in again.items()
         if name in extreme and outcome.failure and outcome.failure.severity != "extreme"
     }
-    return replace(
-        found, outcomes=found.outcomes | graver, nearer=(other, answer) if graver else None
-    )
+    return replace(found, outcomes=found.outcomes | graver, nearer=(other, answer) if graver else None)
 
 
 def death(case: Case, truth: Truth, during: Check, how: str) -> Outcome:
@@ -97,9 +91,7 @@ def death(case: Case, truth: Truth, during: Check, how: str) -> Outcome:
     return Outcome(
         "fail",
         measurement.margin,
-        failure=amend(
-            found, severity="wrong" if during.realistic and realistic(case, truth) else "extreme"
-        ),
+        failure=amend(found, severity="wrong" if during.realistic and realistic(case, truth) else "extreme"),
     )
 
 
@@ -136,14 +128,10 @@ def _examine(
             watchdog.begin(check.name, timeout)
             try:
                 too_large = not case.dense and check not in CORE
-                verdicts[check] = (
-                    Judgement("unsupported", note=TOO_LARGE) if too_large else check(trial)
-                )
+                verdicts[check] = Judgement("unsupported", note=TOO_LARGE) if too_large else check(trial)
             except Broken as error:
                 verdicts[check] = Judgement("undecided", note="the subject did not survive")
-                fatal[survives.name] = death(
-                    case, truth, survives if error is answer else check, str(error)
-                )
+                fatal[survives.name] = death(case, truth, survives if error is answer else check, str(error))
             # The first check is charged with the fit
             times[check], start = (monotonic() - start, monotonic())
         failures = _explained(trial, verdicts, case, warning, timeout, explained)
@@ -161,9 +149,7 @@ def _examine(
     }
     refused = [f".{i}" for i, _ in answer.refusals] if isinstance(answer, Answer) else []
     refused += [""] * isinstance(answer, Refusal)
-    return Examination(
-        outcomes | fatal, trial.unsteady, _value_error(trial), refused, seconds, trial.signs_vary
-    )
+    return Examination(outcomes | fatal, trial.unsteady, _value_error(trial), refused, seconds, trial.signs_vary)
 
 
 def _explained(
@@ -175,14 +161,8 @@ def _explained(
     explained: Collection[tuple[str, Severity | None]],
 ) -> dict[Check, Failure | None]:
     """Each failure with its severity, cause and evidence; or None for all, if there are enough like each of them."""
-    failed = {
-        check: verdict.worst
-        for check, verdict in verdicts.items()
-        if verdict.status == "fail" and verdict.worst
-    }
-    severities = {
-        check: severity(trial, check, measurement) for check, measurement in failed.items()
-    }
+    failed = {check: verdict.worst for check, verdict in verdicts.items() if verdict.status == "fail" and verdict.worst}
+    severities = {check: severity(trial, check, measurement) for check, measurement in failed.items()}
     if all((check.name, severities[check]) in explained for check in failed):
         return dict.fromkeys(failed)
     s = trial.outcome.s if isinstance(trial.outcome, Answer) else None
@@ -190,11 +170,7 @@ def _explained(
     failures: dict[Check, Failure | None] = {}
     for check, measurement in failed.items():
         watchdog.begin(check.name, timeout)
-        cause = (
-            (root if check.role != Role.SEPARATE else None)
-            or _diagnosis(trial, check)
-            or (check.name, "")
-        )
+        cause = (root if check.role != Role.SEPARATE else None) or _diagnosis(trial, check) or (check.name, "")
         if check.role == Role.ROOT:
             root = root or cause
         found = failure(trial.case, trial.truth, s, measurement, *cause, warning)
@@ -208,9 +184,7 @@ def _diagnosis(trial: Trial, check: Check) -> Diagnosis | None:
     other = Trial(trial.subject.route(check.route), trial.case, trial.truth)
     if isinstance(other.outcome, Exception) or isinstance(trial.outcome, Exception):
         return None
-    failed = next(
-        (c for c in CORE if c(other).status == "fail" and c(trial).status != "fail"), None
-    )
+    failed = next((c for c in CORE if c(other).status == "fail" and c(trial).status != "fail"), None)
     found = diagnose(other, failed) if failed else None
     return (f"{check.name}: {found[0]}", found[1]) if found else None
 

@@ -62,18 +62,10 @@ class Search:
     def smallest(self) -> Failure:
         case = self.runner.known_cases[self.best.case].case
         # With a crash, each try could cost a new process or a timeout.
-        if (
-            case.files is not None
-            or self.runner.checks[self.check].own_inputs
-            or self.check == survives.name
-        ):
+        if case.files is not None or self.runner.checks[self.check].own_inputs or self.check == survives.name:
             return self.best
         family = FAMILIES[case.origin[0]] if case.origin else None
-        fails = partial(
-            self.fails,
-            quick=bool(family and family.one_fit),
-            least=min(PLAIN, self.best.margin / 2),
-        )
+        fails = partial(self.fails, quick=bool(family and family.one_fit), least=min(PLAIN, self.best.margin / 2))
         with suppress(Died):
             if family and family.rungs:
                 self._find_onset(family, case)
@@ -100,20 +92,12 @@ class Search:
             "entries": lambda power: case.varied(np.ldexp(case.scaled, power), case.scaled_queries),
             "queries": lambda power: case.varied(case.scaled, np.ldexp(case.scaled_queries, power)),
         }
-        for what, at in (
-            scaled.items() if case.dense and not self._failure(scaled["entries"](0), True) else ()
-        ):
-            ends = [
-                self._edge(at, sign, [case.exponent, *case.query_exponents]) for sign in (-1, 1)
-            ]
+        for what, at in scaled.items() if case.dense and not self._failure(scaled["entries"](0), True) else ():
+            ends = [self._edge(at, sign, [case.exponent, *case.query_exponents]) for sign in (-1, 1)]
             if any(end is not None for end in ends):
                 low, high = (None if x is None else _power_of_ten(x) for x in ends)
-                words = [f"from {low}"] * bool(low) + [
-                    f"{'to' if low else 'up to'} {high}" if high else "upwards"
-                ]
-                self.best = replace(
-                    self.best, onset=f"its example is right for {what} {' '.join(words)}"
-                )
+                words = [f"from {low}"] * bool(low) + [f"{'to' if low else 'up to'} {high}" if high else "upwards"]
+                self.best = replace(self.best, onset=f"its example is right for {what} {' '.join(words)}")
                 return
 
     def _edge(self, at: Callable[[int], Case], sign: int, known: list[int]) -> int | None:
@@ -125,9 +109,7 @@ class Search:
         right = 0
         while wrong - right > 1 and not self._late():
             middle = (right + wrong) // 2
-            right, wrong = (
-                (right, middle) if self._failure(at(sign * middle), True) else (middle, wrong)
-            )
+            right, wrong = (right, middle) if self._failure(at(sign * middle), True) else (middle, wrong)
         return sign * right
 
     def _find_onset(self, family: Family, case: Case) -> None:
@@ -143,15 +125,11 @@ class Search:
 
         if fails(ladder.LEAST) is False:
             right, wrong = ladder.onset(fails, ladder.LEAST, size)
-            self.best = replace(
-                self.best, onset=f"right with {right:,} {count.noun}, wrong with {wrong:,}"
-            )
+            self.best = replace(self.best, onset=f"right with {right:,} {count.noun}, wrong with {wrong:,}")
 
     def _failure(self, case: Case, quick: bool) -> Failure | None:
         solved = self.lane.call(tasks.solve_case, case, False, quick)
-        (examination,) = self.runner.examine(
-            self.lane, [(solved, [self.check])], memory=MEMORY, tamed=False
-        )
+        (examination,) = self.runner.examine(self.lane, [(solved, [self.check])], memory=MEMORY, tamed=False)
         if failure := examination.outcomes[self.check].failure:
             self.runner.known_cases[case.digest] = solved
         return failure
@@ -162,6 +140,4 @@ class Search:
 
 def _power_of_ten(power_of_two: int) -> str:
     """Rounded towards 1, so that the range is not overstated."""
-    return "10" + str(int(power_of_two * log10(2))).translate(
-        str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-    )
+    return "10" + str(int(power_of_two * log10(2))).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))

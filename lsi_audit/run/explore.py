@@ -40,9 +40,7 @@ class TimeIsUp(BaseException):
     """Hypothesis would take an Exception for a finding."""
 
 
-def explore(
-    lane: Lane, runner: Runner, first: Pass, seconds: float, start: int
-) -> tuple[list[Solved], int]:
+def explore(lane: Lane, runner: Runner, first: Pass, seconds: float, start: int) -> tuple[list[Solved], int]:
     """Cases that fail a result which the fixed cases pass, one for each check, and how many were tried."""
     end = monotonic() + seconds
     failing = {result.name for result in first.results if result.failure}
@@ -79,11 +77,7 @@ def explore(
         target(log10(max(margins, default=0) + 1e-6), label=family)
 
     for number in count():
-        families = [
-            st.tuples(st.just(f), drawn(FAMILIES[f].recipe))
-            for f in selected
-            if set(selected[f]) - settled
-        ]
+        families = [st.tuples(st.just(f), drawn(FAMILIES[f].recipe)) for f in selected if set(selected[f]) - settled]
         if not families or monotonic() > end:
             break
         smallest: list[tuple[Solved, set[str]]] = []

@@ -51,9 +51,7 @@ class Gate:
         standing = self.standing
         if (standing.seed, standing.profile) != (self.seed, self.profile):
             yield f"the baseline was taken with seed {standing.seed} and profile {standing.profile}"
-        if changed := [
-            claim for claim, value in standing.claims.items() if claims.get(claim) != value
-        ]:
+        if changed := [claim for claim, value in standing.claims.items() if claims.get(claim) != value]:
             yield f"these claims differ from the baseline's: {', '.join(changed)}"
         absent = [r.name for r in results if not r.failure and r.name in standing.known]
         if gone := [result for result in absent if not standing.known[result].intermittent]:
@@ -70,27 +68,17 @@ class Gate:
             if entry is None:
                 return replace(result, note="new: not in the baseline")
             if is_graver(result.severity, entry):
-                return replace(
-                    result, note=f"worse: it was {entry.severity} and is {result.severity}"
-                )
+                return replace(result, note=f"worse: it was {entry.severity} and is {result.severity}")
             if (result.margin or 0) > WORSE * entry.size:
-                return replace(
-                    result, note=f"worse: its size was {entry.size:.2g} and is {result.margin:.2g}"
-                )
+                return replace(result, note=f"worse: its size was {entry.size:.2g} and is {result.margin:.2g}")
             if result.failed > (
-                entry.failed
-                if result.family == FOUND
-                else 2 * entry.failed * max(1, self._growth) + 2
+                entry.failed if result.family == FOUND else 2 * entry.failed * max(1, self._growth) + 2
             ):
-                return replace(
-                    result, note=f"worse: {entry.failed} cases failed, and now {result.failed} do"
-                )
+                return replace(result, note=f"worse: {entry.failed} cases failed, and now {result.failed} do")
             result = replace(result, status="known", note=printable(entry.reason))
         if self._lost(result):
             return replace(
-                result,
-                regressed=True,
-                note=f"it passed in the baseline; now {result.note or result.status}",
+                result, regressed=True, note=f"it passed in the baseline; now {result.note or result.status}"
             )
         if (refused := self._refused(result, self.first)) and result.name == self._speaker(result):
             note = f"it refuses {len(refused)} cases or queries that it answered in the baseline; {result.note}"
@@ -98,10 +86,9 @@ class Gate:
         return result
 
     def _lost(self, result: Result) -> bool:
-        return result.status in (
-            "undecided",
-            "unsupported",
-        ) and result.family in self.standing.passed.get(result.check, [])
+        return result.status in ("undecided", "unsupported") and result.family in self.standing.passed.get(
+            result.check, []
+        )
 
     def _refused(self, result: Result, one: Pass) -> set[str]:
         """Now, and not in the baseline. Its cases are the first ones of the same seed."""
@@ -110,27 +97,14 @@ class Gate:
             return set()
         if self.seed != self.standing.seed:  # other cases, so only their number can be compared
             now = {key.partition(".")[0] for key in one.refused.get(refuser(result), ())}
-            return (
-                now
-                if len(now) > 2 * len({*map(int, map(float, before))}) * max(1, self._growth) + 2
-                else set()
-            )
-        cases = max(
-            len(one.margins.get(r.name, {})) for r in one.results if r.family == result.family
-        )
-        now = {
-            key
-            for key in one.refused.get(refuser(result), ())
-            if int(float(key)) < cases // max(1, self._growth)
-        }
+            return now if len(now) > 2 * len({*map(int, map(float, before))}) * max(1, self._growth) + 2 else set()
+        cases = max(len(one.margins.get(r.name, {})) for r in one.results if r.family == result.family)
+        now = {key for key in one.refused.get(refuser(result), ()) if int(float(key)) < cases // max(1, self._growth)}
         return {key for key in now if not {key, key.partition(".")[0]} & set(before)}
 
     def _speaker(self, result: Result) -> str:
         """The one result that stands for a family's refusals."""
-        return max(
-            (r for r in self.first.results if refuser(r) == refuser(result)),
-            key=lambda r: r.refused,
-        ).name
+        return max((r for r in self.first.results if refuser(r) == refuser(result)), key=lambda r: r.refused).name
 
     @property
     def _growth(self) -> float:
@@ -139,39 +113,23 @@ class Gate:
 
     def _doubtful(self, result: Result) -> bool:
         """Whether one pass cannot settle it."""
-        erratic, unsteady = (
-            result.family in self.standing.erratic,
-            result.family in self.first.unsteady,
-        )
+        erratic, unsteady = (result.family in self.standing.erratic, result.family in self.first.unsteady)
         if result.regressed:
             chance = self.standing.erratic if self._lost(result) else self.standing.fickle
             return bool(chance) and result.status != "unsupported"
         if result.red:
-            return (
-                bool(self.standing.erratic)
-                and (erratic or not unsteady)
-                and not self._beyond_chance(result)
-            )
+            return bool(self.standing.erratic) and (erratic or not unsteady) and not self._beyond_chance(result)
         unsteady |= result.family in (self.standing.unsteady or ())
-        return (
-            erratic
-            and result.status != "unsupported"
-            and (unsteady or bool(self._unrecorded(result, self.first)))
-        )
+        return erratic and result.status != "unsupported" and (unsteady or bool(self._unrecorded(result, self.first)))
 
     def _beyond_chance(self, result: Result) -> bool:
         """Far larger than any failure that comes and goes, or on far more cases than ever."""
-        largest = max(
-            (entry.size for entry in self.standing.known.values() if entry.intermittent), default=1
-        )
+        largest = max((entry.size for entry in self.standing.known.values() if entry.intermittent), default=1)
         entry, cases = self.standing.known.get(result.name), len(self.first.margins[result.name])
         own = WORSE * entry.size if entry else 0
         if min(result.margin or 0, PLAINLY_WRONG) > max(100 * largest, own):
             return True
-        return (
-            higher(result.failed, cases, entry.failed if entry else 0, cases / self._growth)
-            < CHANCE
-        )
+        return higher(result.failed, cases, entry.failed if entry else 0, cases / self._growth) < CHANCE
 
     def _unrecorded(self, result: Result, one: Pass) -> set[int]:
         """The cases that fail as the baseline has not seen them fail."""
@@ -187,20 +145,14 @@ class Gate:
         passes = self.later[result.name]
         again = [one.result(result.name) or result for one in passes]
         if result.regressed:
-            refused = set.intersection(
-                *(self._refused(result, one) for one in [self.first, *passes])
-            )
+            refused = set.intersection(*(self._refused(result, one) for one in [self.first, *passes]))
             if not refused and not all(map(self._lost, [result, *again])):
                 return replace(result, regressed=False, note="it comes and goes")
             return result if len(passes) == CONFIRM else None
         example = max([result, *again], key=lambda r: (r.failure is not None, r.margin or 0))
         if example.failure and self._beyond_chance(replace(example, failed=0)):
             return self._compared(replace(example, status="fail"))
-        verdict = (
-            self._by_rate(result)
-            if result.family in self.standing.erratic
-            else self._by_recurrence(result)
-        )
+        verdict = self._by_rate(result) if result.family in self.standing.erratic else self._by_recurrence(result)
         if verdict:
             return replace(result if result.red else example, status="fail", note=verdict)
         if verdict is None:
@@ -210,25 +162,14 @@ class Gate:
 
     def _by_recurrence(self, result: Result) -> str | None:
         """In a family that was calm. Why it is red, or "" if it is not, or None if it is too soon to say."""
-        red = [
-            self._compared(one.result(result.name) or result).status == "fail"
-            for one in self.later[result.name]
-        ]
-        return (
-            result.note
-            if sum(red) >= RECURS
-            else ""
-            if red.count(False) > CONFIRM - RECURS
-            else None
-        )
+        red = [self._compared(one.result(result.name) or result).status == "fail" for one in self.later[result.name]]
+        return result.note if sum(red) >= RECURS else "" if red.count(False) > CONFIRM - RECURS else None
 
     def _by_rate(self, result: Result) -> str | None:
         """The same in an erratic family."""
         passes, entry = self.later[result.name], self.standing.known.get(result.name)
         cases = len(self.first.margins[result.name]) or 1
-        steady = bool(
-            set.intersection(*(self._unrecorded(result, one) for one in [self.first, *passes]))
-        )
+        steady = bool(set.intersection(*(self._unrecorded(result, one) for one in [self.first, *passes])))
         again = [result, *(one.result(result.name) or result for one in passes)]
         steady = steady or (entry is not None and all(is_graver(r.severity, entry) for r in again))
         if steady and len(passes) == CONFIRM:
@@ -237,14 +178,8 @@ class Gate:
         trials, before = cases * len(passes), cases * taken / self._growth
         counts = [(sum(len(one.failing(result.name)) for one in passes), _failures(entry, taken))]
         if entry:
-            counts.append(
-                (sum(len(one.failing(result.name, WORSE * entry.size)) for one in passes), 0)
-            )
-        if (
-            not result.failure
-            and not counts[0][0]
-            and (trials >= TRIALS or len(passes) >= min(LOOKS))
-        ):
+            counts.append((sum(len(one.failing(result.name, WORSE * entry.size)) for one in passes), 0))
+        if not result.failure and not counts[0][0] and (trials >= TRIALS or len(passes) >= min(LOOKS)):
             return ""
         if len(passes) not in LOOKS:
             return None
@@ -259,11 +194,7 @@ def higher(failures: int, trials: int, before: float, trials_before: float) -> f
     from scipy.stats import hypergeom
 
     earlier = max(ceil(trials_before), ceil(before))
-    return (
-        float(hypergeom.sf(failures - 1, trials + earlier, failures + ceil(before), trials))
-        if failures
-        else 1.0
-    )
+    return float(hypergeom.sf(failures - 1, trials + earlier, failures + ceil(before), trials)) if failures else 1.0
 
 
 def _failures(entry: Known | None, passes: int) -> int:

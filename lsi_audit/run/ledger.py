@@ -41,10 +41,7 @@ class Ledger:
         """Under its name in the baseline. A probe would accept any change of convention, so the baseline's stands."""
         entry = recorded_name(record.name, self.standings, self.path)
         if entry is None and not self.update:
-            names = (
-                ", ".join(printable(masked_name(name), 200) for name in self.standings)
-                or "no subject"
-            )
+            names = ", ".join(printable(masked_name(name), 200) for name in self.standings) or "no subject"
             raise UsageError(
                 f"{record.name} is not in the baseline, which holds: {names}. "
                 "Pass --name with one of those, or add it with --update-baseline"
@@ -54,25 +51,15 @@ class Ledger:
         record = replace(record, name=printable(masked_name(entry), 200))
         self.entries[record.name] = entry
         before, now = self.standings[entry].claims, record.claims
-        probed = {*record.probed, *CONVENTIONS} - (
-            {"scaling"} if record.scaling_source != Scaling.PROBED else set()
-        )
+        probed = {*record.probed, *CONVENTIONS} - ({"scaling"} if record.scaling_source != Scaling.PROBED else set())
         held = {
-            claim: before[claim]
-            for claim in sorted(probed)
-            if before.get(claim, now[claim]) not in (None, now[claim])
+            claim: before[claim] for claim in sorted(probed) if before.get(claim, now[claim]) not in (None, now[claim])
         }
         if self.update or not held:
             return record
-        remarks = [
-            f"Its {claim} is held to the baseline's, though a probe reads {now[claim]}."
-            for claim in held
-        ]
+        remarks = [f"Its {claim} is held to the baseline's, though a probe reads {now[claim]}." for claim in held]
         return replace(
-            record,
-            claims=now | held,
-            probed=sorted({*record.probed, *held}),
-            remarks=record.remarks + remarks,
+            record, claims=now | held, probed=sorted({*record.probed, *held}), remarks=record.remarks + remarks
         )
 
     def findings(self, record: SubjectRecord) -> list[Case]:
@@ -81,9 +68,7 @@ class Ledger:
         try:
             return [opened(self.cases[key]) for key in (standing and standing.found) or []]
         except (ValueError, LookupError) as error:
-            raise UsageError(
-                f"cannot read a finding in the baseline {self.path.name}: {printable(error)}"
-            ) from None
+            raise UsageError(f"cannot read a finding in the baseline {self.path.name}: {printable(error)}") from None
 
     def keep(self, record: SubjectRecord, findings: list[Case]) -> None:
         self.kept[record.name] = {case.digest: SavedCase.of(case) for case in findings}
@@ -105,13 +90,7 @@ class Ledger:
                 raise UsageError(
                     f"the baseline of {record.name} was taken with{'out' * (True not in recorded)} --matrix"
                 )
-            gate = Gate(
-                old,
-                self.seed,
-                self.profile,
-                dataclasses.replace(first, results=first.results + gone),
-                rerun,
-            )
+            gate = Gate(old, self.seed, self.profile, dataclasses.replace(first, results=first.results + gone), rerun)
             results = gate.results()
             self.notes += [f"{record.name}: {note}." for note in gate.notes(results, record.claims)]
             return shrink(results)
@@ -122,10 +101,7 @@ class Ledger:
             del claims["scaling"]
         self.pending[record.name] = Standing(self.seed, self.profile, claims), found, results + gone
         known = updated(old, *self.pending[record.name]).known
-        return [
-            replace(r, status="known", note=printable(known[r.name].reason)) if r.failure else r
-            for r in results
-        ]
+        return [replace(r, status="known", note=printable(known[r.name].reason)) if r.failure else r for r in results]
 
     def write(self, cases: dict[str, SavedCase]) -> None:
         """Into the file as it is now, which another update may have changed."""
@@ -136,19 +112,13 @@ class Ledger:
                 found = list(dict.fromkeys([*((old and old.found) or []), *self.kept[name]]))
                 baseline.subjects[name] = replace(updated(old, *parts), found=found)
                 baseline.cases.update(self.kept[name])
-                said = list(changes(old, baseline.subjects[name])) or [
-                    "is unchanged in the baseline"
-                ]
+                said = list(changes(old, baseline.subjects[name])) or ["is unchanged in the baseline"]
                 self.notes += [f"{name} {change}." for change in said]
 
 
-def _vanished(
-    subject: str, standing: Standing, first: Pass, selected: Callable[[str, str], bool]
-) -> Iterator[Result]:
+def _vanished(subject: str, standing: Standing, first: Pass, selected: Callable[[str, str], bool]) -> Iterator[Result]:
     """Results in the baseline that should have been run, but belong to a route that is gone."""
-    for name in sorted(
-        {*passes_of(standing), *standing.known} - {result.name for result in first.results}
-    ):
+    for name in sorted({*passes_of(standing), *standing.known} - {result.name for result in first.results}):
         result = Result(subject, name, *split(name), "unsupported", note="the route is gone")
         if result.by_route and selected(result.check, result.family):
             yield result

@@ -33,9 +33,7 @@ def machine_for(subject: Callable[[], Subject]) -> type[RuleBasedStateMachine]:
 
         @rule(data=st.data())
         def merge(self, data: st.DataObject) -> None:
-            self._take(
-                Step.MERGE, data.draw(drawn(lambda pick: histories.merged(pick, self.corpus)))
-            )
+            self._take(Step.MERGE, data.draw(drawn(lambda pick: histories.merged(pick, self.corpus))))
 
         @rule()
         def reload(self) -> None:
@@ -56,6 +54,4 @@ def _require(measurements: Iterator[Measurement]) -> None:
     found = judge(lambda: measurements)
     assume(found.status not in ("refused", "unsupported"))  # the model may now be in any state
     if found.status == "fail" and (m := found.worst):
-        raise AssertionError(
-            f"{m.what}: observed {m.observed:.3g}, allowed {m.allowed:.3g}\n{m.right}\n{m.given}"
-        )
+        raise AssertionError(f"{m.what}: observed {m.observed:.3g}, allowed {m.allowed:.3g}\n{m.right}\n{m.given}")

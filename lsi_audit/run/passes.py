@@ -18,15 +18,8 @@ class Pass:
         return {case for case, margin in self.margins.get(name, {}).items() if margin > size}
 
     def replacing(self, other: "Pass") -> "Pass":
-        results = [
-            result for result in self.results if result.name not in other.margins
-        ] + other.results
-        return Pass(
-            results,
-            self.margins | other.margins,
-            self.refused | other.refused,
-            self.unsteady | other.unsteady,
-        )
+        results = [result for result in self.results if result.name not in other.margins] + other.results
+        return Pass(results, self.margins | other.margins, self.refused | other.refused, self.unsteady | other.unsteady)
 
     def result(self, name: str) -> Result | None:
         return next((result for result in self.results if result.name == name), None)

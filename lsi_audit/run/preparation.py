@@ -15,9 +15,7 @@ from lsi_audit.run.selection import Cases, Selection, families_for
 from lsi_audit.subjects.loading import Target
 
 
-def introduce(
-    targets: list[Target], jobs: int, timeout: float | None
-) -> list[tuple[SubjectRecord, float]]:
+def introduce(targets: list[Target], jobs: int, timeout: float | None) -> list[tuple[SubjectRecord, float]]:
     """Load each subject in a process of its own, before any other work. Read its claims, and time its first calls."""
 
     def one(lane: Lane, target: Target) -> tuple[SubjectRecord, float]:
@@ -28,10 +26,7 @@ def introduce(
         try:
             read, seconds = lane.call(tasks.probe, target, timeout or default_timeout(0))
         except Died:  # the checks will meet the same end, and record it
-            read, seconds = (
-                {"claims": record.claims | {"scaling": float(record.claims["scaling"] or 0)}},
-                0,
-            )
+            read, seconds = ({"claims": record.claims | {"scaling": float(record.claims["scaling"] or 0)}}, 0)
         lane.stop()
         return replace(record, arguments=target.arguments, **read), seconds
 
@@ -45,40 +40,25 @@ def wanted(records: list[SubjectRecord], selection: Selection, given: Case | Non
     offered = {name for record in records for name in families_for(record.claims)}
     everything = [GIVEN] if given else [name for name in FAMILIES if name in offered]
     families = [family for family in everything if selection.checks(routes, family)]
-    idle = [
-        glob
-        for glob in selection.only
-        if not any(Selection([glob]).checks(routes, f) for f in everything)
-    ]
+    idle = [glob for glob in selection.only if not any(Selection([glob]).checks(routes, f) for f in everything)]
     if idle or not families:
         what = f"--only {idle[0]!r} gives" if idle else "--only and --skip leave"
         raise UsageError(f"{what} nothing to run; `lsi-audit list` shows the names")
-    if (
-        given
-        and given.cells > MAX_DENSE
-        and (dense := [r.name for r in records if r.claims["input"] != "sparse"])
-    ):
+    if given and given.cells > MAX_DENSE and (dense := [r.name for r in records if r.claims["input"] != "sparse"]):
         raise UsageError(
             "{} gets its matrix dense, and {:,} × {:,} is over the limit of {:,} entries: pass --input sparse, "
-            "or fit the index yourself and use `lsi-audit certify`".format(
-                dense[0], *given.matrix.shape, MAX_DENSE
-            )
+            "or fit the index yourself and use `lsi-audit certify`".format(dense[0], *given.matrix.shape, MAX_DENSE)
         )
     return families
 
 
-def solved(
-    workers: Workers, families: list[str], profile: str, seed: int, progress: Progress
-) -> Cases:
+def solved(workers: Workers, families: list[str], profile: str, seed: int, progress: Progress) -> Cases:
     """The cases and their right answers, once for all subjects and in processes that hold none of them."""
     sizes = {name: FAMILIES[name].size(profile) for name in families}
     todo = []
     for name in reversed(families):  # the slowest first
         step = tasks.BATCH if sizes[name] > 3 * tasks.BATCH else 1 if sizes[name] <= 20 else 6
-        todo += [
-            (name, range(start, min(start + step, sizes[name])))
-            for start in range(0, sizes[name], step)
-        ]
+        todo += [(name, range(start, min(start + step, sizes[name]))) for start in range(0, sizes[name], step)]
 
     def solve(lane: Lane, item: tuple[str, range]) -> list[tasks.Solved]:
         found = lane.call(tasks.solve_samples, item[0], seed, item[1])

@@ -65,19 +65,13 @@ class Probe:
             self._scaling()
             self._updates()
         self._set(scaling=float(self.subject.scaling or 0))
-        return {
-            name: value
-            for name, value in vars(self.subject).items()
-            if value is not getattr(before, name)
-        }
+        return {name: value for name, value in vars(self.subject).items() if value is not getattr(before, name)}
 
     def _try(self, subject: Subject) -> None:
         for corner in range(5):
             matrix = np.array(WORDS if subject.weights else COUNTS, float)
             matrix[0, 0] += corner
-            queries = np.vstack(
-                [np.resize([1.0, 0, 2, 0, 1], len(matrix)), *matrix.T[: 2 * subject.weights]]
-            )
+            queries = np.vstack([np.resize([1.0, 0, 2, 0, 1], len(matrix)), *matrix.T[: 2 * subject.weights]])
             case = Case(matrix, 2, queries)
             with suppress(*STOPPED):
                 trial = trial_for(replace(subject, scaling=0), case, solve(case, quick=True)[0])
@@ -91,9 +85,7 @@ class Probe:
         first = self.trials[0]
         documents = first.answer.documents
         if documents is not None and first.scores and np.allclose(lengths(documents), 1, 1e-3):
-            self.notes.append(
-                "Its documents are normalised, so they are judged only through its scores."
-            )
+            self.notes.append("Its documents are normalised, so they are judged only through its scores.")
             self._set(ignored=("documents",))
             for trial in self.trials:
                 trial.subject = replace(trial.subject, ignored=("documents",))
@@ -124,15 +116,11 @@ class Probe:
         if answer.documents is None and answer.projections is None and not scored:
             # Factors have no scaling, unless the last is ΣVᵀ.
             rows = np.ones(2) if answer.vt is None else lengths(answer.vt, 1)
-            scaled = answer.s is not None and np.allclose(
-                rows, shift(answer.s, self.trials[0].case.exponent), 1e-3
-            )
+            scaled = answer.s is not None and np.allclose(rows, shift(answer.s, self.trials[0].case.exponent), 1e-3)
             self._set(scaling=float(scaled))
             self.source = Scaling.PROBED if scaled else Scaling.NONE
             return
-        misfit = {
-            p: np.fmin.reduce([inf, *(_misfit(t, p) for t in self.trials)]) for p in USUAL + OTHERS
-        }
+        misfit = {p: np.fmin.reduce([inf, *(_misfit(t, p) for t in self.trials)]) for p in USUAL + OTHERS}
         usual, best = min(USUAL, key=misfit.__getitem__), min(misfit, key=misfit.__getitem__)
         if misfit[usual] < inf:
             self.subject, self.source = replace(self.subject, scaling=usual), Scaling.PROBED
@@ -146,23 +134,12 @@ class Probe:
         later = np.array([[0, 1, 0, 0, 6, 4], [1, 0, 0, 3, 2, 5], [0, 1, 0, 0, 6, 4]], float).T
         subject = replace(self.subject, scaling=self.subject.scaling or 0, accuracy=None)
         for step, claim in ((Step.ADD, "update"), (Step.MERGE, "merges")):
-            if (
-                subject.update is None
-                and subject.weighting != UNKNOWN
-                and method(self.trials[0].model, step)
-            ):
-                case = Case(
-                    np.hstack([WORDS, later]),
-                    2,
-                    np.ones((1, 6)),
-                    steps=((step, 3), (Step.QUERY, 0)),
-                )
+            if subject.update is None and subject.weighting != UNKNOWN and method(self.trials[0].model, step):
+                case = Case(np.hstack([WORDS, later]), 2, np.ones((1, 6)), steps=((step, 3), (Step.QUERY, 0)))
                 misfit = {kind: _update_misfit(subject, case, step, kind) for kind in UPDATES}
                 best = min(UPDATES, key=lambda kind: max(misfit[kind], 1))
                 # Old weights in a refit would look like an inexact `svd`.
-                if subject.corpus_weights and misfit[best] > (
-                    ROUGH if self.subject.accuracy else 1
-                ):
+                if subject.corpus_weights and misfit[best] > (ROUGH if self.subject.accuracy else 1):
                     best = self.subject.update or "refit"
                 self._set(**{claim: best})
 
@@ -191,9 +168,7 @@ def _weights_misfit(trial: Trial) -> float:
     if answer.documents is not None:
         own = cosines(answer.documents.T, answer.documents)
         documents = (trial.truth.documents(p) for p in USUAL)
-        return float(
-            np.fmin.reduce([inf, *(np.abs(own - cosines(d.T, d)).max() for d in documents)])
-        )
+        return float(np.fmin.reduce([inf, *(np.abs(own - cosines(d.T, d)).max() for d in documents)]))
     if _scores(trial) is not None:
         return min(_score_misfit(trial, 1, raw=True), *(_misfit(trial, p) for p in USUAL))
     return min(_misfit(trial, p) for p in USUAL) if answer.projections else inf
@@ -206,9 +181,7 @@ def _misfit(trial: Trial, p: float) -> float:
         s = truth.s[:2] if answer.s is None else answer.s
         ratios = np.sort(lengths(answer.documents, 1)) / np.sort(shift(s, exponent) ** p)
     elif answer.projections is not None:
-        ratios = lengths(answer.projections.rows, 1) / shift(
-            lengths(truth.projections(p), 1), p * exponent
-        )
+        ratios = lengths(answer.projections.rows, 1) / shift(lengths(truth.projections(p), 1), p * exponent)
     else:
         return min(_score_misfit(trial, p), _score_misfit(trial, p, raw=True) if p == 1 else inf)
     return float(np.nan_to_num(np.abs(np.log(ratios)).max(), nan=inf))
@@ -219,14 +192,8 @@ def _score_misfit(trial: Trial, p: float, raw: bool = False) -> float:
     assert given is not None
     share = (lengths(truth.parts, 1) / trial.tolerance.query_lengths)[:, None] if raw else 1
     weights = truth.s[:2] ** (p - 1)
-    errors = [
-        np.abs(given - share * cosines(parts * weights, truth.documents(p)))
-        for parts in _parts(trial)
-    ]
-    return min(
-        float(error[~np.isnan(given)].max(initial=0)) if not np.isnan(given).all() else inf
-        for error in errors
-    )
+    errors = [np.abs(given - share * cosines(parts * weights, truth.documents(p))) for parts in _parts(trial)]
+    return min(float(error[~np.isnan(given)].max(initial=0)) if not np.isnan(given).all() else inf for error in errors)
 
 
 def _parts(trial: Trial) -> Iterator[Array]:

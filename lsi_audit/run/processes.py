@@ -60,10 +60,7 @@ class IsolatedLane(Lane):
             if self.closed:
                 raise CancelledError
             if self.executor is None:
-                start = {
-                    "initializer": watchdog.install,
-                    "initargs": (self.journal.name, os.getpid()),
-                }
+                start = {"initializer": watchdog.install, "initargs": (self.journal.name, os.getpid())}
                 self.executor = ProcessPoolExecutor(1, env=self.environment, **start)
                 self.pid = self.executor.submit(os.getpid).result()
             executor = self.executor
@@ -89,9 +86,7 @@ class IsolatedLane(Lane):
         """End a worker that is late, or dead: the pool learns that from a pipe, which its children may hold open."""
         late = watchdog.read(self.journal.fileno())[1] is not None
         with self.lock, suppress(psutil.NoSuchProcess):
-            if self.pid is not None and (
-                late or psutil.Process(self.pid).status() == psutil.STATUS_ZOMBIE
-            ):
+            if self.pid is not None and (late or psutil.Process(self.pid).status() == psutil.STATUS_ZOMBIE):
                 self._kill_group()
 
     def _kill_group(self) -> None:
@@ -102,11 +97,7 @@ class IsolatedLane(Lane):
     def _death(self, message: str) -> Died:
         during, limit = watchdog.read(self.journal.fileno())
         if limit is not None:
-            return Died(
-                during,
-                f"it hung: no answer within {limit:.3g} seconds; --timeout sets that limit",
-                True,
-            )
+            return Died(during, f"it hung: no answer within {limit:.3g} seconds; --timeout sets that limit", True)
         code = re.search(r"\{(.*?)\}", message)
         return Died(during, f"its process ended: {code[1] if code else message}", False)
 

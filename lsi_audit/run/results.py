@@ -9,19 +9,13 @@ from lsi_audit.run.examine import Outcome
 PLAIN = 1000  # a margin that needs no second look: an example keeps it if it can
 
 
-def summed(
-    subject: str, check: str, family: str, outcomes: list[Outcome], size: Callable[[Failure], int]
-) -> Result:
+def summed(subject: str, check: str, family: str, outcomes: list[Outcome], size: Callable[[Failure], int]) -> Result:
     """One check on one family. Its example is grave and plain, of the commonest cause, on the smallest case."""
     count = Counter(outcome.status for outcome in outcomes)
     precedence: list[Status] = ["fail", "pass", "unsupported"]
     status: Status = next((status for status in precedence if count[status]), "undecided")
-    explaining = (
-        "unsupported" if status == "unsupported" else "refused" if count["refused"] else "undecided"
-    )
-    notes = Counter(
-        outcome.note for outcome in outcomes if outcome.status == explaining and outcome.note
-    )
+    explaining = "unsupported" if status == "unsupported" else "refused" if count["refused"] else "undecided"
+    notes = Counter(outcome.note for outcome in outcomes if outcome.status == explaining and outcome.note)
     note = max(notes, key=notes.__getitem__, default="")
     failures = [outcome.failure for outcome in outcomes if outcome.failure]
     effects = [outcome.effect for outcome in outcomes if outcome.effect]
@@ -36,14 +30,10 @@ def summed(
         failed=count["fail"],
         undecided=count["undecided"],
         refused=count["refused"],
-        margin=max(
-            (outcome.margin for outcome in outcomes if outcome.margin is not None), default=None
-        ),
+        margin=max((outcome.margin for outcome in outcomes if outcome.margin is not None), default=None),
         note=REFUSED + note if explaining == "refused" else note,
         failure=min(
-            failures,
-            key=lambda f: (gravity(f.severity), f.margin < PLAIN, -causes[f.cause], size(f)),
-            default=None,
+            failures, key=lambda f: (gravity(f.severity), f.margin < PLAIN, -causes[f.cause], size(f)), default=None
         ),
         effect=sum(effects, Effect()) if effects else None,
         seconds=round(sum(outcome.seconds for outcome in outcomes), 3),
@@ -55,16 +45,11 @@ def conclusion(
 ) -> tuple[int, str]:
     """The exit code and its sentence. Each subject must have been decided by one of the `deciding` checks."""
     if split := [a.name for a in agreed if a.disagreements]:
-        return (
-            3,
-            f"The oracles disagree ({split[0]}). That is a fault in lsi-audit, so no subject was judged.",
-        )
+        return (3, f"The oracles disagree ({split[0]}). That is a fault in lsi-audit, so no subject was judged.")
     if red := [result for result in results if result.red]:
         names = ", ".join(dict.fromkeys(result.subject for result in red))
         return 1, f"Failed: {len(red)} of {len(results)} results, for {names}."
-    decided = {
-        r.subject for r in results if r.status in ("pass", "known", "fail") and r.check in deciding
-    }
+    decided = {r.subject for r in results if r.status in ("pass", "known", "fail") and r.check in deciding}
     if blank := [subject for subject in subjects if subject not in decided]:
         return (
             3,

@@ -47,15 +47,11 @@ class Runner:
 
     def __post_init__(self) -> None:
         self.checks = {check.name: check for check in checks_for(self.record.routes)}
-        self.known_cases = {
-            item.case.digest: item for solved in self.cases.values() for item in solved
-        }
+        self.known_cases = {item.case.digest: item for solved in self.cases.values() for item in solved}
 
     def run(self, attempt: int = 0, only: Collection[str] | None = None) -> Pass:
         """One pass over the cases, for all selected results or only those named."""
-        selected = {
-            family: self.selection.checks(self.record.routes, family) for family in self.cases
-        }
+        selected = {family: self.selection.checks(self.record.routes, family) for family in self.cases}
         if only is not None:
             selected = {f: [c for c in self.checks if f"{c}[{f}]" in only] for f in selected}
         todo = {family: names for family, names in selected.items() if names}
@@ -72,48 +68,30 @@ class Runner:
                 self.progress(stage, total)
             for name, by_case in seen.items():
                 if not self.selection.skips(name, family):
-                    found.results.append(
-                        summed(self.record.name, name, family, list(by_case.values()), self.size)
-                    )
-                    found.margins[f"{name}[{family}]"] = {
-                        i: outcome.margin or 0 for i, outcome in by_case.items()
-                    }
+                    found.results.append(summed(self.record.name, name, family, list(by_case.values()), self.size))
+                    found.margins[f"{name}[{family}]"] = {i: outcome.margin or 0 for i, outcome in by_case.items()}
 
-        self.workers.map(
-            one_family, sorted(todo, key=lambda f: -sum(5000 + s.case.cells for s in self.cases[f]))
-        )
+        self.workers.map(one_family, sorted(todo, key=lambda f: -sum(5000 + s.case.cells for s in self.cases[f])))
         checks, families = list(self.checks), list(self.cases)
-        found.results.sort(
-            key=lambda result: (checks.index(result.check), families.index(result.family))
-        )
+        found.results.sort(key=lambda result: (checks.index(result.check), families.index(result.family)))
         return found
 
     def add(self, family: str, cases: list[Solved]) -> Pass:
         """Put more cases in a family, and run all of it."""
         self.cases[family] = self.cases.get(family, []) + cases
         self.known_cases |= {item.case.digest: item for item in cases}
-        return self.run(
-            only=[
-                f"{check}[{family}]" for check in self.selection.checks(self.record.routes, family)
-            ]
-        )
+        return self.run(only=[f"{check}[{family}]" for check in self.selection.checks(self.record.routes, family)])
 
     def job(self, cases: list[Solved], attempt: int = 0) -> Job:
         timeout = self.timeout or default_timeout(max(solved.case.cells for solved in cases))
         read = {claim: self.record.claims[claim] for claim in {"scaling", *self.record.probed}}
         return Job(self.target, read, timeout + self.warm_up, attempt)
 
-    def examine(
-        self, lane: Lane, asked: list[Asked], attempt: int = 0, **more: Any
-    ) -> list[Examination]:
+    def examine(self, lane: Lane, asked: list[Asked], attempt: int = 0, **more: Any) -> list[Examination]:
         examined = lane.call(
-            tasks.run_checks,
-            self.job([solved for solved, _ in asked], attempt)._replace(**more),
-            asked,
+            tasks.run_checks, self.job([solved for solved, _ in asked], attempt)._replace(**more), asked
         )
-        self.known_cases |= {
-            x.nearer[0].digest: Solved(*x.nearer, []) for x in examined if x.nearer
-        }
+        self.known_cases |= {x.nearer[0].digest: Solved(*x.nearer, []) for x in examined if x.nearer}
         return examined
 
     def size(self, failure: Failure | None) -> int:
@@ -122,14 +100,9 @@ class Runner:
         case = self.known_cases[failure.case].case
         return case.cells + int((case.entries != 0).sum()) + len(case.queries)
 
-    def _family(
-        self, lane: Lane, family: str, names: list[str], attempt: int
-    ) -> Iterator[Examination]:
+    def _family(self, lane: Lane, family: str, names: list[str], attempt: int) -> Iterator[Examination]:
         """The cases go in order, so that giving up after crashes does not depend on timing."""
-        asked = [
-            (solved, [n for n in names if self.checks[n].due(i)])
-            for i, solved in enumerate(self.cases[family])
-        ]
+        asked = [(solved, [n for n in names if self.checks[n].due(i)]) for i, solved in enumerate(self.cases[family])]
         if family in FAMILIES and FAMILIES[family].rungs:
             yield from self._climbed(lane, asked, attempt)
             return
@@ -139,20 +112,12 @@ class Runner:
         step = BATCH if len(asked) > 3 * BATCH else 1
         while asked and patience > 0:
             if step > 1 and monotonic() - start > self.warm_up + SLOW * len(self.cases[family]):
-                self.stops[family] = (
-                    f"it is slow, so {len(asked):,} of the cases of {family} were left out"
-                )
+                self.stops[family] = f"it is slow, so {len(asked):,} of the cases of {family} were left out"
                 break
-            batch = [
-                (solved, [name for name in due if name not in fatal])
-                for solved, due in asked[:step]
-            ]
+            batch = [(solved, [name for name in due if name not in fatal]) for solved, due in asked[:step]]
             try:
                 examined = self.examine(
-                    lane,
-                    batch,
-                    attempt,
-                    explained={kind for kind in failures if failures[kind] >= EXPLAINED},
+                    lane, batch, attempt, explained={kind for kind in failures if failures[kind] >= EXPLAINED}
                 )
             except Died as died:
                 if step > 1:
@@ -161,28 +126,20 @@ class Runner:
                 patience -= 3 if died.hung else 1
                 examined = [self._after(lane, died, asked[0], fatal, attempt)]
             for (_, due), examination in zip(asked, examined, strict=False):
-                failures.update(
-                    (name, x.failure.severity)
-                    for name, x in examination.outcomes.items()
-                    if x.failure
-                )
+                failures.update((name, x.failure.severity) for name, x in examination.outcomes.items() if x.failure)
                 yield examination.with_rest(due, "not run, as the subject did not survive")
             del asked[: len(examined)]
         why = "not run, as the subject " + ("is slow" if patience > 0 else "did not survive")
         yield from (Examination().with_rest(due, why) for _, due in asked)
 
-    def _after(
-        self, lane: Lane, died: Died, asked: Asked, fatal: set[str], attempt: int
-    ) -> Examination:
+    def _after(self, lane: Lane, died: Died, asked: Asked, fatal: set[str], attempt: int) -> Examination:
         """A death. If only one check's calls are fatal, the others go on."""
         solved, due = asked
         examination = Examination()
         if died.during in set(due) - fatal - {survives.name}:
             fatal.add(died.during)
             try:
-                (examination,) = self.examine(
-                    lane, [(solved, [name for name in due if name not in fatal])], attempt
-                )
+                (examination,) = self.examine(lane, [(solved, [name for name in due if name not in fatal])], attempt)
             except Died as again:
                 examination = self._after(lane, again, asked, fatal, attempt)
         examination.outcomes[survives.name] = self._death(solved, died)
@@ -196,33 +153,22 @@ class Runner:
         climb = Climb(self.timeout, self.warm_up, self.reach, self.stops)
         for solved, due in asked:
             examination = Examination()
-            if climb.goes_on(
-                solved.case,
-                solved.case.cells <= MAX_DENSE or self.record.claims["input"] == "sparse",
-            ):
+            if climb.goes_on(solved.case, solved.case.cells <= MAX_DENSE or self.record.claims["input"] == "sparse"):
                 try:
-                    (examination,) = self.examine(
-                        lane, [(solved, due)], attempt, **climb.limits(solved.case)
-                    )
+                    (examination,) = self.examine(lane, [(solved, due)], attempt, **climb.limits(solved.case))
                     examination = climb.answered(solved.case, examination)
                 except Died as died:
                     if not climb.excuses(solved.case, died):
                         examination.outcomes[survives.name] = self._death(solved, died)
             yield examination.with_rest(due, "the subject did not climb so far")
 
-    def _note(
-        self, family: str, index: int, examination: Examination, attempt: int, found: Pass
-    ) -> None:
+    def _note(self, family: str, index: int, examination: Examination, attempt: int, found: Pass) -> None:
         self.signs_vary |= examination.signs_vary
         if examination.unsteady:
             found.unsteady.add(family)
-        if examination.value_error is not None and (
-            family not in FAMILIES or FAMILIES[family].inexact
-        ):
+        if examination.value_error is not None and (family not in FAMILIES or FAMILIES[family].inexact):
             self.value_errors.append(examination.value_error)
-        found.refused.setdefault(family, set()).update(
-            f"{index}{what}" for what in examination.refused
-        )
+        found.refused.setdefault(family, set()).update(f"{index}{what}" for what in examination.refused)
         for name, outcome in examination.outcomes.items() if "" not in examination.refused else ():
             # A nudge leaves no whole numbers, so a route for those declines.
             declined = attempt and outcome.note.startswith("NotImplementedError")

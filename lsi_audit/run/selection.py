@@ -24,16 +24,12 @@ class Selection:
 
     @classmethod
     def of(cls, *both: Sequence[str]) -> "Selection":
-        return cls(
-            *([patterns] if isinstance(patterns, str) else list(patterns) for patterns in both)
-        )
+        return cls(*([patterns] if isinstance(patterns, str) else list(patterns) for patterns in both))
 
     def includes(self, check: str, family: str) -> bool:
         # A finding may come from any family, so it gets each check that is selected for one.
         families = [FOUND, *FAMILIES] if family == FOUND else [family]
-        return (not self.only or _matches(self.only, check, families)) and not self.skips(
-            check, family
-        )
+        return (not self.only or _matches(self.only, check, families)) and not self.skips(check, family)
 
     def skips(self, check: str, family: str) -> bool:
         return _matches(self.skip, check, [family])
@@ -52,30 +48,20 @@ def applies(check: Check, family: str) -> bool:
 
 
 def families_for(claims: Mapping[str, Any]) -> list[str]:
-    return [
-        name
-        for name, family in FAMILIES.items()
-        if claims["input"] == "sparse" or not family.sparse
-    ]
+    return [name for name, family in FAMILIES.items() if claims["input"] == "sparse" or not family.sparse]
 
 
 def _matches(patterns: Sequence[str], check: str, families: list[str]) -> bool:
     """Globs in which brackets stand for themselves, as they do in a result's name."""
     names = (check, *(f"{check}[{family}]" for family in families))
-    return any(
-        fnmatchcase(name, pattern.replace("[", "[[]")) for pattern in patterns for name in names
-    )
+    return any(fnmatchcase(name, pattern.replace("[", "[[]")) for pattern in patterns for name in names)
 
 
 def family_records(cases: Cases) -> list[FamilyRecord]:
     return [
         FamilyRecord(
             name,
-            FAMILIES[name].description
-            if name in FAMILIES
-            else FINDINGS
-            if name == FOUND
-            else _given(solved[0].case),
+            FAMILIES[name].description if name in FAMILIES else FINDINGS if name == FOUND else _given(solved[0].case),
             len(solved),
             sorted({item.truth.source for item in solved}),
             hashlib.sha256(" ".join(item.case.digest for item in solved).encode()).hexdigest()[:16],
@@ -92,21 +78,12 @@ def agreement(cases: Cases) -> list[Agreement]:
                 groups.setdefault(comparison.name, []).append(comparison)
     return [
         Agreement(
-            name,
-            len(group),
-            max(c.difference for c in group),
-            group[0].allowed,
-            sum(not c.agrees for c in group),
+            name, len(group), max(c.difference for c in group), group[0].allowed, sum(not c.agrees for c in group)
         )
         for name, group in sorted(groups.items())
     ]
 
 
 def _given(case: Case) -> str:
-    files = "".join(
-        f" SHA-256 of the {name} file: {digest}." for name, digest in (case.files or {}).items()
-    )
-    return (
-        "The matrix given: {:,} terms × {:,} documents, k = {}.".format(*case.matrix.shape, case.k)
-        + files
-    )
+    files = "".join(f" SHA-256 of the {name} file: {digest}." for name, digest in (case.files or {}).items())
+    return "The matrix given: {:,} terms × {:,} documents, k = {}.".format(*case.matrix.shape, case.k) + files

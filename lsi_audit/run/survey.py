@@ -31,16 +31,12 @@ class Survey:
 
     @property
     def unsteady(self) -> set[str]:
-        return self.first.unsteady.union(
-            *(one.unsteady for passes in self.later.values() for one in passes)
-        )
+        return self.first.unsteady.union(*(one.unsteady for passes in self.later.values() for one in passes))
 
     def varies(self, result: Result) -> bool:
         """A steady failure that any nudge ends, because it needs exact entries, does not count."""
         first, *later = (one.failing(result.name) for one in self.seen(result))
-        sizes = [
-            max(one.margins.get(result.name, {}).values(), default=0) for one in self.seen(result)
-        ]
+        sizes = [max(one.margins.get(result.name, {}).values(), default=0) for one in self.seen(result)]
         if result.family in self.unsteady:
             later = [first, *later]
         else:
@@ -54,35 +50,24 @@ class Survey:
         return varying | self.unsteady if varying else set()
 
     def worst(self, result: Result) -> Result:
-        found = [
-            same for one in self.seen(result) if (same := one.result(result.name)) and same.failure
-        ]
+        found = [same for one in self.seen(result) if (same := one.result(result.name)) and same.failure]
         if not found:
             return result
         # The first pass's example replays at the first try.
         example = min(found, key=lambda r: gravity(r.severity))
-        return replace(
-            example, margin=max(r.margin or 0 for r in found), failed=max(r.failed for r in found)
-        )
+        return replace(example, margin=max(r.margin or 0 for r in found), failed=max(r.failed for r in found))
 
 
 def survey(first: Pass, rerun: Rerun) -> Survey:
-    doubtful = {
-        r.family for r in first.results if (r.margin or 0) > NEAR or first.refused.get(refuser(r))
-    }
+    doubtful = {r.family for r in first.results if (r.margin or 0) > NEAR or first.refused.get(refuser(r))}
     found = Survey(first, {family: [] for family in doubtful | first.unsteady})
     cases = {r.family: len(first.margins.get(r.name, {})) for r in reversed(first.results)}
     for attempt in count(1):
         # One erratic family makes every other doubtful.
         erratic = found.erratic
         wanted = dict.fromkeys(cases if erratic else found.later, GLANCE)
-        wanted |= {
-            family: min(MOST, max(FEWEST, ceil(TRIALS / (cases[family] or 1))))
-            for family in erratic
-        }
-        families = {
-            family for family, passes in wanted.items() if len(found.later.get(family, [])) < passes
-        }
+        wanted |= {family: min(MOST, max(FEWEST, ceil(TRIALS / (cases[family] or 1)))) for family in erratic}
+        families = {family for family, passes in wanted.items() if len(found.later.get(family, [])) < passes}
         if not families:
             break
         one = rerun(attempt, [result.name for result in first.results if result.family in families])
@@ -104,9 +89,7 @@ def updated(old: Standing | None, new: Standing, found: Survey, results: list[Re
     for result in results:
         entry = before.known.get(result.name)
         if result.failure:
-            known[result.name] = _known(
-                result, entry.reason if entry else "", found, result.family in erratic
-            )
+            known[result.name] = _known(result, entry.reason if entry else "", found, result.family in erratic)
         elif entry and entry.intermittent and result.family in found.unsteady:
             known[result.name] = entry  # its absence may be chance
         elif result.status == "pass":
@@ -128,9 +111,7 @@ def updated(old: Standing | None, new: Standing, found: Survey, results: list[Re
         erratic=sorted(erratic),
         known=dict(sorted(known.items())),
         passed=by_check,
-        passes={
-            f: n for f, n in sorted((dict(before.passes or {}) | passes).items()) if f in erratic
-        },
+        passes={f: n for f, n in sorted((dict(before.passes or {}) | passes).items()) if f in erratic},
         refused=dict(sorted(refused.items())),
         unsteady=sorted((found.unsteady | (set(before.unsteady or ()) - families)) & erratic),
         fickle=fickle,
@@ -142,24 +123,18 @@ def changes(old: Standing | None, new: Standing) -> Iterator[str]:
     if old is None:
         yield f"is new to the baseline, with {len(passes_of(new))} passes and {len(new.known)} known failures"
         return
-    both = {
-        name: (entry, new.known[name]) for name, entry in old.known.items() if name in new.known
-    }
+    both = {name: (entry, new.known[name]) for name, entry in old.known.items() if name in new.known}
     worse = {
         name
         for name, (x, y) in both.items()
-        if y.size > WORSE * x.size
-        or y.failed > 2 * x.failed + 2
-        or is_graver(y.severity or None, x)
+        if y.size > WORSE * x.size or y.failed > 2 * x.failed + 2 or is_graver(y.severity or None, x)
     }
     refused = old.refused or {}
     groups = {
         "no longer pass": passes_of(old) - passes_of(new),
         "are new known failures": new.known.keys() - old.known.keys(),
         "are worse": worse,
-        "refuse more cases": {
-            k for k, cases in (new.refused or {}).items() if set(cases) - set(refused.get(k, cases))
-        },
+        "refuse more cases": {k for k, cases in (new.refused or {}).items() if set(cases) - set(refused.get(k, cases))},
         "no longer fail": old.known.keys() - new.known.keys(),
         "are new passes": passes_of(new) - passes_of(old) - old.known.keys(),
     }
@@ -175,18 +150,13 @@ def is_graver(severity: Severity | None, entry: Known) -> bool:
 
 
 def passes_of(standing: Standing) -> set[str]:
-    return {
-        f"{check}[{family}]" for check, families in standing.passed.items() for family in families
-    }
+    return {f"{check}[{family}]" for check, families in standing.passed.items() for family in families}
 
 
 def _known(result: Result, reason: str, found: Survey, erratic: bool) -> Known:
     assert result.failure
     failing = [one.failing(result.name) for one in found.seen(result)]
-    rates: dict[str, Any] = {
-        "cases": sorted(set().union(*failing)),
-        "failures": sum(map(len, failing[1:])),
-    }
+    rates: dict[str, Any] = {"cases": sorted(set().union(*failing)), "failures": sum(map(len, failing[1:]))}
     return Known(
         result.failure.cause,
         float(f"{result.margin:.2g}"),

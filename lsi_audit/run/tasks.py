@@ -84,10 +84,7 @@ def introduce(target: Target) -> SubjectRecord:
         claims=_claims(subject),
         scaling_source=Scaling.ASSUMED if subject.scaling is None else Scaling.CLAIMED,
         routes=list(subject.routes),
-        options={
-            printable(key): printable(masked_value(key, value))
-            for key, value in target.options.items()
-        },
+        options={printable(key): printable(masked_value(key, value)) for key, value in target.options.items()},
         versions={entry.package: metadata.version(entry.package)} if entry else {},
         arguments="",
         note=OUR_CHOICE if ours and subject.accuracy and "accuracy" not in target.claims else "",
@@ -125,16 +122,7 @@ def run_checks(job: Job, asked: list[tuple[Solved, list[str]]]) -> list[Examinat
     subject = replace(_load(job.target), **job.read)
     with watchdog.memory_limit(0 if isinstance(subject.fit, Program) else job.memory):
         return [
-            examine(
-                subject,
-                solved.case,
-                solved.truth,
-                names,
-                job.timeout,
-                job.attempt,
-                job.explained,
-                job.tamed,
-            )
+            examine(subject, solved.case, solved.truth, names, job.timeout, job.attempt, job.explained, job.tamed)
             for solved, names in asked
         ]
 
@@ -142,11 +130,7 @@ def run_checks(job: Job, asked: list[tuple[Solved, list[str]]]) -> list[Examinat
 def find_slip(job: Job, failing: list[Solved]) -> Diagnosis | None:
     subject = replace(_load(job.target), **job.read)
     watchdog.begin("the diagnosis", job.timeout)
-    with (
-        np.errstate(all="ignore"),
-        warnings.catch_warnings(action="ignore"),
-        suppress(Unsupported, Broken),
-    ):
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"), suppress(Unsupported, Broken):
         return explaining([trial_for(subject, solved.case, solved.truth) for solved in failing])
     return None
 

@@ -18,9 +18,7 @@ from lsi_audit.subjects.catalogue import ACCURACY
 
 
 def pipeline(name: str, options: dict[str, Any]) -> Subject:
-    return subject(
-        name, make_pipeline(TfidfVectorizer(), TruncatedSVD(random_state=0), Normalizer()), options
-    )
+    return subject(name, make_pipeline(TfidfVectorizer(), TruncatedSVD(random_state=0), Normalizer()), options)
 
 
 def subject(name: str, estimator: Any, options: dict[str, Any]) -> Subject:
@@ -33,9 +31,7 @@ def subject(name: str, estimator: Any, options: dict[str, Any]) -> Subject:
     if not reducing:
         raise UsageError(f"{printable(name)} has no step with n_components, so k cannot be set")
     at, texts = reducing[-1], hasattr(steps[0], "build_analyzer")
-    sketched = getattr(steps[at], "algorithm", "") == "randomized" or bool(
-        getattr(steps[at], "tol", 0)
-    )
+    sketched = getattr(steps[at], "algorithm", "") == "randomized" or bool(getattr(steps[at], "tol", 0))
     return Subject(
         name,
         partial(Fitted, steps, at),

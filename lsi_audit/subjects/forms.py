@@ -16,9 +16,7 @@ def check_options(function: Callable[..., Any], options: Mapping[str, Any]) -> N
     try:
         signature.bind_partial(**options)
     except TypeError as error:
-        raise UsageError(
-            f"--option: {printable(error)}; it takes {', '.join(signature.parameters)}"
-        ) from None
+        raise UsageError(f"--option: {printable(error)}; it takes {', '.join(signature.parameters)}") from None
 
 
 def dense(matrix: Any) -> Array:
@@ -38,9 +36,7 @@ def duplicates(matrix: Array) -> Any:
     """CSR with each count stored as two entries that add up to it, as when tokens are appended one by one."""
     single = sparse("csr")(integers(matrix).astype(np.float64))
     parts = np.column_stack([np.ones(single.nnz), single.data - 1]).ravel()
-    return type(single)(
-        (parts, np.repeat(single.indices, 2), 2 * single.indptr), shape=matrix.shape
-    )
+    return type(single)((parts, np.repeat(single.indices, 2), 2 * single.indptr), shape=matrix.shape)
 
 
 def integers(matrix: Array) -> Any:

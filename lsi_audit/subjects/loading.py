@@ -36,51 +36,27 @@ class Target:
     token: str = field(default_factory=lambda: uuid4().hex)
 
     @classmethod
-    def of(
-        cls,
-        subject: Subject | str,
-        claims: Mapping[str, Any],
-        options: Mapping[str, Any],
-        isolated: bool,
-    ) -> Self:
+    def of(cls, subject: Subject | str, claims: Mapping[str, Any], options: Mapping[str, Any], isolated: bool) -> Self:
         if unknown := set(claims) - set(CLAIMS):
             raise UsageError(f"{min(unknown)!r} is not a claim; there are {', '.join(CLAIMS)}")
         if isinstance(subject, Subject):
             spec, stated = location(subject)
             arguments = command_words(spec, {**stated, **claims}, options)
-            return cls(
-                _pickled(subject) if isolated else subject,
-                printable(subject.name),
-                arguments,
-                claims,
-                options,
-            )
+            return cls(_pickled(subject) if isolated else subject, printable(subject.name), arguments, claims, options)
         if _is_estimator(subject):
             arguments = command_words("FILE.py:ESTIMATOR", claims, options)
-            return cls(
-                cloudpickle.dumps(subject), type(subject).__name__, arguments, claims, options
-            )
+            return cls(cloudpickle.dumps(subject), type(subject).__name__, arguments, claims, options)
         if not isinstance(subject, str):
-            raise UsageError(
-                f"a subject is a name or a Subject(name, fit), not a {type(subject).__name__}"
-            )
+            raise UsageError(f"a subject is a name or a Subject(name, fit), not a {type(subject).__name__}")
         if subject not in BUILT_IN and ":" not in subject:
             # It may be a command without its prefix
             subject = " ".join(masked_words(subject.split()))
-            hint = "".join(
-                f" Did you mean {name}?" for name in get_close_matches(subject, BUILT_IN, 1)
-            )
+            hint = "".join(f" Did you mean {name}?" for name in get_close_matches(subject, BUILT_IN, 1))
             raise UsageError(
                 f"unknown subject {subject!r}.{hint} Give one of {', '.join(BUILT_IN)}, "
                 'or module:name, path/file.py:name or "cmd:PROGRAM ARGS"'
             )
-        return cls(
-            subject,
-            printable(masked_name(subject)),
-            command_words(subject, claims, options),
-            claims,
-            options,
-        )
+        return cls(subject, printable(masked_name(subject)), command_words(subject, claims, options), claims, options)
 
     def load(self) -> Subject:
         os.chdir(self.home)  # an earlier subject in this process may have left it
@@ -93,13 +69,9 @@ class Target:
         except BaseException as error:
             raise UsageError(f"cannot load {self.label}: {describe(error)}") from None
         if subject.strict and isinstance(subject.fit, Program):
-            raise UsageError(
-                "--strict is a contract on Python types, so a cmd: subject cannot claim it"
-            )
+            raise UsageError("--strict is a contract on Python types, so a cmd: subject cannot claim it")
         if subject.input == "sparse" and isinstance(subject.fit, Program):
-            raise UsageError(
-                "a cmd: subject gets its matrix as JSON rows, so its input cannot be sparse"
-            )
+            raise UsageError("a cmd: subject gets its matrix as JSON rows, so its input cannot be sparse")
         return subject
 
     def files(self, subject: Subject) -> list[Path]:
@@ -108,14 +80,8 @@ class Target:
             named = [Path(word).absolute() for word in subject.fit.words if os.path.isfile(word)]
             return named[os.path.isfile(subject.fit.words[0]) and len(named) > 1 :]
         where = self.source.rpartition(":")[0] if isinstance(self.source, str) else ""
-        module = sys.modules.get(where) or inspect.getmodule(
-            getattr(subject.fit, "func", subject.fit)
-        )
-        file = (
-            os.path.join(self.home, where)
-            if where.endswith(".py")
-            else getattr(module, "__file__", None)
-        )
+        module = sys.modules.get(where) or inspect.getmodule(getattr(subject.fit, "func", subject.fit))
+        file = os.path.join(self.home, where) if where.endswith(".py") else getattr(module, "__file__", None)
         return [Path(file).resolve()] if file and os.path.isfile(file) else []
 
     def _unclaimed(self) -> Subject:
@@ -127,28 +93,19 @@ class Target:
         if isinstance(source, str):
             where, _, name = source.rpartition(":")
             found: Any = reduce(getattr, name.split("."), _module(where))
-            shown = (
-                os.path.relpath(Path(self.home, where).resolve(), self.home)
-                if where.endswith(".py")
-                else where
-            )
+            shown = os.path.relpath(Path(self.home, where).resolve(), self.home) if where.endswith(".py") else where
             if _is_estimator(found):
-                return import_module("lsi_audit.subjects.estimators").subject(
-                    f"{shown}:{name}", found, options
-                )
+                return import_module("lsi_audit.subjects.estimators").subject(f"{shown}:{name}", found, options)
             subject = found if isinstance(found, Subject) else Subject(f"{shown}:{name}", found)
         else:
             subject = cloudpickle.loads(source) if isinstance(source, bytes) else source
         if _is_estimator(subject):
-            return import_module("lsi_audit.subjects.estimators").subject(
-                self.label, subject, options
-            )
+            return import_module("lsi_audit.subjects.estimators").subject(self.label, subject, options)
         _check_call(subject, options)
         if not options:
             return subject
         routes = {
-            name: replace(route := subject.route(name), fit=partial(route.fit, **options))
-            for name in subject.routes
+            name: replace(route := subject.route(name), fit=partial(route.fit, **options)) for name in subject.routes
         }
         return replace(subject, fit=partial(subject.fit, **options), routes=routes)
 
@@ -177,9 +134,7 @@ def _built_in(name: str, options: dict[str, Any]) -> Subject:
     except ModuleNotFoundError as error:
         package = "dask[array]" if entry.package == "dask" else entry.package
         command = shlex.join([sys.executable, "-m", "pip", "install", package])
-        raise UsageError(
-            f"{name} needs {entry.package} ({error}). Install it with: {command}"
-        ) from None
+        raise UsageError(f"{name} needs {entry.package} ({error}). Install it with: {command}") from None
     return getattr(adapter, factory)(name, options)
 
 
@@ -188,9 +143,7 @@ def _check_call(subject: Subject, options: dict[str, Any]) -> None:
     try:
         inspect.signature(subject.fit).bind("matrix", "k", **options)
     except TypeError as error:
-        raise UsageError(
-            f"{printable(subject.name)} cannot be called as fit(matrix, k, **options): {error}"
-        ) from None
+        raise UsageError(f"{printable(subject.name)} cannot be called as fit(matrix, k, **options): {error}") from None
     except ValueError:
         pass  # compiled code may have no signature
 
@@ -204,9 +157,7 @@ def _module(where: str) -> ModuleType:
     if not path.is_file():
         raise UsageError(f"there is no file {where}")
     sys.path.insert(0, str(path.parent))
-    spec = util.spec_from_file_location(
-        path.stem if path.stem not in sys.modules else f"_{path.stem}", path
-    )
+    spec = util.spec_from_file_location(path.stem if path.stem not in sys.modules else f"_{path.stem}", path)
     assert spec and spec.loader  # noqa: PT018
     module = sys.modules[spec.name] = util.module_from_spec(spec)
     spec.loader.exec_module(module)
@@ -219,11 +170,7 @@ _run_once = cache(_module)
 def _pickled(subject: Subject) -> bytes:
     """Code from a module that a worker could not import, such as some test modules, travels by value."""
     module = inspect.getmodule(subject.fit)
-    if (
-        module
-        and module.__name__ != "__main__"
-        and not machinery.PathFinder.find_spec(module.__name__.split(".")[0])
-    ):
+    if module and module.__name__ != "__main__" and not machinery.PathFinder.find_spec(module.__name__.split(".")[0]):
         cloudpickle.register_pickle_by_value(module)
     try:
         return cloudpickle.dumps(subject)

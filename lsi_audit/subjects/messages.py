@@ -12,9 +12,7 @@ class Request(Struct, frozen=True, kw_only=True):
     """`matrix` has a row for each term and a column for each document. A request may gain keys."""
 
     matrix: list[list[float]] | UnsetType = UNSET
-    texts: list[str] | UnsetType = (
-        UNSET  # in its place, with `--input texts`; the queries are then strings too
-    )
+    texts: list[str] | UnsetType = UNSET  # in its place, with `--input texts`; the queries are then strings too
     k: int
     queries: list[list[float] | str]
     top: list[int] = []  # for each query, how many hits are wanted

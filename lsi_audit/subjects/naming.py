@@ -21,28 +21,17 @@ def location(subject: Subject) -> tuple[str, dict[str, Any]]:
 
     for module in list(sys.modules.values()):
         names = getattr(module, "__dict__", {})
-        if names.get("__file__") and (
-            found := [name for name, value in list(names.items()) if value is subject]
-        ):
+        if names.get("__file__") and (found := [name for name, value in list(names.items()) if value is subject]):
             return f"{place(module)}:{found[0]}", {}
     home, name = inspect.getmodule(subject.fit), getattr(subject.fit, "__qualname__", "<none>")
     # No option can state these.
     features = any(
-        [
-            subject.routes,
-            subject.associate,
-            subject.flip,
-            subject.limited,
-            subject.reload,
-            callable(subject.weighting),
-        ]
+        [subject.routes, subject.associate, subject.flip, subject.limited, subject.reload, callable(subject.weighting)]
     )
     if not getattr(home, "__file__", None) or "<" in name or features:
         return "FILE.py:SUBJECT", {}  # the user has to give it a name
     stated = {claim: getattr(subject, claim) for claim in CLAIMS}
-    return f"{place(home)}:{name}", {
-        claim: x for claim, x in stated.items() if x != getattr(Subject, claim)
-    }
+    return f"{place(home)}:{name}", {claim: x for claim, x in stated.items() if x != getattr(Subject, claim)}
 
 
 def command_words(spec: str, claims: Mapping[str, Any], options: Mapping[str, Any]) -> str:
@@ -59,13 +48,7 @@ def recorded_name(name: str, recorded: Iterable[str], baseline: Path) -> str | N
     folders = [Path.cwd(), *baseline.resolve().parents]
     names = sorted(recorded, key=lambda other: other != name)
     return next(
-        (
-            other
-            for at in folders
-            for other in names
-            if _identity(other, at) == _identity(name, folders[0])
-        ),
-        None,
+        (other for at in folders for other in names if _identity(other, at) == _identity(name, folders[0])), None
     )
 
 
@@ -73,10 +56,7 @@ def _identity(name: str, folder: Path) -> list[str]:
     """With each file that it names resolved."""
 
     def resolved(word: str, *files: str) -> str:
-        return next(
-            (os.path.realpath(folder / file) for file in files if os.path.isfile(folder / file)),
-            word,
-        )
+        return next((os.path.realpath(folder / file) for file in files if os.path.isfile(folder / file)), word)
 
     if words := masked_words(program_words(name)):
         return [resolved(word, word) for word in words]

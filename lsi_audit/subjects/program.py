@@ -32,9 +32,7 @@ class Program:
     def __init__(self, command: str, options: dict[str, Any]) -> None:
         self.words, self.options = shlex.split(command), options
         if not self.words or shutil.which(self.words[0]) is None:
-            raise UsageError(
-                f"cmd: there is no program {printable(' '.join(self.words[:1]))!r} to run"
-            )
+            raise UsageError(f"cmd: there is no program {printable(' '.join(self.words[:1]))!r} to run")
         self.process: Any = None
         self.complaints = bytearray()  # the end of its standard error
 
@@ -43,26 +41,16 @@ class Program:
             shape, given = (counts.shape[1], len(corpus)), {"texts": corpus}
         else:
             shape, given = corpus.shape, {"matrix": corpus.tolist()}
-        queries: list[Any] = (
-            [text(query) for query in counts] if "texts" in given else counts.tolist()
-        )
+        queries: list[Any] = [text(query) for query in counts] if "texts" in given else counts.tolist()
         top = [sizes(i, len(queries), shape[1])[0] for i in range(len(queries))]
         request = Request(k=k, queries=queries, top=top, options=self.options, **given)  # type: ignore[arg-type]
         limit = 2**20 + 64 * (sum(shape) + len(queries)) * (2 * min(shape) + 2 * len(queries))
         reply = self._exchange(msgspec.json.encode(request) + b"\n", limit)
         if reply.error is not None:
             raise ProgramError(reply.error)
-        u, s, vt, documents = (
-            _floats(rows) for rows in (reply.u, reply.s, reply.vt, reply.documents)
-        )
-        project, similarities = (
-            _by_query(queries, rows) for rows in (reply.projections, reply.similarities)
-        )
-        methods = {
-            "project": project,
-            "similarities": similarities,
-            "search": _by_query(queries, reply.hits, top),
-        }
+        u, s, vt, documents = (_floats(rows) for rows in (reply.u, reply.s, reply.vt, reply.documents))
+        project, similarities = (_by_query(queries, rows) for rows in (reply.projections, reply.similarities))
+        methods = {"project": project, "similarities": similarities, "search": _by_query(queries, reply.hits, top)}
         return SimpleNamespace(u=u, s=s, vt=vt, documents=documents, **methods)
 
     def greet(self, seconds: float, in_form: Callable[[Array], Any]) -> None:
@@ -82,9 +70,7 @@ class Program:
             finally:
                 timer.cancel()
         complaint = mask(self.complaints.decode(errors="replace")).strip()[-600:]
-        raise UsageError(
-            f"cmd: the program answers no request: {problem}. Its standard error: {complaint or 'empty'}"
-        )
+        raise UsageError(f"cmd: the program answers no request: {problem}. Its standard error: {complaint or 'empty'}")
 
     def _exchange(self, request: bytes, limit: int) -> Reply:
         if self.process is None or self.process.poll() is not None:
@@ -97,25 +83,15 @@ class Program:
             return msgspec.json.decode(line, type=Reply)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             text = printable(line[:2000].decode(errors="replace"), 80)
-            problem = (
-                f"it wrote more than {limit:,} bytes"
-                if len(line) == limit
-                else f"its reply is broken ({error})"
-            )
+            problem = f"it wrote more than {limit:,} bytes" if len(line) == limit else f"its reply is broken ({error})"
         with suppress(TimeoutExpired):
             self.process.wait(0 if line else 2)
         ended, process, self.process = self.process.poll(), self.process, None
         process.kill()
         self.listener.join(1)
         complaint = mask(self.complaints.decode(errors="replace"))
-        complaint = next(
-            (x for x in complaint.splitlines()[::-1] if "error" in x.lower()), complaint[-300:]
-        )
-        raise Broken(
-            f"{problem}: {text}"
-            if line
-            else f"it ended with status {ended} and no reply: {complaint}"
-        )
+        complaint = next((x for x in complaint.splitlines()[::-1] if "error" in x.lower()), complaint[-300:])
+        raise Broken(f"{problem}: {text}" if line else f"it ended with status {ended} and no reply: {complaint}")
 
     def _start(self) -> None:
         try:
@@ -123,9 +99,7 @@ class Program:
         except OSError as error:
             raise Broken(f"it could not be started: {error.strerror}") from None
         self.complaints = bytearray()
-        self.listener = threading.Thread(
-            target=_keep_end, args=(self.process.stderr, self.complaints), daemon=True
-        )
+        self.listener = threading.Thread(target=_keep_end, args=(self.process.stderr, self.complaints), daemon=True)
         self.listener.start()
 
 
@@ -140,9 +114,7 @@ def _floats(value: Any) -> Any:
     return None if value is None else float(value)
 
 
-def _by_query(
-    queries: list[Any], rows: Any, top: list[int] | None = None
-) -> Callable[..., Any] | None:
+def _by_query(queries: list[Any], rows: Any, top: list[int] | None = None) -> Callable[..., Any] | None:
     if rows is None:
         return None
     if len(rows) != len(queries):

@@ -45,13 +45,8 @@ def _routes(solve: Callable[[Any, int], Any], chunks: Any) -> tuple[Fit, dict[st
         m, n = matrix.shape
         cut = ((m + 1) // 2, n) if m >= n else (m, (n + 1) // 2)
         if whole or asked is not None:
-            rows, columns = (
-                (m, n) if whole else np.maximum(asked, [(m + 3) // 4, (n + 3) // 4]).tolist()
-            )
+            rows, columns = (m, n) if whole else np.maximum(asked, [(m + 3) // 4, (n + 3) // 4]).tolist()
             cut = rows, columns
         return dask.compute(*solve(da.from_array(matrix, chunks=cut), k), scheduler="synchronous")
 
-    return fit, {
-        "one-chunk": partial(fit, whole=True),
-        "integers": lambda matrix, k: fit(integers(matrix), k),
-    }
+    return fit, {"one-chunk": partial(fit, whole=True), "integers": lambda matrix, k: fit(integers(matrix), k)}

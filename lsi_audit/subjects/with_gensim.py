@@ -45,12 +45,7 @@ def subject(name: str, options: dict[str, Any]) -> Subject:
 
 
 def texts(name: str, options: dict[str, Any]) -> Subject:
-    return replace(
-        subject(name, options),
-        fit=partial(Texts, {"random_seed": 0} | options),
-        input="texts",
-        routes={},
-    )
+    return replace(subject(name, options), fit=partial(Texts, {"random_seed": 0} | options), input="texts", routes={})
 
 
 class Index:
@@ -64,9 +59,7 @@ class Index:
         if way == "csc":
             training = FORMS["csc"](matrix)
         elif way == "integers":
-            training = self.corpus = [
-                self._bag(document) for document in FORMS["integers"](matrix).T
-            ]
+            training = self.corpus = [self._bag(document) for document in FORMS["integers"](matrix).T]
         elif way == "duplicates":
             training = self.corpus = _bags(FORMS["duplicates"](matrix.T))
         elif way == "chunks":
@@ -126,9 +119,7 @@ class Index:
         return list(zip(terms.tolist(), query[terms].tolist(), strict=True))
 
     def _transformed(self, bags: Any) -> Any:
-        return (
-            self.model.__getitem__(bags, scaled=True) if self.way == "scaled" else self.model[bags]
-        )
+        return self.model.__getitem__(bags, scaled=True) if self.way == "scaled" else self.model[bags]
 
     def _dense(self, vector: Bag) -> Array:
         """Not gensim's own `sparse2full`, which would round to float32."""

@@ -22,8 +22,5 @@ def subject(name: str, options: dict[str, Any]) -> Subject:
             raise NotImplementedError("this route takes symmetric matrices only")
         return fit(matrix, k, hermitian=True)
 
-    routes: dict[str, Any] = {
-        "integers": lambda matrix, k: fit(integers(matrix), k),
-        "hermitian": hermitian,
-    }
+    routes: dict[str, Any] = {"integers": lambda matrix, k: fit(integers(matrix), k), "hermitian": hermitian}
     return Subject(name, fit, seeded=True, routes=routes)

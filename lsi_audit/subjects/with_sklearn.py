@@ -14,15 +14,10 @@ from lsi_audit.subjects.forms import FORMS, check_options
 
 
 def subject(name: str, options: dict[str, Any]) -> Subject:
-    options = {
-        "algorithm": "arpack" if name.endswith("arpack") else "randomized",
-        "random_state": 0,
-    } | options
+    options = {"algorithm": "arpack" if name.endswith("arpack") else "randomized", "random_state": 0} | options
     check_options(TruncatedSVD, options)
     TruncatedSVD(**options)._validate_params()
-    routes: dict[str, Any] = {
-        form: partial(Index, options, form=form) for form in FORMS if form != "csr"
-    }
+    routes: dict[str, Any] = {form: partial(Index, options, form=form) for form in FORMS if form != "csr"}
     routes |= {way: partial(Index, options, way=way) for way in ("transform", "batch")}
     routes["term-cosines"] = Subject(name, TermCosines)
     exact = options["algorithm"] == "arpack" and not options.get("tol")
@@ -40,9 +35,7 @@ def subject(name: str, options: dict[str, Any]) -> Subject:
 class Index:
     """The main route is CSR, which the vectorizers give, with `fit_transform` and one query at a time."""
 
-    def __init__(
-        self, options: dict[str, Any], matrix: Array, k: int, form: str = "csr", way: str = ""
-    ) -> None:
+    def __init__(self, options: dict[str, Any], matrix: Array, k: int, form: str = "csr", way: str = "") -> None:
         samples, self.batch = FORMS[form](matrix.T), way == "batch"
         self.model = TruncatedSVD(k, **options)
         if way == "transform":
@@ -58,9 +51,7 @@ class Index:
         return cosine_similarity(self._transformed(query), self.documents.T)[-1]
 
     def _transformed(self, query: Array) -> Array:
-        return self.model.transform(
-            np.array([np.ones_like(query), query] if self.batch else [query])
-        )
+        return self.model.transform(np.array([np.ones_like(query), query] if self.batch else [query]))
 
 
 class TermCosines:

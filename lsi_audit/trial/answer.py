@@ -138,10 +138,7 @@ class _Reader:
             given = {name: value for name, value in members(model).items() if not is_text(value)}
             offered = bool(given)
             # The order of a text subject's terms is its own affair.
-            for name in (
-                *self.subject.ignored,
-                *("u", "reconstruct") * (self.subject.input == "texts"),
-            ):
+            for name in (*self.subject.ignored, *("u", "reconstruct") * (self.subject.input == "texts")):
                 given.pop(name, None)
             if "search" in given and not method(model, "search"):
                 del given["search"]
@@ -155,9 +152,7 @@ class _Reader:
         if "documents" in given and numbers("vt", given.get("vt")).shape > (k, n):
             del given["vt"]  # the whole Vᵀ, kept beside the part that is used
 
-        def member(
-            name: str, shape: tuple[int, ...], axis: int | None, power: float
-        ) -> Array | None:
+        def member(name: str, shape: tuple[int, ...], axis: int | None, power: float) -> Array | None:
             if given.get(name) is None:
                 return None
             return shift(self.array(name, given[name], shape, axis, t.huge_matrix), -power * e)
@@ -167,25 +162,13 @@ class _Reader:
         reconstruction = member("reconstruct", (m, n), None, 1)
         projections = self.replies("project", given.get("project"), k, t.format)
         if projections is not None:
-            projections = Replies(
-                shift(projections.rows, -t.projection_exponents[:, None]), projections.answered
-            )
+            projections = Replies(shift(projections.rows, -t.projection_exponents[:, None]), projections.answered)
         similarities = self.replies("similarities", given.get("similarities"), n, t.cosine_format)
         hits = list(self.hits(given["search"])) if "search" in given else None
-        replies = (
-            projections,
-            similarities,
-            hits,
-            self.refusals,
-            self.handed,
-            self.spoiled,
-            self.wavering,
-        )
+        replies = (projections, similarities, hits, self.refusals, self.handed, self.spoiled, self.wavering)
         return Answer(t.p, u, s, vt, documents, reconstruction, *replies)
 
-    def array(
-        self, name: str, value: Any, shape: tuple[int, ...], axis: int | None, huge: bool
-    ) -> Array:
+    def array(self, name: str, value: Any, shape: tuple[int, ...], axis: int | None, huge: bool) -> Array:
         """`axis` is the one that counts components. Where numbers are `huge`, a NaN is a visible overflow."""
         array = numbers(name, value)
         if array.shape != shape:
@@ -198,9 +181,7 @@ class _Reader:
         self.handed.append((name, value, array))
         return array
 
-    def replies(
-        self, name: str, function: Method | None, size: int, form: np.finfo
-    ) -> Replies | None:
+    def replies(self, name: str, function: Method | None, size: int, form: np.finfo) -> Replies | None:
         if function is None:
             return None
         huge = self.tolerance.huge_queries(form)
@@ -209,21 +190,14 @@ class _Reader:
             with self.asking(name, function, i) as query:
                 with subject_code():
                     value = function(query)
-                replies.rows[i] = self.array(
-                    name, value, (size,), 0 if name == "project" else None, huge[i]
-                )
+                replies.rows[i] = self.array(name, value, (size,), 0 if name == "project" else None, huge[i])
                 replies.answered[i] = True
         return replies
 
     def hits(self, search: Method) -> Iterator[Hits]:
-        huge, documents = (
-            self.tolerance.huge_queries(self.tolerance.cosine_format),
-            self.case.matrix.shape[1],
-        )
+        huge, documents = (self.tolerance.huge_queries(self.tolerance.cosine_format), self.case.matrix.shape[1])
         for i in range(len(huge)):
-            for n in sizes(i, len(huge), documents)[
-                : 1 if getattr(self.subject.fit, "remote", False) else None
-            ]:
+            for n in sizes(i, len(huge), documents)[: 1 if getattr(self.subject.fit, "remote", False) else None]:
                 with self.asking("search", lambda query: search(query, 3), i) as query:
                     with subject_code():
                         pairs = search(query, n)
@@ -240,9 +214,7 @@ class _Reader:
         query, texts = self.case.source.queries[i], self.subject.input == "texts"
         if len(self.case.queries) > MANY and i % 7 == 3:  # what is refused must leave no trace
             unwelcome = np.full(len(query) + (i % 4 == 0), UNWELCOME[i % 4])
-            self.put_twice(
-                name, function, [None, "", "unheard of", 7][i % 4] if texts else unwelcome
-            )
+            self.put_twice(name, function, [None, "", "unheard of", 7][i % 4] if texts else unwelcome)
         self.buffer[:] = query
         try:
             yield text(query) if texts else self.buffer

@@ -46,9 +46,7 @@ class History:
             self.taken.add(step)
         if step is Step.RELOAD or (function := called(method, self.model, step)) is None:
             return
-        update = (
-            subject.update if step is Step.ADD else subject.merges or subject.update
-        ) or "refit"
+        update = (subject.update if step is Step.ADD else subject.merges or subject.update) or "refit"
         if step is Step.MERGE and subject.corpus_weights and update not in ("refit", STALE):
             return  # two models have two sets of weights, which only a refit can make one
         try:
@@ -69,9 +67,7 @@ class History:
         if np.isnan(whole).any() or not known.any():
             raise Unsupported("the weighting function does not say how to weight new documents")
         seen = np.any(now.counts, axis=1) | (subject.input != "texts")
-        case = Case(
-            whole, self.k, (asked * seen)[known], handed_as=Case(now.counts, self.k, queries[known])
-        )
+        case = Case(whole, self.k, (asked * seen)[known], handed_as=Case(now.counts, self.k, queries[known]))
         truth = self._truth(case)
         lossless = now.lossless and np.append(truth.s, 0)[self.k] <= 2 * truth.error
         if subject.accuracy and lossless:
@@ -83,9 +79,7 @@ class History:
         folded = truth.u.T @ case.scaled / truth.s[: self.k, None]
         spread = 1 + lengths(case.scaled).max() / truth.s[self.k - 1]
         error = Tolerance(case, truth, subject).delta * spread if truth.s[self.k - 1] else inf
-        truths = [truth] * (truth.vt.shape == folded.shape) + [
-            replace(truth, vt=folded, error=error)
-        ]
+        truths = [truth] * (truth.vt.shape == folded.shape) + [replace(truth, vt=folded, error=error)]
         trials = [Trial(subject, case, truth) for truth in truths]
         trials[0].model = self.model
         for trial in trials[1:]:

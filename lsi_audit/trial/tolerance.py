@@ -21,16 +21,10 @@ class Tolerance:
         self.format = np.finfo(subject.precision)
         self.cosine_format = np.finfo(subject.similarity_precision or subject.precision)
         self.growth = growth(case.matrix.shape)
-        self.top, self.last, self.next = (
-            float(x) for x in np.append(truth.s, 0)[[0, case.k - 1, case.k]]
-        )
+        self.top, self.last, self.next = (float(x) for x in np.append(truth.s, 0)[[0, case.k - 1, case.k]])
 
         self.model = Rounding(case.matrix.shape, self.format, self.top, case.exponent, truth.error)
-        self.rounding, self.delta, self.underflow = (
-            self.model.relative,
-            self.model.delta,
-            self.model.underflow,
-        )
+        self.rounding, self.delta, self.underflow = (self.model.relative, self.model.delta, self.model.underflow)
         self.cosine_rounding = self.growth * float(max(self.format.eps, self.cosine_format.eps))
         self.decides = self.delta < SMALL * self.top or not self.top
         # θ: Wedin's bound on the turn of the kept space. Against its own factors, an answer needs no gap.
@@ -58,10 +52,7 @@ class Tolerance:
         if theta == inf:
             return np.full(len(self.case.queries), inf)
         turned = (2 + abs(self.p - 1)) * theta * self.query_lengths
-        return (
-            self.weight * (self._underflows[0] + turned)
-            + self._underflows[1 + (form is self.cosine_format)]
-        )
+        return self.weight * (self._underflows[0] + turned) + self._underflows[1 + (form is self.cosine_format)]
 
     @cached_property
     def query_lengths(self) -> Array:
@@ -70,10 +61,7 @@ class Tolerance:
     @cached_property
     def _underflows(self) -> list[Array]:
         """Of each query, and of its coordinates in either format."""
-        stored = [
-            self.underflow(self.projection_exponents, form)
-            for form in (self.format, self.cosine_format)
-        ]
+        stored = [self.underflow(self.projection_exponents, form) for form in (self.format, self.cosine_format)]
         return [self.underflow(self.case.query_exponents.astype(float)), *stored]
 
     def documents(self, theta: float, form: np.finfo | None = None) -> float:
@@ -92,9 +80,7 @@ class Tolerance:
 
     @cached_property
     def true_cosines(self) -> Array:
-        return self.cosines(
-            self.truth.projections(self.p), self.truth.documents(self.p), self.theta
-        )
+        return self.cosines(self.truth.projections(self.p), self.truth.documents(self.p), self.theta)
 
     @cached_property
     def weight(self) -> float:
@@ -112,9 +98,7 @@ class Tolerance:
 
     def huge_queries(self, form: np.finfo) -> Mask:
         """The queries for which a sound computation of coordinates or cosines, in that format, may overflow."""
-        size = self.case.query_exponents + max(
-            0, log2(self.weight or 1) + (self.p - 1) * self.case.exponent
-        )
+        size = self.case.query_exponents + max(0, log2(self.weight or 1) + (self.p - 1) * self.case.exponent)
         return (np.maximum(size, self.p * self._log_top) > self._room(form)) | self.huge_matrix
 
     @cached_property

@@ -23,15 +23,7 @@ T = TypeVar("T")
 
 MAX_ENTRIES, MAX_VALUE = 4096, 1e6  # of an ordinary case, and of the contract's default limits
 DEAR = 50_000  # cells of a user's own matrix, from which fits are spared
-ACCIDENTS = (
-    LookupError,
-    OverflowError,
-    ZeroDivisionError,
-    TypeError,
-    AttributeError,
-    NameError,
-    RecursionError,
-)
+ACCIDENTS = (LookupError, OverflowError, ZeroDivisionError, TypeError, AttributeError, NameError, RecursionError)
 
 
 class OutOfRange(Unsupported):
@@ -61,9 +53,7 @@ class Trial:
     def fit(self, matrix: Any = None) -> Any:
         """A fresh model of the case's matrix, or of the one given."""
         queries = [self.case.source.queries] if self.remote else []
-        return called(
-            self.subject.fit, self.handed() if matrix is None else matrix, self.case.k, *queries
-        )
+        return called(self.subject.fit, self.handed() if matrix is None else matrix, self.case.k, *queries)
 
     def read(self, model: Any) -> Answer:
         with watchdog.timed():
@@ -71,11 +61,7 @@ class Trial:
 
     def varied(self, matrix: Array, queries: Array) -> "Trial":
         """A trial in which the subject is handed a matrix with the same spectrum, up to a power of two."""
-        return Trial(
-            self.subject,
-            weighted(self.subject, self.case.source.varied(matrix, queries)),
-            self.truth,
-        )
+        return Trial(self.subject, weighted(self.subject, self.case.source.varied(matrix, queries)), self.truth)
 
     @property
     def dear(self) -> bool:
@@ -88,9 +74,7 @@ class Trial:
         columns = np.argsort(-np.count_nonzero(case.matrix, axis=0), kind="stable")[:12]
         rows = np.argsort(-np.count_nonzero(case.matrix[:, columns], axis=1), kind="stable")[:16]
         matrix = case.matrix[np.ix_(rows, columns)]
-        small = replace(
-            case.varied(matrix, matrix.T[:4].copy()), k=min(case.k, max(1, min(matrix.shape) // 3))
-        )
+        small = replace(case.varied(matrix, matrix.T[:4].copy()), k=min(case.k, max(1, min(matrix.shape) // 3)))
         return trial_for(self.subject, small, solve(small, compare=False, quick=True)[0])
 
     @cached_property
@@ -124,18 +108,12 @@ class Trial:
 
     def inexcusable(self) -> list[tuple[Array | None, str]]:
         """The refusals that are faults, each with its query if it has one."""
-        refusals = (
-            [(None, self.outcome)] if isinstance(self.outcome, Refusal) else self.answer.refusals
-        )
+        refusals = [(None, self.outcome)] if isinstance(self.outcome, Refusal) else self.answer.refusals
         case = self.case
         if not (refusals and self.ordinary):
             return []
         # A subject may have a limit on size, but it must not run into one by accident.
-        faults = [
-            (i, why)
-            for i, why in refusals
-            if case.cells <= MAX_ENTRIES or isinstance(why.__cause__, ACCIDENTS)
-        ]
+        faults = [(i, why) for i, why in refusals if case.cells <= MAX_ENTRIES or isinstance(why.__cause__, ACCIDENTS)]
         asked = [(None if i is None else case.queries[i], str(why)) for i, why in faults]
         return [(query, why) for query, why in asked if query is None or everyday(query)]
 
@@ -154,9 +132,7 @@ class Trial:
     def pairs(self) -> list[Factors]:
         """U and V as far as they are offered: once with V from `vt`, and once with V from `documents`."""
         stored = [(self.answer.vt, 0.0), (self.answer.documents, self.tolerance.p)]
-        return [self._pair(vt, power) for vt, power in stored if vt is not None] or [
-            self._pair(None, 0)
-        ]
+        return [self._pair(vt, power) for vt, power in stored if vt is not None] or [self._pair(None, 0)]
 
     def _pair(self, vt: Array | None, power: float) -> Factors:
         answer, t, a = self.answer, self.tolerance, self.case.scaled
@@ -169,13 +145,7 @@ class Trial:
             for name, stored, p in (("U", answer.u, 0), ("V", None if vt is None else vt.T, power))
             if stored is not None
         ]
-        return Factors(
-            Plain(a.T if answer.u is None else a),
-            s,
-            found[0],
-            found[1] if found[1:] else None,
-            t.model,
-        )
+        return Factors(Plain(a.T if answer.u is None else a), s, found[0], found[1] if found[1:] else None, t.model)
 
     @cached_property
     def within_rank(self) -> "Trial | None":
@@ -186,20 +156,11 @@ class Trial:
             return None
         error = truth.error + truth.s[r]
         kept = replace(
-            truth,
-            gap=truth.s[r - 1],
-            u=truth.u[:, :r],
-            vt=truth.vt[:r],
-            parts=truth.parts[:, :r],
-            error=error,
+            truth, gap=truth.s[r - 1], u=truth.u[:, :r], vt=truth.vt[:r], parts=truth.parts[:, :r], error=error
         )
         inner = Trial(self.subject, replace(self.case, k=r), kept)
-        asked = answer.projections and Replies(
-            answer.projections.rows[:, :r], answer.projections.answered
-        )
-        inner.outcome = Answer(
-            answer.scaling, None if answer.u is None else answer.u[:, :r], projections=asked
-        )
+        asked = answer.projections and Replies(answer.projections.rows[:, :r], answer.projections.answered)
+        inner.outcome = Answer(answer.scaling, None if answer.u is None else answer.u[:, :r], projections=asked)
         return inner
 
     @cached_property
@@ -217,16 +178,8 @@ class Trial:
         other = Trial(replace(self.subject, scaling=1, raw_query=False), self.case, self.truth)
         answer, t = self.answer, self.tolerance
         weights = (self.truth.s[: self.case.k] if answer.s is None else answer.s) ** (1 - t.p)
-        projections = answer.projections and Replies(
-            answer.projections.rows * weights, answer.projections.answered
-        )
-        own = (
-            self.case.scaled_queries @ answer.u
-            if answer.u is not None
-            else projections.rows
-            if projections
-            else None
-        )
+        projections = answer.projections and Replies(answer.projections.rows * weights, answer.projections.answered)
+        own = self.case.scaled_queries @ answer.u if answer.u is not None else projections.rows if projections else None
         share = lengths(self.truth.parts if own is None else own, 1) / t.query_lengths
         clear = share > 2 * (t.own_theta if own is not None else np.inf if t.accuracy else t.theta)
         given = answer.similarities
@@ -236,10 +189,7 @@ class Trial:
             documents=None if answer.documents is None else answer.documents * weights[:, None],
             projections=projections,
             similarities=given and Replies(given.rows / share[:, None], given.answered & clear),
-            hits=answer.hits
-            and [
-                replace(h, scores=h.scores / share[h.query]) for h in answer.hits if clear[h.query]
-            ],
+            hits=answer.hits and [replace(h, scores=h.scores / share[h.query]) for h in answer.hits if clear[h.query]],
         )
         return other
 

@@ -65,9 +65,7 @@ def memory_limit(more: int) -> Iterator[None]:
     if more and before[0] == resource.RLIM_INFINITY:
         import psutil
 
-        resource.setrlimit(
-            resource.RLIMIT_DATA, (psutil.Process().memory_info().vms + more, before[1])
-        )
+        resource.setrlimit(resource.RLIMIT_DATA, (psutil.Process().memory_info().vms + more, before[1]))
     try:
         yield
     finally:

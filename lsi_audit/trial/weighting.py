@@ -25,9 +25,7 @@ def word(term: int) -> str:
 
 
 def text(column: Array) -> str:
-    return "".join(
-        f"{word(term)} " * int(column[term]) for term in np.flatnonzero(column).tolist()
-    ).rstrip()
+    return "".join(f"{word(term)} " * int(column[term]) for term in np.flatnonzero(column).tolist()).rstrip()
 
 
 def in_form(subject: Subject, matrix: Any) -> Any:
@@ -37,11 +35,7 @@ def in_form(subject: Subject, matrix: Any) -> Any:
 
         return csr_array(matrix)
     dense = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-    return (
-        [text(column) for column in np.ascontiguousarray(dense.T)]
-        if subject.input == "texts"
-        else dense
-    )
+    return [text(column) for column in np.ascontiguousarray(dense.T)] if subject.input == "texts" else dense
 
 
 def weighting(subject: Subject) -> Weighting:
@@ -55,13 +49,9 @@ def weighted(subject: Subject, case: Case) -> Case:
     if not subject.weights:
         return case
     if not (case.dense and _are_counts(case.matrix, subject)):
-        raise Unsupported(
-            "the subject takes counts, and these are not, or are too many to write out"
-        )
+        raise Unsupported("the subject takes counts, and these are not, or are too many to write out")
     weigh = weighting(subject)
-    source = replace(
-        case, queries=case.queries[[_are_counts(query, subject) for query in case.queries]], nudge=0
-    )
+    source = replace(case, queries=case.queries[[_are_counts(query, subject) for query in case.queries]], nudge=0)
     matrix, queries = weigh(case.matrix, case.matrix), weigh(case.matrix, source.queries.T).T
     known = ~np.isnan(queries).any(axis=1)
     # From texts a subject knows only the words that it has seen.
@@ -69,12 +59,7 @@ def weighted(subject: Subject, case: Case) -> Case:
     if not known.any() or case.k > terms.sum():
         raise Unsupported("the case has fewer words than components, or no query of counts")
     source = replace(source, queries=source.queries[known])
-    return replace(
-        case.varied(matrix[terms], queries[known][:, terms]),
-        handed_as=source,
-        origin=case.origin,
-        nudge=0,
-    )
+    return replace(case.varied(matrix[terms], queries[known][:, terms]), handed_as=source, origin=case.origin, nudge=0)
 
 
 def _are_counts(array: Array, subject: Subject) -> bool:
@@ -100,9 +85,7 @@ def _own(function: Callable[..., Any]) -> Weighting:
         except Exception as error:
             raise UsageError(f"the weighting function failed: {describe(error)}") from None
         if found.shape != columns.shape:
-            raise UsageError(
-                f"the weighting function gave the shape {found.shape} for counts of {columns.shape}"
-            )
+            raise UsageError(f"the weighting function gave the shape {found.shape} for counts of {columns.shape}")
         if columns is corpus and not np.isfinite(found).all():
             raise Unsupported("the weighting is not finite here")
         return found
@@ -113,6 +96,4 @@ def _own(function: Callable[..., Any]) -> Weighting:
 def _looked_up(weights: Any, corpus: Array, columns: Array) -> Array:
     weights = np.asarray(weights.toarray() if hasattr(weights, "toarray") else weights, dtype=float)
     place = {column.tobytes(): j for j, column in enumerate(corpus.T)}
-    return np.column_stack([weights, np.full(len(weights), np.nan)])[
-        :, [place.get(c.tobytes(), -1) for c in columns.T]
-    ]
+    return np.column_stack([weights, np.full(len(weights), np.nan)])[:, [place.get(c.tobytes(), -1) for c in columns.T]]
