@@ -34,7 +34,7 @@ def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
         routes, claims = (list(subject.routes), {"input": subject.input, **settings.get("claims", {})})
     else:
         target = Target.of(subject, settings.get("claims", {}), settings.get("options", {}), isolated=True)
-        record = introduce([target], jobs=1, timeout=settings.get("timeout"))[0][0]
+        record = introduce([target], jobs=1, timeout=settings.get("timeout"))[0].record
         routes, claims = record.routes, record.claims
     families = families_for(claims) if settings.get("matrix") is None else [GIVEN]
     names = [f"{check}[{family}]" for family in families for check in selection.checks(routes, family)]

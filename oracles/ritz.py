@@ -1,10 +1,11 @@
 """What a claimed (U, s) proves about the singular values of a corpus, and a solver that supplies one."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import LinAlgError, eigh
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from oracles.corpus import Corpus
@@ -86,7 +87,12 @@ def arpack_space(corpus: Corpus, k: int, seed: int) -> Array:
 
 def gram_space(corpus: Corpus, k: int) -> Array:
     side = min(corpus.shape)
-    return _left(corpus, eigh(corpus.gram()[0], subset_by_index=(side - k, side - 1))[1])
+    gram = corpus.gram()[0]
+    with suppress(LinAlgError):
+        basis = eigh(gram, subset_by_index=(side - k, side - 1))[1]
+        if basis.shape[1] == k:  # where the range ends inside a tie, LAPACK's bisection may return fewer
+            return _left(corpus, basis)
+    return _left(corpus, eigh(gram, driver="evd")[1][:, -k:])
 
 
 def _left(corpus: Corpus, basis: Array) -> Array:

@@ -19,15 +19,15 @@ from lsi_audit.certification.rankings import Queries, some_documents
 from lsi_audit.certification.sources import Sources, sources
 from lsi_audit.core.case import shift
 from lsi_audit.core.errors import UsageError
-from lsi_audit.core.models import is_text
 from lsi_audit.core.progress import Progress
 from lsi_audit.core.subject import Precision, check_claims
 from lsi_audit.files.labels import Labelled
 from lsi_audit.files.matrices import as_queries, digests
 from lsi_audit.files.runs import read_run
+from lsi_audit.model.members import is_text
 from lsi_audit.records.certificate import Certificate, Drift, Verdict, Worst
 from lsi_audit.records.environment import command, environment, now
-from lsi_audit.reporting.certificate import check_directory, summary, write
+from lsi_audit.reporting.certificate import check_directory, summary, withdraw, write
 from oracles.corpus import Corpus
 
 __all__ = ["Certificate", "certify", "summary"]
@@ -59,6 +59,8 @@ def certify(
     pipeline of scikit-learn or gensim. Bad input raises `UsageError`.
     """
     started, passes, served = perf_counter(), count(), search is not None or results is not None
+    if out is not None:
+        withdraw(Path(out))
     _check(accuracy, overlap, top, precision, scaling, search, results, queries)
     if not (isinstance(seed, int | np.integer) and seed >= 0):
         raise UsageError(f"the seed must be a whole number from 0, not {seed}")
@@ -68,8 +70,8 @@ def certify(
         queries = np.asarray(matrix, dtype=object)[some_documents(len(matrix), seed)]
     given = sources(matrix, model, queries, progress)
     notes = list(given.corpus.notes)
-    index, labelled = as_index(given.model, given.corpus, precision, notes)
-    table = None if given.queries is None else as_queries(given.queries, labelled, notes)
+    index, labelled = as_index(given.held, given.corpus, precision, notes)
+    table = None if given.queries is None else as_queries(given.queries.table, labelled, notes)
     answers = read_run(Path(results), table, labelled, top) if results and table else None
 
     def on_pass() -> None:
@@ -83,7 +85,7 @@ def certify(
     if search:
         table = table or _sampled(seen, given)
         vectors = (row.toarray().ravel() for row in table.values.T.tocsr())
-        answers = serving.ask(search, given.asked or vectors, table.shape[1], top, progress)
+        answers = serving.ask(search, (given.queries and given.queries.items) or vectors, table.shape[1], top, progress)
     asked = Queries.of(table) if table else None if overlap is None else Queries.sampled(seen)
     service = None
     if asked and answers and not malformed(seen):

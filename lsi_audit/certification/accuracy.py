@@ -30,7 +30,8 @@ class Solution:
 def precise(seen: Inspection, ceiling: float) -> bool:
     """Whether its residuals put each value within that share of itself from a true one."""
     errors = seen.drift + np.abs(seen.alone.held - seen.s)
-    return bool((errors <= np.maximum(ceiling * seen.s, seen.floor)).all())
+    noise = np.where(seen.s <= seen.floor, seen.floor, seen.noise_in(seen.s))
+    return bool((errors <= np.maximum(ceiling * seen.s, noise)).all())
 
 
 def faithful(seen: Inspection) -> bool:
@@ -87,13 +88,15 @@ def largest(found: dict[str, Range]) -> Range:
     return max(low for low, _ in found.values()), max(high for _, high in found.values())
 
 
-def mismatch(seen: Inspection, name: str) -> float:
+def mismatch(seen: Inspection, name: str, excused: float = 0) -> float:
     """How far U and V are from fitting each other, by the better of Aᵀu = σv and Av = σu: a solver keeps one."""
     factors, found = seen.pairs[name], []
     assert factors.v
     known = np.isfinite(factors.v.lost + seen.s)
     for of, other in ((factors.v, factors.u), (factors.u, factors.v)):
-        columns = _relative(factors.misfits[of.name], seen.s, seen)
+        # A value of the index that is only noise stands for a true one of 0.
+        values = np.where(seen.s <= seen.floor, 0, seen.s)
+        columns = _relative((factors.misfits[of.name] - excused).clip(min=0), values, seen)
         found.append(max(np.where(known, columns, 0).max(), (other.defect * known * known[:, None]).max() / 2))
     return float(min(found))
 
@@ -105,6 +108,6 @@ def _skew(factors: Summed) -> float:
 
 
 def _relative(errors: Array, true: Array, seen: Inspection) -> Array:
-    """Rounding is relative to σ₁, so for a value that is only noise it is no error."""
-    excused = (errors <= seen.floor) & (true * CEILING < seen.floor)
-    return np.where(excused | (errors == 0), 0, errors / np.maximum(true, max(seen.floor, 1e-150)))
+    """Each error over its true value. Past the rank that is 0, so the floor stands in for it."""
+    noise = seen.noise_in(true)
+    return np.where(errors <= noise, 0, errors / np.maximum(true, noise).clip(min=1e-150))

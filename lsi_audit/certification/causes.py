@@ -10,6 +10,7 @@ from lsi_audit.certification.inspection import CEILING, Inspection
 from lsi_audit.certification.mixups import misplaced, other_matrix
 from lsi_audit.certification.vectors import Vectors
 from lsi_audit.core.case import Mask, shift
+from lsi_audit.core.errors import printable
 
 GROSS = 0.5  # a relative error that no solver's looseness explains
 NAMED = 1000  # damaged documents or terms
@@ -23,6 +24,8 @@ class Damage:
 
 def malformed(seen: Inspection) -> str | None:
     """A fault that leaves nothing else worth measuring."""
+    if seen.index.not_finite:
+        return f"{printable(seen.index.not_finite[0], 60)} holds NaN or infinity"
     s, defect = seen.s, np.abs(np.nan_to_num(seen.defect, nan=np.inf))
     if not seen.omega < GROSS:
         off = np.triu(defect, 1)
@@ -79,7 +82,7 @@ def _plain(cause: str | None) -> Damage | None:
 def _unpaired(seen: Inspection) -> Damage | None:
     for (name, factors), sides in zip(seen.pairs.items(), seen.sides, strict=False):
         assert factors.v
-        if mismatch(seen, name) > GROSS:
+        if mismatch(seen, name, seen.blur_floor) > GROSS:
             cause = f"{name} does not belong to U: neither Av = σu nor Aᵀu = σv holds"
             return _misplaced(seen, name, sides[0]) or Damage(cause)
         others = [factors.orthonormality(factors.u), *factors.residuals(0)]
@@ -92,9 +95,9 @@ def _unpaired(seen: Inspection) -> Damage | None:
 
 def _accuracy(seen: Inspection, truth: Solution | None) -> float:
     """Every solver keeps one side to its own rounding. The other is only as good as this."""
-    accuracy = np.max(seen.drift / seen.s, initial=0, where=seen.s > seen.floor)
+    accuracy = np.max(seen.drift / seen.s, initial=0, where=seen.s > seen.blur_floor)
     if truth:
-        accuracy = np.max(np.abs(seen.s / truth.s - 1), initial=0, where=truth.s > seen.floor)
+        accuracy = np.max(np.abs(seen.s / truth.s - 1), initial=0, where=truth.s > seen.blur_floor)
         if (seen.s <= seen.alone.held * (1 + seen.omega + CEILING)).all():
             # a sketch that missed a direction
             accuracy = np.maximum(accuracy, (errors(seen, truth)["what is left out"][0] / 2) ** 2)
@@ -153,11 +156,11 @@ def _missing(seen: Inspection, truth: Solution | None) -> str | None:
     by_rounding = seen.converged and excess > seen.rounding.delta + 2 * seen.drift.max()
     looseness = np.max(seen.drift * last / held, initial=0, where=held > 0)
     leaked = np.hypot(last, leak) - last
-    if by_rounding or excess > max(100 * looseness, CEILING * last, seen.floor, leaked):
+    if by_rounding or excess > max(100 * looseness, CEILING * last, seen.blur_floor, leaked):
         return f"component {np.count_nonzero(held > seen.missed.found * (1 - 1e-9)) + 1} is missing"
     if truth is None or value_errors(seen, truth)[0].max() < CEILING:
         return None
     sines = vector_errors(seen, truth)
     kept_later = np.append(np.minimum.accumulate(sines[::-1])[-2::-1] < 0.3, False)
-    lost = (sines > 0.95) & kept_later & (truth.s > 1.01 * truth.beyond + seen.floor)
+    lost = (sines > 0.95) & kept_later & (truth.s > 1.01 * truth.beyond + seen.blur_floor)
     return f"component {lost.argmax() + 1} is missing" if lost.any() else None

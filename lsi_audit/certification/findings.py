@@ -25,6 +25,7 @@ class Findings:
     vector_errors: list[float] = field(default_factory=list)
     rankings: Rankings | None = None
     past: History | None = None
+    doubtful: list[str] = field(default_factory=list)  # as `Index.doubtful`
     measured: bool = True  # False where the damage leaves nothing worth measuring
 
     @property
@@ -37,6 +38,11 @@ def decide(found: Findings) -> tuple[Verdict, str]:
     """The table of verdicts in docs/certify.md."""
     if found.damage:
         return "wrong", found.damage.cause
+    if found.doubtful:
+        return "undecided", (
+            f"its {found.doubtful[0]} has the shape of the documents' vectors, but does not look like them. "
+            "If that is what it holds, name it documents, and if not, leave it out"
+        )
     if found.converged and found.complete and found.precise and found.faithful:
         return "exact", "it is the truncated SVD of the corpus, to rounding"
     if found.converged and found.complete is None:
@@ -89,7 +95,9 @@ def measure(seen: Inspection, queries: Queries | None, most_error: float | None,
     complete = seen.complete if seen.converged else None
     if truth is None:
         bounded = accuracy.bounded_errors(seen, ceiling) if sound and not damage else []
-        return Findings(damage, seen.converged, complete, precise, faithful, {}, bounded, [], asked, past)
+        return Findings(
+            damage, seen.converged, complete, precise, faithful, {}, bounded, [], asked, past, seen.index.doubtful
+        )
 
     errors = accuracy.errors(seen, truth)
     tried = rankings(seen, truth, Queries.probes(seen), scaling, top) if sound and not faithful else None
@@ -108,4 +116,5 @@ def measure(seen: Inspection, queries: Queries | None, most_error: float | None,
         accuracy.vector_errors(seen, truth).tolist(),
         asked,
         past,
+        seen.index.doubtful,
     )

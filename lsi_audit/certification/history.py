@@ -46,7 +46,7 @@ def _fitted_on_the_first(seen: Inspection) -> History | None:
     if 0 < said < n and s @ s <= (seen.kept[:said] ** 2).sum() * (1 + seen.rounding.relative):
         return History(kind, said)
     lead = s[: 2 + len(s) // 10]
-    lead = lead[lead > seen.floor]
+    lead = lead[lead > seen.blur_floor]
     whole = seen.alone.inside[: len(lead), : len(lead)] / lead / lead[:, None]
     for energy, target in ((joined(seen.sums.first), s[0] ** 2), (seen.kept**2, s @ s)) if len(lead) else ():
         apart = np.abs(np.cumsum(energy) - target)

@@ -1,29 +1,36 @@
 """A fitted index from any source, as checked arrays that line up with the corpus, the largest value first."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from lsi_audit.certification.storage import Stored
-from lsi_audit.core.case import Array
+from lsi_audit.certification.storage import Stored, power
+from lsi_audit.core.case import Array, lengths
 from lsi_audit.core.errors import UsageError, printable
-from lsi_audit.core.models import METHODS, is_text, members
 from lsi_audit.core.subject import Precision
 from lsi_audit.files.corpora import resized
 from lsi_audit.files.disk import OnDisk
 from lsi_audit.files.labels import Axis, Labelled, listing, places
+from lsi_audit.model.members import by_role, likelier_side, role_of
 from oracles.corpus import Corpus
 
 TRANSPOSED = "the matrix seems transposed. Add or drop --rows documents, or in Python pass X.T"
 UNORDERED = "A long table gives its {} no order, and the index has no labels for them: they were taken in turn."
-# Members, in any case, and their roles
-SPELLINGS = {"u": "u", "s": "s", "vt": "vt", "vh": "vt", "v": "v", "documents": "documents"}
-TRAINED_ON = object()  # a key that no user's mapping has
-LIBRARY_FACTORS = ("components_", "singular_values_")
+RESEMBLES = 0.9  # the median cosine from which an array under another name is taken for the documents' vectors
+
+
+@dataclass(frozen=True, eq=False)
+class Held:
+    """What a model holds, as it holds it."""
+
+    kind: str  # its type, for messages
+    members: dict[str, Any]  # those with a role, by their own names
+    others: dict[str, Any]
+    trained_on: int = 0  # documents, if the model says
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,52 +43,105 @@ class Index:
     precision: Precision = "float64"
     trained_on: int = 0  # documents, if the model says
     unchecked: list[str] = field(default_factory=list)  # its other members
+    doubtful: list[str] = field(default_factory=list)  # those of them that have the shape of the documents' vectors
+    not_finite: list[str] = field(default_factory=list)  # the members that hold NaN or infinity
     digest: str = ""
 
 
-def as_index(model: Any, corpus: Labelled, precision: Precision | None, notes: list[str]) -> tuple[Index, Labelled]:
+def as_index(held: Held, corpus: Labelled, precision: Precision | None, notes: list[str]) -> tuple[Index, Labelled]:
     """The index, and the corpus, which is in shards, with any empty terms and documents that its file left out."""
-    given = members(model, _names(model))
-    roles = {name: SPELLINGS[name.lower()] for name in given if name.lower() in SPELLINGS}
-    if is_text(given.get("documents")):
-        del roles["documents"]
-    u_name, s_name = (next((name for name in roles if roles[name] == role), None) for role in "us")
-    if u_name is None or s_name is None:
-        raise UsageError(
-            f"a {type(model).__name__} is not an index, or is not fitted: "
-            "give (u, s), (u, s, vt), or a fitted TruncatedSVD or LsiModel"
-        )
-    if twice := [name for name in roles if roles[name] in "us" and name not in (u_name, s_name)]:
-        raise UsageError(f"the index holds both {twice[0]} and {twice[0].swapcase()}: keep one")
-    names = [u_name, s_name, *sorted(set(roles) - {u_name, s_name}, reverse=True)]
-    tables = {name: Labelled.of(given[name]) for name in names}
+    u_name, s_name = _factor_names(held)
+    vector_names = sorted((name for name in held.members if role_of(name) in ("vt", "documents")), reverse=True)
+    tables = {name: Labelled.of(held.members[name]) for name in (u_name, s_name, *vector_names)}
     formats = [str(getattr(table.values, "dtype", "")) for table in tables.values()]
-    u, s, *stored = (_numbers(name, table, whole=name in names[:2]) for name, table in tables.items())
+    if precision is None:
+        precision = "float32" if "float32" in formats and formats[0] != "float16" else "float64"
+    tables = {name: _numbers(name, table, whole=name not in vector_names) for name, table in tables.items()}
 
-    values = _values(s.without_header(u.shape[1] if u.values.ndim == 2 else 1).values)
-    k = len(values)
-    corpus, left = _terms(corpus, u, k, notes)
+    columns = tables[u_name].shape[1] if tables[u_name].values.ndim == 2 else 1
+    s = _values(tables[s_name].without_header(columns).values)
+    k = len(s)
+    corpus, u = _terms(corpus, tables[u_name], k, notes)
     documents = {}
-    for name, table in zip(names[2:], stored, strict=True):
-        corpus, documents[name] = _documents(corpus, table, k, name, notes)
-    if k > min(m := corpus.shape[0], n := corpus.shape[1]):
+    for name in vector_names:
+        corpus, documents[name] = _documents(corpus, tables[name], k, name, notes)
+    m, n = corpus.shape
+    if k > min(m, n):
         raise UsageError(f"the index has {k} components, but a {m} × {n} matrix has at most {min(m, n)}")
-    for name, v in documents.items():
-        if k == n == len(v) and roles[name] != "vt":
-            # square, so only the corpus can tell V from Vᵀ
-            documents[name] = max(v, v.T, key=partial(_likeness, Corpus(corpus.values).transposed_times(left)))
-    # svds gives them rising.
-    order = np.argsort(-values, kind="stable") if (np.diff(values) > 0).any() else None
+    for name, vectors in documents.items():
+        says_its_side = role_of(name) == "vt" and name.lower() != "v"
+        if k == n == len(vectors) and not says_its_side:
+            documents[name] = likelier_side(vectors, Corpus(corpus.values).transposed_times(u))
+
+    doubtful = []
+    for name, value in held.others.items():
+        if (vectors := _shaped_like_documents(name, value, corpus, u, s)) is None:
+            continue
+        if _resemble_projections(vectors, corpus, u, s):
+            documents = {name: vectors} | documents
+        else:
+            doubtful.append(printable(name, 60))
+
+    order = np.argsort(-s, kind="stable") if (np.diff(s) > 0).any() else None  # svds gives them rising
+    everything = held.members | held.others
+    arrays = {u_name: u, s_name: s} | documents
     index = Index(
-        np.ascontiguousarray(left) if order is None else left.take(order, axis=1),
-        values if order is None else values[order],
-        {name: Stored(v, order) for name, v in documents.items()},
-        precision or ("float32" if "float32" in formats and formats[0] != "float16" else "float64"),
-        model.get(TRAINED_ON, 0) if isinstance(model, Mapping) else 0,
-        [printable(name, 60) for name in given if name not in names],
-        digest(*(Labelled.of(value) for value in given.values() if not callable(value))),
+        u=np.ascontiguousarray(u) if order is None else u.take(order, axis=1),
+        s=s if order is None else s[order],
+        documents={name: Stored(vectors, order) for name, vectors in documents.items()},
+        precision=precision,
+        trained_on=held.trained_on,
+        unchecked=[printable(name, 60) for name in everything if name not in arrays and not name.startswith("_")],
+        doubtful=doubtful,
+        not_finite=[name for name, array in arrays.items() if not all(np.isfinite(x).all() for x in _blocks(array))],
+        digest=digest(*(Labelled.of(value) for value in everything.values() if not callable(value))),
     )
     return index, corpus
+
+
+def _factor_names(held: Held) -> tuple[str, str]:
+    names = by_role(held.members)
+    if not {"u", "s"} <= set(names):
+        raise UsageError(
+            f"a {held.kind} is not an index, or is not fitted: "
+            "give (u, s), (u, s, vt), or a fitted TruncatedSVD or LsiModel"
+        )
+    for name in held.members:
+        if role_of(name) in ("u", "s") and name not in names.values():
+            raise UsageError(f"the index holds both {name} and {name.swapcase()}: keep one")
+    return names["u"], names["s"]
+
+
+def _shaped_like_documents(name: str, value: Any, corpus: Labelled, u: Array, s: Array) -> Any:
+    """That member with a row for each document, if it is n × k or k × n and is no copy of U or Σ."""
+    n = corpus.shape[1]
+    k = len(s)
+    try:
+        table = Labelled.of(value)
+        if np.shape(table.values) not in ((n, k), (k, n)):
+            return None
+        if hasattr(table.values, "toarray"):
+            table = replace(table, values=table.values.toarray())
+        vectors = _documents(corpus, _numbers(name, table, whole=False), k, name, [])[1]
+    except ValueError:  # ragged, or not numbers
+        return None
+    for factor in (u, u.T, np.diag(s)):
+        if factor.shape == vectors.shape and np.array_equal(factor, vectors, equal_nan=True):
+            return None
+    return vectors
+
+
+def _resemble_projections(vectors: Any, corpus: Labelled, u: Array, s: Array) -> bool:
+    """Whether most point as the documents' projections do, in one of the usual scalings."""
+    numbers = np.unique(np.linspace(0, len(vectors) - 1, 200).astype(int))
+    stored = Stored(vectors).some(numbers)
+    projections = Corpus(corpus.values).documents(numbers) @ u
+    for scaling in (0, 0.5, 1):
+        right = projections * power(s / s.max(), scaling - 1)
+        cosines = np.vecdot(stored, right) / lengths(stored, 1) / lengths(right, 1)
+        if np.median(np.nan_to_num(cosines)) > RESEMBLES:
+            return True
+    return False
 
 
 def digest(*tables: Labelled) -> str:
@@ -104,15 +164,6 @@ def _blocks(array: Any) -> Iterator[Any]:
     return (array[start : start + step] for start in range(0, len(array), step))
 
 
-def _names(model: Any) -> list[str]:
-    """Of all that may be part of the index: ours in any spelling, and every other public array."""
-    if isinstance(model, Mapping):
-        return [name for name in model if isinstance(name, str)]
-    arrays = [name for name, value in getattr(model, "__dict__", {}).items() if hasattr(value, "shape")]
-    spelt = [name for name in dir(model) if name.lower() in SPELLINGS]
-    return [*SPELLINGS, *spelt, *METHODS, *(n for n in arrays if n[0] != "_" and n not in LIBRARY_FACTORS)]
-
-
 def _numbers(name: str, table: Labelled, whole: bool) -> Labelled:
     """As float64 if it is wanted whole, and else as it is."""
     try:
@@ -120,13 +171,11 @@ def _numbers(name: str, table: Labelled, whole: bool) -> Labelled:
         np.zeros(0, array.dtype).astype(np.float64, casting="same_kind")
     except (TypeError, ValueError) as error:
         raise UsageError(f"{name} must be an array of real numbers: {printable(error)}") from None
-    if not all(np.isfinite(block).all() for block in _blocks(array)):
-        raise UsageError(f"{name} holds NaN or infinity")
     return replace(table, values=np.asarray(array, np.float64) if whole else array)
 
 
 def _values(s: Array) -> Array:
-    if s.ndim == 2 and len(s) == s.shape[1] and not (s - np.diag(s.diagonal())).any():
+    if s.ndim == 2 and len(s) == s.shape[1] and not s[~np.eye(len(s), dtype=bool)].any():
         s = s.diagonal()
     if s.size != max(s.shape, default=1) or not s.size:
         raise UsageError(f"s must be a vector of singular values, but its shape is {s.shape}")
@@ -186,9 +235,3 @@ def _padded(corpus: Labelled, shape: tuple[int, int]) -> Labelled:
     if shape == corpus.shape:
         return corpus
     return replace(corpus, values=corpus.values.mapped(partial(resized, shape=shape, documents=corpus.shape[1]), shape))
-
-
-def _likeness(x: Array, y: Array) -> float:
-    """The sum of the cosines between their columns, which no scaling of the columns changes."""
-    x, y = (z / np.abs(z).max(axis=0) for z in (x, y))
-    return float(np.nansum((x * y).sum(axis=0) / np.linalg.norm(x, axis=0) / np.linalg.norm(y, axis=0)))

@@ -20,8 +20,8 @@ from lsi_audit.records.certificate import Bound, Missed
 from oracles.corpus import Corpus
 from oracles.krylov import ROUNDING
 from oracles.remainder import FAILURE, Remainder, cholesky_bound, lanczos_bound
-from oracles.ritz import PROVABLE_SIDE, Ritz, ritz
-from oracles.shards import joined
+from oracles.ritz import PROVABLE_SIDE, Ritz, ritz, triplets
+from oracles.shards import Shard, joined
 from oracles.verified import defect, gamma, size
 
 # δ is relative to σ₁, so in float32, or beside one huge entry, it can exceed σₖ. No index is called exact with
@@ -123,17 +123,50 @@ class Inspection:
         return self.alone.outside / np.maximum(self.alone.held, 1e-150)
 
     @cached_property
-    def floor(self) -> float:
-        """The size below which a value is only noise: none, unless U holds every document whole."""
-        noise, in_u = self.rounding.noise, self.blurs["u"]
+    def blur_floor(self) -> float:
+        """An error that rounding and storage explain, and that is no damage: none, unless U holds every document whole."""
+        noise = self.rounding.noise
         if self.alone.orthonormality(self.alone.u).margin > 1:
-            noise += 2 * self.rounding.top * in_u.of_unit(self.corpus.shape[0])
-        return noise if max(self.sums.unheld.values()) <= max(CEILING, noise / self.rounding.top) ** 2 else 0.0
+            noise += 2 * self.rounding.top * self.blurs["u"].of_unit(self.corpus.shape[0])
+        if max(self.sums.unheld.values()) > max(CEILING, noise / self.rounding.top) ** 2:
+            return 0.0
+        return noise
+
+    @cached_property
+    def floor(self) -> float:
+        """The size below which a value of the index is only noise. It never reaches one that the corpus really has."""
+        if not self.blur_floor:
+            return 0.0
+        # By interlacing, the corpus has values at least as large as those in the span of U.
+        spanned = triplets(self.corpus, np.linalg.qr(self.index.u)[0])[1]
+        least_real = spanned[spanned > self.rank_threshold].min(initial=np.inf)
+        return float(min(self.blur_floor, max(least_real / 2, self.rank_threshold)))
+
+    @cached_property
+    def rank_threshold(self) -> float:
+        """A true value up to this is past the rank: the rounding of the corpus's own entries could have made it."""
+        if self.index.precision == "float32":
+            beyond_float32, fractions = self.corpus.total(_count_entries, self.corpus.exponent)
+            if fractions and not beyond_float32:
+                return self.rounding.noise
+        return self.own.noise
+
+    def noise_in(self, values: Array) -> Array:
+        """For each of those values, an error that does not count.
+
+        Past the rank that is the floor. Just short of it, float64 cannot tell the true value itself to the ceiling.
+        """
+        if not self.floor:
+            return np.zeros_like(values)
+        unresolved = np.where(values * CEILING < self.own.noise, self.own.noise, 0)
+        return np.where(values <= self.rank_threshold, self.floor, unresolved)
 
     @cached_property
     def limit(self) -> float:
         """The most that an exact index leaves out."""
-        return self.s[-1] + min(self.rounding.delta, max(CEILING * self.s[-1], self.floor))
+        last = self.s[-1]
+        noise = self.floor if last <= self.floor else min(self.floor, self.own.noise)
+        return last + min(self.rounding.delta, max(CEILING * last, noise))
 
     @cached_property
     def missed(self) -> Missed:
@@ -155,7 +188,7 @@ class Inspection:
             proved = cholesky_bound(self.corpus, self.index.u, self.sums.image, self.omega, found.high)
             # A Gram matrix cannot resolve values below about √ε · σ₁. There Lanczos says more.
             if proved <= (found.high if found.low > limit else limit) * (1 + CEILING):
-                return Missed(found.low, proved, "shifted Cholesky", 0, found.steps)
+                return Missed(min(found.low, proved), proved, "shifted Cholesky", 0, found.steps)
         return Missed(found.low, found.high, "Lanczos", FAILURE, found.steps)
 
     @property
@@ -174,11 +207,11 @@ class Inspection:
         """For each member with documents, they and the terms. With none, the terms against V = AᵀU/σ."""
         u, s, (terms, documents) = self.index.u, self.s, self.corpus.lengths
         in_u, in_s, noise = self.blurs["u"], self.blurs["s"], self.rounding.noise
-        clear = s > max(self.own.noise, self.floor)
+        clear = s > max(self.own.noise, self.blur_floor)
         last = s[clear].min(initial=np.inf)
         of_s = in_s.relative + float(shift(in_s.absolute, -self.corpus.exponent)) / last
         of_u = in_u.of_unit(len(s))
-        stored_u = in_u.absolute * np.linalg.norm(s) + self.floor
+        stored_u = in_u.absolute * np.linalg.norm(s) + self.blur_floor
         if not self.pairs:  # AAᵀ magnifies an error in a late component by σ₁/σₖ
             right = np.divide(self.alone.aatu, s, out=u * s, where=clear)
             explained = 2 * (stored_u + terms * (2 * of_s + of_u * self.rounding.top / last))
@@ -191,7 +224,7 @@ class Inspection:
             if how.normalised:
                 step = in_v.absolute * (self.rounding.top / s[clear]) ** abs(how.scaling)
             share = 2 * (of_s + of_u + in_v.relative)
-            for_documents = 2 * (np.linalg.norm(step * s[clear]) + self.floor) + share * documents
+            for_documents = 2 * (np.linalg.norm(step * s[clear]) + self.blur_floor) + share * documents
             for_terms = 2 * stored_u + (share + 2 * np.linalg.norm(step)) * terms
             # Where V cannot be recovered from what was stored, its columns say nothing about the terms.
             scaled, lost = u * s, np.isinf(factors.v.lost)
@@ -224,19 +257,19 @@ class Inspection:
         return found
 
     def _quickly(self, enough: Callable[[Remainder], bool]) -> Remainder | None:
-        """The same chains in float32, if the gap at the cut is far wider than its rounding."""
-        slack = ROUNDING * float(np.finfo(np.float32).eps) * self.rounding.top / self.limit
+        """The same chains in float32, if the gap at the cut is far wider than its rounding, which is relative to σ₁."""
+        slack = ROUNDING * float(np.finfo(np.float32).eps) * self.rounding.top
 
         def widened(bounds: Remainder) -> Remainder:
-            return replace(bounds, low=bounds.low * (1 - slack), high=bounds.high * (1 + slack))
+            return replace(bounds, low=max(0.0, bounds.low - slack), high=bounds.high + slack)
 
         def done(bounds: Remainder) -> bool:
-            return bounds.low * (1 + 5 * slack) > self.limit or enough(widened(bounds))
+            return bounds.low + 5 * slack > self.limit or enough(widened(bounds))
 
-        if not slack < CEILING / 5:
+        if not slack < self.limit * CEILING / 5:
             return None
-        found = widened(lanczos_bound(self.corpus, self.index.u.astype(np.float32), done, self.seed))
-        return found if found.high <= self.limit and enough(found) else None
+        bounds = widened(lanczos_bound(self.corpus, self.index.u.astype(np.float32), done, self.seed))
+        return bounds if bounds.high <= self.limit and enough(bounds) else None
 
     def _rounding(self, top: float) -> Rounding:
         return Rounding(self.corpus.shape, np.finfo(self.index.precision), float(max(top, 0.5)), self.corpus.exponent)
@@ -255,3 +288,11 @@ class Inspection:
 def _bound(prefix: str, found: Measurement, unit: float, proved: float = np.inf) -> Bound:
     observed, allowed = (min(1e300, x / unit) for x in (found.observed, found.allowed))
     return Bound(prefix + found.what, observed, allowed, float(proved / unit) if proved < np.inf else None)
+
+
+def _count_entries(shard: Shard, exponent: int) -> tuple[int, int]:
+    """How many entries float32 cannot hold, and how many are not whole numbers."""
+    entries = shard.rows.data
+    return int(np.count_nonzero(entries != entries.astype(np.float32))), int(
+        np.count_nonzero(shift(entries, exponent) % 1)
+    )

@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from lsi_audit.certification.accuracy import Solution, errors, largest, precise, vector_errors
+from lsi_audit.certification.accuracy import Range, Solution, errors, largest, precise, vector_errors
 from lsi_audit.certification.index import Index
 from lsi_audit.certification.inspection import CEILING, Inspection
 from lsi_audit.core.case import Array, shift
@@ -20,6 +20,7 @@ NARROW = 1.05  # a bracket's upper end over its lower
 NEGLIGIBLE = 1e-10  # a width that needs no narrowing
 NEAR = 0.01  # an index's drift, relative to each value
 MAX_STEPS = 150
+RESOLVED = 1e-3  # of σ₁: the square of such a value keeps ten digits in a Gram matrix
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,8 @@ def solve(seen: Inspection, wanted: Wanted) -> Solution | None:
         if found := search.run(0 if dense else MAX_STEPS):
             return found
     if dense:
-        return _inspected(seen, gram_space(seen.corpus, min(k + 1, side)))
-    return _inspected(seen, np.linalg.qr(search.space.vectors(k + 1))[0])
+        return _inspected(seen, gram_space(seen.corpus, min(k + 1, side)), from_lapack=True)
+    return _inspected(seen, np.linalg.qr(search.space.vectors(k + 1))[0], from_lapack=False)
 
 
 @dataclass
@@ -131,12 +132,31 @@ class Search:
         return Solution(u, known.low[:-1], known.high[:-1], self._next(), self.space.excess(known))
 
 
-def _inspected(given: Inspection, guess: Array) -> Solution | None:
-    corpus, k = given.corpus, len(given.s)
+def _inspected(given: Inspection, guess: Array, from_lapack: bool) -> Solution | None:
+    """The truth in the span of `guess`, which has a column to spare, if it passes as an exact index."""
+    corpus = given.corpus
+    k = len(given.s)
     u, s = triplets(corpus, guess)
     own = Inspection(given.matrix, corpus, Index(u[:, :k].copy(), shift(s[:k], corpus.exponent)), given.seed + 1)
     if not (own.omega < 0.5 and own.converged and own.complete and precise(own, CEILING)):
         return None
-    beyond = max(np.append(s, 0)[k], own.missed.found)
-    excess = max(0.0, given.missed.found - beyond)
-    return Solution(own.index.u, own.s, own.s, beyond, (excess, excess))
+    least_next = float(np.append(s, 0)[k])
+    most_next = least_next
+    # A Gram matrix squares the values, so LAPACK finds σₖ₊₁'s vector only if its square is well above rounding.
+    if not (from_lapack and least_next > RESOLVED * s[0]):
+        least_next, most_next = _left_out(own)
+    least, most = _left_out(given)
+    excess = max(0.0, least - most_next), max(0.0, most - least_next)
+    return Solution(own.index.u, own.s, own.s, least_next, excess)
+
+
+def _left_out(seen: Inspection) -> Range:
+    """‖(I − P)A‖₂, so closely that its difference from σₖ₊₁ keeps its digits."""
+    width = max(NEGLIGIBLE * abs(seen.s[-1]), float(seen.own.format.eps) * seen.own.top)
+
+    def enough(bounds: Remainder) -> bool:
+        return bounds.high - bounds.low <= width
+
+    bounds = lanczos_bound(seen.corpus, seen.index.u, enough, seen.seed)
+    most = min(bounds.high, seen.missed.hidden)
+    return min(bounds.low, most), most

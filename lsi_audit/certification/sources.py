@@ -1,225 +1,135 @@
-"""Corpora and models as libraries hold them: texts and streams, pipelines, and gensim's chains of models."""
+"""What a caller gives `certify`, as a corpus in shards, the members of an index, and queries."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from lsi_audit.certification.index import TRAINED_ON, digest
-from lsi_audit.core.errors import UsageError, describe
-from lsi_audit.core.models import METHODS, is_text, members, steps_of
+from lsi_audit.certification.encoding import Encoded, Encoder, rows_of_bags, transformed
+from lsi_audit.certification.index import Held, digest
+from lsi_audit.core.errors import UsageError
 from lsi_audit.core.progress import Progress
 from lsi_audit.files.cluster import from_dask_array
-from lsi_audit.files.corpora import spilled
 from lsi_audit.files.disk import OnDisk, Spill
 from lsi_audit.files.labels import Axis, Labelled
 from lsi_audit.files.matrices import as_matrix
+from lsi_audit.model.chains import Chain, as_array
+from lsi_audit.model.members import by_role, members, other_members
 from oracles.shards import Local, Shard
-
-CHUNK = 5000  # documents of a stream
 
 
 @dataclass(frozen=True, eq=False)
 class Sources:
     corpus: Labelled  # in shards, weighted as the model weights it
     digest: str
-    model: Any
-    queries: Any  # a matrix, weighted alike
-    asked: list[Any] | None  # the queries as `search` takes them, if not as columns of that matrix
+    held: Held
+    queries: Encoded | None
     weighted: bool  # by a step of the model
 
 
 def sources(matrix: Any, model: Any, queries: Any, progress: Progress) -> Sources:
-    before, core, after, extra = _taken_apart(model)
-    terms = len(members(core, ["u"]).get("u", ())) if _is_fitted(core) else 0
-    corpus = _encoded(matrix, before, terms, "the matrix", progress)[0]
-    if _is_fitted(core):
-        names = getattr(core, "feature_names_in_", None)
-        model = members(core, ["u", "s", "vt", "documents", *METHODS])
-        model |= {TRAINED_ON: getattr(core, "docs_processed", 0)} | _served(core, after, corpus, bool(before or after))
-        model |= {} if names is None else {"u": Labelled(model["u"], Axis(list(names)))}
-        model |= extra
-    if isinstance(model, Mapping):
-        k = np.size(model.get("s", ())) or None
-        model = {name: _vectors(x, k) if _is_similarity(x) else x for name, x in model.items()}
-    asked = None
-    if isinstance(queries, Mapping):  # what the service is asked, and the vector that it stands for
-        queries, asked = (_from_array(_columns(queries), before, terms, "the queries")[0], list(queries))
-    elif queries is not None:
-        queries, asked = _encoded([queries] if isinstance(queries, str) else queries, before, terms, "the queries")
+    beside: Mapping[str, Any] = {}
+    if isinstance(model, Mapping) and "model" in model and "u" not in by_role(model):
+        beside = {name: value for name, value in model.items() if name != "model"}
+        model = model["model"]
+    library = Chain.of(model)
+    steps = library.before if library else []
+    terms = len(members(library.svd)["u"]) if library else 0
+
+    if hasattr(matrix, "to_delayed"):
+        matrix = from_dask_array(matrix, progress)
+    corpus = Encoder(steps, terms, "the matrix").encode(matrix, progress).table
+    held = _of_library(library, corpus) if library else Held(type(model).__name__, members(model), other_members(model))
+    held = _with_stored_vectors(
+        replace(held, members=held.members | members(beside), others=held.others | other_members(beside))
+    )
+    asked = None if queries is None else _queries(Encoder(steps, terms, "the queries"), queries)
+
     if hasattr(corpus.values, "total"):
-        digests = list(corpus.parts.values()) or sorted(corpus.values.total(_digest).items())
-        return Sources(corpus, digest(replace(corpus, values=digests)), model, queries, asked, bool(before))
+        parts = list(corpus.parts.values()) or sorted(corpus.values.total(_digest).items())
+        return Sources(corpus, digest(replace(corpus, values=parts)), held, asked, bool(steps))
     corpus = as_matrix(corpus, "the matrix", "csc")
-    return Sources(replace(corpus, values=Local.of(corpus.values)), digest(corpus), model, queries, asked, bool(before))
+    return Sources(replace(corpus, values=Local.of(corpus.values)), digest(corpus), held, asked, bool(steps))
 
 
-def _columns(queries: Mapping[Any, Any]) -> Labelled:
+def _queries(encoder: Encoder, queries: Any) -> Encoded:
+    if isinstance(queries, str | bytes):
+        return encoder.encode([queries])
+    if not isinstance(queries, Mapping) or sparse.issparse(queries):
+        return encoder.encode(queries)
+    # Each key is what the service is asked, and its value is the vector that this stands for.
     try:
-        return Labelled(np.column_stack([np.ravel(x) for x in queries.values()]), oriented=True)
+        vectors = np.column_stack([np.ravel(vector) for vector in queries.values()])
     except ValueError:
         raise UsageError("each of the queries must map to a vector with an entry for each term") from None
+    return Encoded(encoder.encode(Labelled(vectors, oriented=True)).table, list(queries))
 
 
-def _taken_apart(model: Any) -> tuple[list[Any], Any, list[Any], dict[str, Any]]:
-    """The steps before a library's SVD, it, the steps after it, and what else a mapping holds."""
-    if isinstance(model, Mapping) and "model" in model and not {"u", "U"} & set(model):
-        return *_taken_apart(model["model"])[:3], {name: x for name, x in model.items() if name != "model"}
-    steps = [inner for step in (model if isinstance(model, tuple | list) else [model]) for inner in steps_of(step)]
-    at = next((i for i, step in enumerate(steps) if _is_fitted(step)), None)
-    return ([], model, [], {}) if at is None else (steps[:at], steps[at], steps[at + 1 :], {})
+def _of_library(library: Chain, corpus: Labelled) -> Held:
+    """The vectors are those that follow the SVD, or else those that a pipeline gives. Other steps are not checked."""
+    svd = library.svd
+    found = members(svd)
+    if hasattr(svd, "feature_names_in_"):
+        found["u"] = Labelled(found["u"], Axis([str(name) for name in svd.feature_names_in_]))
+    unchecked = library.after
+    if unchecked and (hasattr(unchecked[-1], "shape") or _is_similarity(unchecked[-1])):
+        *unchecked, found["documents"] = unchecked
+    elif (library.before or library.after) and hasattr(svd, "transform"):
+        normalisers = [step for step in unchecked[:1] if getattr(step, "norm", None) == "l2"]
+        unchecked = unchecked[len(normalisers) :]
+        if (rows := _in_fitted_order(corpus, Labelled.of(found["u"]))) is not None:
+            found["documents"] = as_array(transformed([svd, *normalisers], rows, "the matrix"))
+    others = {type(step).__name__: repr for step in unchecked}
+    return Held(type(svd).__name__, found, others, getattr(svd, "docs_processed", 0))
 
 
-def _is_fitted(step: Any) -> bool:
-    return (hasattr(step, "singular_values_") or hasattr(step, "num_topics")) and "u" in members(step, ["u"])
+def _in_fitted_order(corpus: Labelled, u: Labelled) -> Any:
+    """The corpus with a row for each document and U's terms as its columns. None if it has other terms."""
+    if hasattr(corpus.values, "total") or np.shape(corpus.values)[:1] != u.shape[:1]:
+        return None
+    rows = as_matrix(corpus, "the matrix", "csc").values.T
+    if corpus.rows.labels is None or u.rows.labels is None or set(corpus.rows.labels) != set(u.rows.labels):
+        return rows
+    place = {label: i for i, label in enumerate(corpus.rows.labels)}
+    return rows[:, [place[label] for label in u.rows.labels]]
 
 
 def _is_similarity(value: Any) -> bool:
     return hasattr(value, "get_similarities") and hasattr(value, "num_best")
 
 
-def _served(core: Any, after: list[Any], corpus: Labelled, chained: bool) -> dict[str, Any]:
-    """The vectors that follow the SVD, or else those that a pipeline gives. Other steps are listed as unchecked."""
-    if after and (hasattr(after[-1], "shape") or _is_similarity(after[-1])):
-        return {type(step).__name__: repr for step in after[:-1]} | {"documents": after[-1]}
-    known = [step for step in after[:1] if getattr(step, "norm", None) == "l2"]
-    found: dict[str, Any] = {type(step).__name__: repr for step in after[len(known) :]}
-    if (
-        chained
-        and hasattr(core, "transform")
-        and corpus.shape[0] == core.components_.shape[1]
-        and hasattr(corpus.values, "T")
-    ):
-        found["documents"] = _through([core, *known], corpus.values.T, "the matrix")
-    return found
+def _with_stored_vectors(held: Held) -> Held:
+    """With the vectors of gensim's similarity indexes in their place."""
+    k = np.size(held.members.get("s", ())) or None
+
+    def opened(entries: dict[str, Any]) -> dict[str, Any]:
+        return {name: _vectors(value, k) if _is_similarity(value) else value for name, value in entries.items()}
+
+    return replace(held, members=opened(held.members), others=opened(held.others))
 
 
 def _vectors(similarity: Any, kept: int | None) -> Any:
     """Those of gensim's `MatrixSimilarity`, or of each shard of its `Similarity`. It pads them past the rank."""
 
     def dense(rows: Any) -> Any:
-        return np.ascontiguousarray((rows.toarray() if sparse.issparse(rows) else rows)[:, :kept])
+        if sparse.issparse(rows):
+            rows = rows.toarray()
+        return np.ascontiguousarray(rows[:, :kept])
+
+    def unsharded() -> Iterable[Any]:
+        for vector in similarity.fresh_docs:
+            yield vector.reshape(1, k) if hasattr(vector, "shape") else rows_of_bags([vector], k, "the index")
 
     if not hasattr(similarity, "shards"):
         return dense(similarity.index)
-    k, spill = similarity.num_features, Spill()
-    fresh = (x.reshape(1, k) if hasattr(x, "shape") else _rows([x], k, "the index") for x in similarity.fresh_docs)
-    parts = chain((shard.get_index().index for shard in similarity.shards), fresh)
+    k = similarity.num_features
+    spill = Spill()
+    parts = chain((shard.get_index().index for shard in similarity.shards), unsharded())
     start = spill.write(dense(part).astype(np.float32) for part in parts)
     return OnDisk(spill, start, (len(similarity), min(k, kept or k)), np.dtype(np.float32))
-
-
-def _encoded(
-    data: Any, steps: list[Any], terms: int, name: str, progress: Progress | None = None
-) -> tuple[Labelled, list[Any] | None]:
-    """Terms × documents after those steps, and the items as they were given. With `progress` a stream is not kept."""
-    if progress and hasattr(data, "to_delayed"):
-        data = from_dask_array(data, progress)
-    table = Labelled.of(data)
-    if hasattr(table.values, "total"):
-        if steps:
-            raise UsageError("a corpus in shards must be weighted already, so give the model without its first steps")
-        return table, None
-    if isinstance(table.values, str | bytes | Mapping) or not (
-        hasattr(table.values, "shape") or isinstance(table.values, Iterable)
-    ):
-        raise UsageError(f"{name} must be an array, texts or a gensim corpus, not a {type(table.values).__name__}")
-    if hasattr(table.values, "shape") and not is_text(table.values):
-        return _from_array(table, steps, terms, name)
-    items = iter(table.values)
-    head = _until_one_is_full(items)
-    first: Any = head[-1] if head else ()
-    if isinstance(first, str):
-        if not (steps and hasattr(steps[0], "transform")):
-            raise UsageError(
-                f"{name} holds texts, so the model must be a fitted Pipeline that starts with a vectoriser"
-            )
-        texts = [*head, *items]
-        return Labelled(_through(steps, texts, name).T, columns=table.rows, oriented=True), texts
-    if not (_is_full(first) and isinstance(first[0], tuple | list | str)):
-        return _from_array(Labelled([*head, *items]), steps, terms, name)
-    if progress is None:
-        given = [*head, *items]
-        return Labelled(_rows(map(_weigher(steps), given), terms, name).T, Axis(open=True), oriented=True), given
-    shards = spilled(_chunks(map(_weigher(steps), chain(head, items)), terms, progress))
-    return Labelled(shards, Axis(open=True)), None
-
-
-def _from_array(table: Labelled, steps: list[Any], terms: int, name: str) -> tuple[Labelled, list[Any] | None]:
-    """It has no need of a vectoriser or a dictionary. Other steps are applied."""
-    steps = [step for step in steps if not (hasattr(step, "build_analyzer") or hasattr(step, "doc2bow"))]
-    if not steps:
-        return table, None
-    table = as_matrix(
-        replace(table, values=np.reshape(table.values, (-1, 1))) if np.ndim(table.values) == 1 else table, name
-    )
-    rows = table.values.T.tocsr()
-    if hasattr(steps[0], "transform"):
-        weighted = _through(steps, rows, name + ", with a row for each term,")
-    elif rows.shape[1] != terms:
-        raise UsageError(f"{name} must have a row for each of the {terms:,} terms, or be a list of bags of words")
-    else:
-        bags = (list(zip(row.indices.tolist(), row.data.tolist(), strict=True)) for row in rows)
-        weighted = _rows(map(_weigher(steps), bags), terms, name)
-    same = weighted.shape == rows.shape
-    given = [row.toarray().ravel() for row in rows] if name == "the queries" else None
-    return replace(table, values=weighted.T, rows=table.rows if same else Axis(), oriented=True), given
-
-
-def _through(steps: list[Any], samples: Any, name: str) -> Any:
-    try:
-        return reduce(lambda x, step: step.transform(x), steps, samples)
-    except (ValueError, TypeError, AttributeError) as error:
-        raise UsageError(f"the pipeline cannot transform {name}: {describe(error)}") from None
-
-
-def _weigher(steps: list[Any]) -> Callable[[Any], Any]:
-    """For one of gensim's documents: words, or pairs of a term and its count."""
-
-    def apply(document: Any, step: Any) -> Any:
-        if hasattr(step, "doc2bow"):
-            return step.doc2bow(document) if document and isinstance(document[0], str) else document
-        return step[document] if document else document
-
-    return lambda document: reduce(apply, steps, list(document))
-
-
-def _chunks(bags: Iterator[Any], terms: int, progress: Progress) -> Iterator[Any]:
-    while chunk := list(islice(bags, CHUNK)):
-        progress("reading the corpus", 0)
-        yield _rows(chunk, terms, "the corpus")
-
-
-def _rows(bags: Iterable[Any], terms: int, name: str) -> Any:
-    """With no number of terms, as many as it uses."""
-    whole = list(bags)
-    try:
-        pairs = np.fromiter(chain.from_iterable(chain.from_iterable(whole)), np.float64).reshape(-1, 2)
-        where = (pairs[:, 0].astype(np.int32), np.repeat(np.arange(len(whole)), [len(bag) for bag in whole]))
-        matrix = sparse.coo_array((pairs[:, 1], where), shape=(terms or where[0].max(initial=0) + 1, len(whole)))
-    except (TypeError, ValueError):
-        raise UsageError(
-            f"each document of {name} must be pairs of one of the model's terms, by number, and a weight. "
-            "For lists of words, give the model as (dictionary, …, lsi)"
-        ) from None
-    return as_matrix(matrix, name, "csc").values.T
-
-
-def _until_one_is_full(items: Iterator[Any]) -> list[Any]:
-    head = []
-    for item in items:
-        head.append(item)
-        if not isinstance(item, list | tuple) or item:
-            break
-    return head
-
-
-def _is_full(item: Any) -> bool:
-    return isinstance(item, list | tuple) and len(item) > 0
 
 
 def _digest(shard: Shard) -> dict[int, str]:

@@ -11,7 +11,7 @@ from lsi_audit.checks.properties import agree
 from lsi_audit.core.case import Array
 from lsi_audit.core.errors import Malformed, Refusal, Unsupported
 from lsi_audit.core.measurement import holds, worst
-from lsi_audit.core.models import METHODS
+from lsi_audit.model.members import METHODS
 from lsi_audit.trial.answer import Answer, numbers
 from lsi_audit.trial.trial import Trial, offered
 

@@ -14,8 +14,8 @@ from lsi_audit.checks.properties import agree
 from lsi_audit.core.case import Array, Case, Step, lengths
 from lsi_audit.core.errors import Broken, Refusal, Unsupported
 from lsi_audit.core.measurement import Judgement, Measurement, holds, judge, worst
-from lsi_audit.core.models import method
 from lsi_audit.core.subject import Subject
+from lsi_audit.model.members import method
 from lsi_audit.trial.answer import Answer
 from lsi_audit.trial.history import History
 from lsi_audit.trial.trial import Trial, called, offered

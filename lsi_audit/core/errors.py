@@ -1,10 +1,20 @@
 """What can go wrong, by whose fault it is."""
 
+from traceback import walk_tb
+
 from lsi_audit.core.masking import mask
+
+# No code raises these on purpose, to turn input down.
+ACCIDENTS = (LookupError, OverflowError, ZeroDivisionError, TypeError, AttributeError, NameError, RecursionError)
+ARRAY_LIBRARIES = ("numpy", "pandas")
 
 
 class UsageError(ValueError):
     """Wrong usage or unreadable input: exit 2."""
+
+
+class AuditorError(Exception):
+    """A fault in lsi-audit itself: exit 3, and never a finding."""
 
 
 class Refusal(Exception):
@@ -29,9 +39,26 @@ def printable(text: object, limit: int = 400) -> str:
         line = mask(str(text))
     except Exception:  # a subject's own __str__
         line = "(its text could not be made)"
-    line = " ".join((line if len(line) <= limit else line[:limit] + "…").split())
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line)
+    return one_line(line, limit)
+
+
+def one_line(text: str, limit: int = 400) -> str:
+    """The same for a name or for words of our own, which hold no secret, though they may match one."""
+    if len(text) > limit:
+        text = text[:limit] + "…"
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in " ".join(text.split()))
 
 
 def describe(error: BaseException) -> str:
     return printable(f"{type(error).__name__}: {printable(error)}")
+
+
+def is_our_accident(error: BaseException) -> bool:
+    """Whether an adapter or a reader of ours tripped while it handled arrays, inside a call to a subject.
+
+    The first two frames are the guard and the line that makes the call. If there is no other, the subject is compiled
+    code, or does not take our arguments.
+    """
+    packages = [frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in walk_tb(error.__traceback__)]
+    callers = [package for package in packages[2:] if package not in ARRAY_LIBRARIES]
+    return isinstance(error, ACCIDENTS) and callers[-1:] == ["lsi_audit"]

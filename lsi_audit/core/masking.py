@@ -1,57 +1,62 @@
-"""Secrets in a subject's options or command. Each is masked there, and wherever its text turns up again."""
+"""Only what is known to be harmless is written of a command or an option. Anything else may be a secret.
 
+What is hidden where it was given is also masked wherever its text turns up again, as in a subject's error.
+"""
+
+import os
 import re
 import shlex
-from collections.abc import Sequence
+import shutil
 from typing import Any
 
 MASK = "***"
-SHORTEST = 4  # characters: a shorter secret is masked where it was given, but not looked for in other text
-NAME = re.compile(
-    r"(token|key|pass(word|wd|phrase)|secret|credential|(?<![a-z])(auth|authorization|pass|pwd?|cookie|sig))s?(?![a-z])"
-    r"(?<!max.tokens)(?<!num.tokens)"
-)
-INSIDE = re.compile(
-    r"(?<=://)(?P<credentials>[^/\s]+|[^/\s:]+:\S+)(?=@)"
-    r"|(?P<prefixed>\b(?:sk-|ghp_|github_pat_|glpat-|hf_|xox[a-z]-|AKIA|eyJ)[\w.-]{12,})"
-    r"|\b(?:Bearer|Basic) (?P<scheme>\S+)"
-)
-ASSIGNED = re.compile(r"""([\w.-]+)["']?(?: ?= ?+|: ?+)["']?+(?!//|Bearer |Basic )""")
+SHORTEST = 4  # characters: a shorter value is hidden where it was given, but not looked for in other text
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?", re.ASCII)
+FLAG = re.compile(r"-[A-Za-z]|--[a-z]+(?:[-_][a-z]+|[A-Z][a-z]+)*\d{0,2}|--?")
+SEPARATORS = re.compile(r"""[\s:/@=&?,;"']+""")  # between the parts of a URL, a header or a connection string
 
-_known: set[str] = set()
+_hidden: set[str] = set()
 
 
 def mask(text: str) -> str:
-    for secret in sorted(_known, key=len, reverse=True):
+    for secret in sorted(_hidden, key=len, reverse=True):
         text = text.replace(secret, MASK)
     return text
 
 
-def masked_value(name: str, value: Any) -> Any:
+def masked_value(value: Any) -> Any:
     """An option's value, which may be nested."""
-    if _secret_name(name) and value is not None and not isinstance(value, bool):
-        return _hide(value)
-    if isinstance(value, dict):
-        return {key: masked_value(str(key), item) for key, item in value.items()}
+    if value is None or isinstance(value, int | float):
+        return value
     if isinstance(value, list | tuple):
-        words = all(isinstance(item, str) for item in value)
-        return masked_words(value) if words else [masked_value(name, item) for item in value]
-    return _masked_text(value) if isinstance(value, str) else value
+        return [masked_value(item) for item in value]
+    if isinstance(value, dict):
+        return {str(key): masked_value(item) for key, item in value.items()}
+    text = str(value)
+    return text if NUMBER.fullmatch(text) or os.path.exists(text) else _hide(text)
 
 
-def masked_words(words: Sequence[str]) -> list[str]:
-    """A command's words: `--token X`, `--token=X`, `TOKEN=X`, a header, or a URL's credentials."""
-    found = []
-    for before, word in zip(["", *words], words, strict=False):
-        flagged = re.fullmatch(r"[\w-]+", before) and _secret_name(before) and not word.startswith("--")
-        login = before in ("-u", "--user") and ":" in word and _hide(word.partition(":")[2])
-        found.append(_hide(word) if flagged or login else _masked_text(word))
-    return found
+def is_harmless(word: str) -> bool:
+    """Whether that word of a command is a number, a flag, a path that exists or a program."""
+    return bool(NUMBER.fullmatch(word) or FLAG.fullmatch(word) or os.path.exists(word) or shutil.which(word))
+
+
+def masked_word(word: str) -> str:
+    if is_harmless(word):
+        return word
+    flag, equals, value = word.partition("=")
+    if equals and FLAG.fullmatch(flag):
+        return f"{flag}={masked_value(value)}"
+    if FLAG.fullmatch(word[:2]):  # as in -pSECRET
+        _hide(word[2:])
+    return _hide(word)
 
 
 def masked_name(name: str) -> str:
+    """A subject's name, which for a program is its command."""
     words = program_words(name)
-    return name if (masked := masked_words(words)) == words else "cmd:" + shlex.join(masked)
+    masked = [masked_word(word) for word in words]
+    return name if masked == words else "cmd:" + shlex.join(masked)
 
 
 def program_words(name: str) -> list[str]:
@@ -63,30 +68,19 @@ def program_words(name: str) -> list[str]:
         return name.removeprefix("cmd:").split()
 
 
-def _masked_text(text: str) -> str:
-    def inside(match: re.Match[str]) -> str:
-        secret = match[match.lastgroup or 0]
-        _hide(secret.partition(":")[2])  # the password by itself
-        return match[0].replace(secret, _hide(secret))
-
-    text = INSIDE.sub(inside, text)
-    for match in reversed(list(ASSIGNED.finditer(text))):
-        if _secret_name(match[1]):
-            # A word that is one assignment ends with its value. Inside a URL or a script, a value ends sooner.
-            rest = text[match.end() :]
-            value = rest if re.fullmatch(r"-*", text[: match.start()]) else re.split(r"""[\s&"']""", rest)[0]
-            text = text[: match.end()] + _hide(value) + rest[len(value) :]
-    return text
+def could_be(masked: str, word: str) -> bool:
+    """Whether masking all or some of that word gives the masked one."""
+    return bool(re.fullmatch(".*".join(map(re.escape, masked.split(MASK))), word, re.DOTALL))
 
 
-def _secret_name(name: str) -> bool:
-    return bool(NAME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()))
+def forget() -> None:
+    """Before another audit in the same process, whose subject knows none of these."""
+    _hidden.clear()
 
 
-def _hide(value: Any) -> str:
-    if isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            _hide(item)
-    elif len(text := str(value)) >= SHORTEST:
-        _known.update((text, repr(text)[1:-1]))
+def _hide(text: str) -> str:
+    """A program may quote only a part of what it was given, such as the password in a URL."""
+    for part in (text, *SEPARATORS.split(text)):
+        if len(part) >= SHORTEST and MASK not in part:
+            _hidden.update((part, repr(part)[1:-1]))
     return MASK

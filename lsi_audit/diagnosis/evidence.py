@@ -8,7 +8,7 @@ import numpy as np
 
 from lsi_audit.cases.truth import Truth
 from lsi_audit.core.case import Array, Case, shift
-from lsi_audit.core.errors import printable
+from lsi_audit.core.errors import one_line, printable
 from lsi_audit.core.measurement import Measurement
 from lsi_audit.records.report import Failure, Plot
 
@@ -36,7 +36,7 @@ def failure(
     return Failure(
         cause=cause,
         advice=advice,
-        what=printable(measurement.what),
+        what=one_line(measurement.what),
         observed=observed,
         allowed=allowed,
         margin=measurement.margin,

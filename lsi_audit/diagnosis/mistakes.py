@@ -12,8 +12,8 @@ from lsi_audit.checks.cosines import true_cosines
 from lsi_audit.checks.factors import converged
 from lsi_audit.core.case import Array, cosines, lengths, shift
 from lsi_audit.core.errors import Broken, Malformed, Refusal, Unsupported
-from lsi_audit.core.models import members
 from lsi_audit.diagnosis.queries import NO_IDF, REFITTED, Diagnosis, misweighted, refitted, stale
+from lsi_audit.model.members import members
 from lsi_audit.trial.trial import Trial, called, offered
 
 SCALE = "it depends on scale"
@@ -147,7 +147,7 @@ def _noise(trial: Trial, _: Check) -> Diagnosis | None:
 
 
 def _too_few(trial: Trial, _: Check) -> Diagnosis | None:
-    values = called(members, trial.model, ["s"]).get("s")
+    values = called(members, trial.model).get("s")
     if values is not None and np.ndim(values) == 1 and 0 < len(values) < trial.case.k:
         return ("weak components dropped", "It returns fewer than k components, though the rank allows k. Keep all k.")
     return None

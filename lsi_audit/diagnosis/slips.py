@@ -15,8 +15,8 @@ from lsi_audit.checks.cosines import undefined
 from lsi_audit.core.case import Case, shift
 from lsi_audit.core.digits import blur
 from lsi_audit.core.errors import Broken, Malformed, Refusal, Unsupported
-from lsi_audit.core.models import members
 from lsi_audit.diagnosis.queries import Diagnosis
+from lsi_audit.model.members import members
 from lsi_audit.trial.trial import Trial, offered, trial_for
 
 Members = dict[str, Any]

@@ -1,4 +1,4 @@
-"""The cells of a table, row by row: from delimited text, a workbook or Parquet."""
+"""The cells of a table, row by row: from delimited text or a workbook."""
 
 import csv
 import re
@@ -23,6 +23,8 @@ TOTAL = re.compile(r"(grand )?(totals?|sums?|all):?", re.IGNORECASE)
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 # Not numbers, yet not labels either: a missing value, a spreadsheet's error, or a number in fancy dress.
 DAMAGED = re.compile(r"|NA|N/A|NaN|nan|NULL|-?[Ii]nf(inity)?|#N/A|#[A-Z/0]+[!?]|[-+−($€'=\s]*\d[\d\s.,'’%)eE+-]*")
+NOT_FINITE = {cell: float(cell) for cell in ("nan", "-nan", "inf", "-inf", "infinity", "-infinity")}
+NOT_FINITE["na"] = float("nan")  # as R writes it
 
 
 def is_word(cell: str) -> bool:
@@ -101,29 +103,19 @@ def workbook_rows(path: Path) -> Iterator[Row]:
 
     with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):  # about styles
         book = load_workbook(stream, read_only=True, data_only=True)
+        for sheet in book:
+            sheet.reset_dimensions()  # the size that a sheet declares may be stale, and would cut it short
         filled = [sheet for sheet in book if any(map(any, islice(sheet.values, 100)))] or book.worksheets[:1]
         if len(filled) > 1:
             raise ValueError(f"it has {len(filled)} sheets with data: save the one that you mean by itself")
-        cells = 0
+        rows = []
+        width = 0
         for number, values in enumerate(filled[0].values, 1):
-            cells += len(values)
-            check_table(number, cells)
-            yield number, _as_text(values)
-
-
-def parquet_rows(path: Path) -> Iterator[Row]:
-    """As pandas would write the frame to CSV, without an index that only counts."""
-    import pandas as pd
-    from pyarrow.parquet import read_metadata
-
-    size = read_metadata(path)
-    check_table(size.num_rows, size.num_rows * size.num_columns)
-    frame = pd.read_parquet(path)
-    indexed = not isinstance(frame.index, pd.RangeIndex)
-    corner = frame.index.names if frame.index.nlevels > 1 else [""] * indexed
-    yield 1, _as_text([*corner, *frame.columns])
-    frame = frame.reset_index(drop=not indexed, allow_duplicates=True)
-    yield from enumerate(map(_as_text, frame.itertuples(index=False, name=None)), 2)
+            width = max(width, len(values))
+            check_table(number, number * width)
+            rows.append(_as_text(values))
+    # A row ends at its last cell.
+    return ((number, cells + [""] * (width - len(cells))) for number, cells in enumerate(rows, 1))
 
 
 def _as_text(values: Any) -> list[str]:
@@ -133,8 +125,9 @@ def _as_text(values: Any) -> list[str]:
 class Numbers:
     """Turns cells into floats, a block at a time, and notes the decimal marks that it meets."""
 
-    def __init__(self, separator: str) -> None:
+    def __init__(self, separator: str, finite: bool = True) -> None:
         self.separator = separator
+        self.finite = finite  # else NaN and infinity are read, for the caller to judge
         self.example: dict[str, str] = {}  # by mark
         # The marks that were seen where they cannot be grouping digits
         self.plain: set[str] = set()
@@ -142,6 +135,10 @@ class Numbers:
     def read(self, rows: list[Row], offset: int) -> Array:
         """`offset` cells stand before these in each line."""
         distinct = set(chain.from_iterable(cells for _, cells in rows))
+        special = (
+            {} if self.finite else {cell: NOT_FINITE[cell.lower()] for cell in distinct if cell.lower() in NOT_FINITE}
+        )
+        distinct -= special.keys()
         if bad := {cell for cell in distinct if not NUMBER.fullmatch(cell)}:
             number, cells = next(row for row in rows if bad.intersection(row[1]))
             column = next(i for i, cell in enumerate(cells) if cell in bad)
@@ -152,7 +149,7 @@ class Numbers:
                 self.example.setdefault(mark, min(marked))
                 if not all(map(GROUPED.fullmatch, marked)):
                     self.plain.add(mark)
-        value = {cell: float(cell.replace(",", ".")) for cell in distinct}
+        value = special | {cell: float(cell.replace(",", ".")) for cell in distinct}
         return np.array([list(map(value.__getitem__, cells)) for _, cells in rows])
 
     def check_marks(self) -> None:

@@ -16,10 +16,21 @@ from lsi_audit.core.progress import Progress
 from lsi_audit.files.disk import OnDisk, Spill
 from lsi_audit.files.labels import Axis, Labelled, listing
 from lsi_audit.files.market import Market
-from lsi_audit.files.matrices import FORMATS, MARKET, as_matrix, read_matrix, reading, sha256, suffix_of
+from lsi_audit.files.matrices import (
+    FORMATS,
+    MARKET,
+    as_matrix,
+    as_read,
+    read_array,
+    read_matrix,
+    reading,
+    sha256,
+    suffix_of,
+)
 from oracles import shards
 from oracles.shards import Local, Shard
 
+MOVE = "Move it out of the folder if it is not part of the corpus"
 STREAMED = 10_000_000  # entries, from which a Matrix Market file is not read whole
 
 
@@ -74,7 +85,7 @@ def check_terms(first: Facts, other: Facts) -> None:
     if first.shape[0] != other.shape[0] and not (short.terms.open and short.terms.labels is None):
         raise UsageError(
             f"{other.name} has {other.shape[0]:,} terms, but {first.name} has {first.shape[0]:,}. "
-            "Each shard needs all the terms; is --rows right?"
+            "Each shard needs all the terms: is one of them no shard, or is --rows wrong?"
         )
     if first.terms.labels != other.terms.labels:
         raise UsageError(f"{other.name} and {first.name} must name the same terms, in the same order")
@@ -120,7 +131,22 @@ def shard_of(table: Labelled, name: str, digest: str = "") -> tuple[Facts, Any]:
 
 
 def _read_shard(path: Path, name: str, rows: str, labels: str | None) -> tuple[Facts, Any]:
-    return shard_of(read_matrix(path, rows, labels, "csc"), printable(name), sha256(path))
+    try:
+        table = read_array(path, labels)
+    except UsageError as error:
+        raise UsageError(f"{printable(name)} is no shard, or a damaged one: {error}. {MOVE}") from None
+    if table.values.ndim != 2:
+        raise UsageError(f"{printable(name)} is no shard: it holds a vector, not terms × documents. {MOVE}")
+    return shard_of(as_read(table, path, rows, labels, "csc"), printable(name), sha256(path))
+
+
+def _check_names(files: list[Path]) -> None:
+    """Among numbered files, one without a number was put there for another reason, as idf.npy or queries.npz is."""
+    unnumbered = [path for path in files if not re.search("[0-9]", path.name.partition(".")[0])]
+    if unnumbered and len(files) - len(unnumbered) >= 2:
+        raise UsageError(
+            f"{printable(unnumbered[0])} is no shard, by its name: the others are numbered. {MOVE}, or give it a number"
+        )
 
 
 def _files(folder: Path) -> tuple[list[Path], tuple[str, ...]]:
@@ -134,6 +160,7 @@ def _files(folder: Path) -> tuple[list[Path], tuple[str, ...]]:
     files = [path for path in seen if suffix_of(path) in FORMATS and not path.is_dir()]
     if not files:
         raise UsageError(f"{folder} holds no shards: their names must end in one of {', '.join(FORMATS)}")
+    _check_names(files)
     others = sorted(path.name for path in set(seen) - set(files))
     return files, (f"These are not matrices, and were not read as shards: {listing(others)}.",) * bool(others)
 

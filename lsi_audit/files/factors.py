@@ -25,6 +25,6 @@ def read_factors(paths: Sequence[Path], labels: Callable[[Path], str | None]) ->
 
 
 def _dense(path: Path, labels: str | None) -> Labelled:
-    table = replace(read_array(path, None if labels == "long" else labels, lazy=True), path=path)
+    table = replace(read_array(path, None if labels == "long" else labels, factor=True), path=path)
     with reading(path):
         return replace(table, values=table.values.toarray()) if hasattr(table.values, "toarray") else table

@@ -55,7 +55,7 @@ class Labelled:
         if not (hasattr(value, "axes") and hasattr(value, "to_numpy")):
             return cls(value)
         axes = [Axis([str(label) for label in axis]) for axis in value.axes]
-        return cls(value.to_numpy(), axes[0], axes[1] if axes[1:] else Axis())
+        return cls(_entries(value), axes[0], axes[1] if axes[1:] else Axis())
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -94,3 +94,26 @@ def places(given: Axis, count: int, wanted: Axis, size: int, what: str) -> np.nd
 def listing(labels: Sequence[str]) -> str:
     more = f" and {len(labels) - 5:,} more" if len(labels) > 5 else ""
     return ", ".join(f"“{printable(label, 60)}”" for label in labels[:5]) + more
+
+
+def _entries(frame: Any) -> Any:
+    """Those of a pandas frame or series. Sparse columns stay sparse, and nullable numbers become floats."""
+    dtypes = list(frame.dtypes) if frame.ndim == 2 else [frame.dtype]
+    fills = np.array([getattr(dtype, "fill_value", 1) for dtype in dtypes], dtype=object)
+    # In pandas 3.0, `DataFrame.sparse.from_spmatrix` gives NaN as the fill value of what were zeros.
+    if frame.ndim == 2 and dtypes and ((fills == 0) | (fills != fills)).all():
+        return _sparse_entries(frame)
+    if all(isinstance(dtype, np.dtype) for dtype in dtypes) or any(dtype.kind not in "biuf" for dtype in dtypes):
+        return frame.to_numpy()
+    single = all(getattr(dtype, "numpy_dtype", dtype) == np.float32 for dtype in dtypes)
+    return frame.to_numpy(np.float32 if single else np.float64, na_value=np.nan)
+
+
+def _sparse_entries(frame: Any) -> Any:
+    from scipy import sparse
+
+    columns = [column.array for _, column in frame.items()]
+    values = np.concatenate([column.sp_values for column in columns])
+    rows = np.concatenate([column.sp_index.to_int_index().indices for column in columns])
+    starts = np.cumsum([0, *(column.npoints for column in columns)])
+    return sparse.csc_array((values, rows, starts), shape=frame.shape)

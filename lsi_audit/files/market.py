@@ -93,6 +93,8 @@ def read_market(path: Path) -> Labelled:
 def _parsed(block: str, columns: list[tuple[str, str]], before: int) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):  # about a block with no entries
+            # NumPy before 2.3 only warns when it cuts an index such as 1.7 to an integer.
+            warnings.simplefilter("error", DeprecationWarning)
             return np.loadtxt(block.split("\n"), dtype=columns, comments="%", ndmin=1)
     except ValueError as error:
         cause = str(error).partition("; use `usecols`")[0] + f" (counting from entry {before + 1:,})" * bool(before)

@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from lsi_audit.core.errors import UsageError, printable
-from lsi_audit.files.cells import Delimited, parquet_rows, workbook_rows
+from lsi_audit.files.cells import Delimited, workbook_rows
 from lsi_audit.files.labels import Labelled, listing, places
 from lsi_audit.files.limits import check_shape
 from lsi_audit.files.market import read_market
 from lsi_audit.files.numpy_files import read_npy, read_npz
+from lsi_audit.files.parquet import read_parquet
 from lsi_audit.files.tables import read_table
 from lsi_audit.files.text import COMPRESSED
 
@@ -31,21 +32,24 @@ def suffix_of(path: Path) -> str:
     return inner if suffix in COMPRESSED and inner in MARKET + TABLES else suffix
 
 
-def read_array(path: Path, labels: str | None = None, lazy: bool = False) -> Labelled:
-    """The array in a file, as it is stored. The format goes by the name."""
+def read_array(path: Path, labels: str | None = None, factor: bool = False) -> Labelled:
+    """The array in a file, as it is stored. The format goes by the name.
+
+    A `factor` of an index stays on disk if it is large, and may hold NaN, which is a fault of the index.
+    """
     suffix = suffix_of(path)
     with reading(path):
         path.stat()
         if suffix in MARKET:
             return read_market(path)
         if suffix in TABLES:
-            return read_table(Delimited(path), labels)
+            return read_table(Delimited(path), labels, finite=not factor)
         if suffix == ".xlsx":
-            return read_table(workbook_rows(path), labels)
+            return read_table(workbook_rows(path), labels, finite=not factor)
         if suffix == ".parquet":
-            return read_table(parquet_rows(path), labels, header=True)
+            return read_parquet(path, labels)
         if suffix == ".npy":
-            return Labelled(read_npy(path, lazy))
+            return Labelled(read_npy(path, lazy=factor))
         if suffix == ".npz":
             arrays = read_npz(path)
             if len(arrays) != 1:
@@ -58,8 +62,17 @@ def read_array(path: Path, labels: str | None = None, lazy: bool = False) -> Lab
 
 def read_matrix(path: Path, rows: str = "terms", labels: str | None = None, form: str = "csr") -> Labelled:
     """Terms × documents, or terms × queries. A single vector is one column."""
-    options = ("--rows", rows) * (rows != "terms") + ("--labels", f"{path}={labels}") * bool(labels)
-    table = replace(read_array(path, labels), path=path, options=options)
+    return as_read(read_array(path, labels), path, rows, labels, form)
+
+
+def as_read(table: Labelled, path: Path, rows: str, labels: str | None, form: str) -> Labelled:
+    """A file's array as a matrix with a row for each term, which knows how it was read."""
+    options: tuple[str, ...] = ()
+    if rows != "terms":
+        options += ("--rows", rows)
+    if labels:
+        options += ("--labels", f"{path}={labels}")
+    table = replace(table, path=path, options=options)
     if table.values.ndim == 1:
         table = replace(table, values=table.values[:, None])
     elif rows == "documents" and not table.oriented:

@@ -1,7 +1,9 @@
 """What a service answered, as a TREC run: a line `query Q0 document rank score tag` for each hit."""
 
-from itertools import chain
+from itertools import chain, pairwise
+from math import isnan
 from pathlib import Path
+from typing import NamedTuple
 from unicodedata import normalize
 
 from lsi_audit.core.errors import printable
@@ -11,9 +13,16 @@ from lsi_audit.files.matrices import reading
 from lsi_audit.files.text import blocks
 
 
+class Hit(NamedTuple):
+    document: int
+    rank: int
+    score: float
+    line: int
+
+
 def read_run(path: Path, queries: Labelled, corpus: Labelled, top: int) -> list[list[int]]:
-    """For each query, the documents' numbers by rank. Equal ranks go by falling score."""
-    hits: list[list[tuple[float, float, int]]] = [[] for _ in range(queries.shape[1])]
+    """For each query, the documents' numbers by falling score, as trec_eval reads them. The rank breaks a tie."""
+    hits: list[list[Hit]] = [[] for _ in range(queries.shape[1])]
     with reading(path):
         asked, found = _Ids("query", queries), _Ids("document", corpus)
         for number, line in enumerate(chain.from_iterable(block.split("\n") for block in blocks(path)), 1):
@@ -26,14 +35,40 @@ def read_run(path: Path, queries: Labelled, corpus: Labelled, top: int) -> list[
                 if len(fields) != 6:
                     raise ValueError(f"it has {len(fields)} fields, not the 6 of `query Q0 document rank score tag`")
                 query, _, document, rank, score, _ = fields
-                hits[asked[query]].append((int(rank), -float(score), found[document]))
+                hits[asked[query]].append(Hit(found[document], _rank(rank), _score(score), number))
             except ValueError as error:
                 raise ValueError(f"line {number:,}: {error}") from None
         if not any(hits):
             raise ValueError("it holds no hits")
         if (depth := max(map(len, hits))) < min(top, corpus.shape[1] // 2):
             raise ValueError(f"it holds at most {depth} hits for a query, so pass --top {depth}")
-    return [[document for *_, document in sorted(some, key=lambda hit: hit[:2])] for some in hits]
+        return [_in_order(some) for some in hits]
+
+
+def _rank(cell: str) -> int:
+    """pandas writes ranks as 1.0, 2.0 and so on."""
+    rank = float(cell)
+    if not rank.is_integer():
+        raise ValueError(f"its rank {cell} is not a whole number")
+    return int(rank)
+
+
+def _score(cell: str) -> float:
+    score = float(cell)
+    if isnan(score):
+        raise ValueError("its score is NaN, so it has no place in the order")
+    return score
+
+
+def _in_order(hits: list[Hit]) -> list[int]:
+    ordered = sorted(hits, key=lambda hit: (-hit.score, hit.rank))
+    for better, worse in pairwise(ordered):
+        if better.rank > worse.rank:
+            raise ValueError(
+                f"its scores and ranks contradict each other: line {better.line:,} has a higher score than "
+                f"line {worse.line:,}, but a later rank. If the scores are distances, negate them"
+            )
+    return [hit.document for hit in ordered]
 
 
 class _Ids:

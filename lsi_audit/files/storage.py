@@ -1,6 +1,7 @@
 """Versioned JSON records, written whole or not at all."""
 
 import os
+import shutil
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -52,7 +53,10 @@ def write(files: dict[Path, str]) -> None:
     try:
         for path, draft in drafts.items():
             draft.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_text(files[path], encoding="utf-8")
+            with draft.open("w", encoding="utf-8") as stream:
+                if path.exists():
+                    shutil.copymode(path, draft)
+                stream.write(files[path])
         for path, draft in drafts.items():
             draft.replace(path.resolve())
     except OSError as error:
@@ -69,5 +73,22 @@ def check_ours(directory: Path, names: list[str], mark: str) -> None:
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise UsageError(f"cannot write to {directory}: {nearest} is not a writable directory")
     for path in (directory / name for name in names):
-        if path.exists() and not (path.is_file() and mark.encode() in path.read_bytes()[:400]):
+        if path.exists() and not _is_ours(path, mark):
             raise UsageError(f"{path} was not written by lsi-audit and would be replaced: choose another --out")
+
+
+def withdraw(directory: Path, names: list[str], mark: str) -> None:
+    """Remove an earlier run's files, so that a run which ends early cannot leave them standing as its own."""
+    for path in (directory / name for name in names):
+        try:
+            if _is_ours(path, mark):
+                path.unlink()
+        except OSError as error:
+            raise UsageError(f"cannot replace {path}: {error.strerror}") from None
+
+
+def _is_ours(path: Path, mark: str) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return mark.encode() in stream.read(400)

@@ -9,7 +9,7 @@ import numpy as np
 from lsi_audit.core.case import Array
 from lsi_audit.files.cells import NUMBER, TOTAL, Delimited, Numbers, Row, is_word
 from lsi_audit.files.labels import Axis, Labelled
-from lsi_audit.files.long_tables import DOCUMENT, TERM, WIDEST, read_long
+from lsi_audit.files.long_tables import DOCUMENT, TERM, WIDEST, Ids, is_long, read_long
 
 ID = re.compile(r"(.*[_. ]|doc|document|term|word|article|pm)?(id|no|num)|unnamed: 0|index", re.IGNORECASE)
 CORNER = re.compile(rf"{TERM}|{DOCUMENT}|{ID.pattern}|name|label|row|year|.*[/\\].*", re.IGNORECASE)
@@ -17,14 +17,14 @@ ASK = "say which it has with --labels none, rows, columns or both"
 BLOCK = 100_000  # cells
 
 
-def read_table(source: Iterable[Row], labels: str | None = None, header: bool = False) -> Labelled:
-    """`labels` says which labels the table has. By default they are recognised. Some formats have a `header`."""
-    numbers = Numbers(source.separator if isinstance(source, Delimited) else ",")
+def read_table(source: Iterable[Row], labels: str | None = None, finite: bool = True) -> Labelled:
+    """`labels` says which labels the table has. By default they are recognised. If `finite`, a NaN is refused."""
+    numbers = Numbers(source.separator if isinstance(source, Delimited) else ",", finite)
     rows: Iterator[Row] = (row for row in source if any(row[1]))
     head = list(islice(rows, 100))
     if not head:
         raise ValueError("it holds no numbers")
-    quoted = header or (isinstance(source, Delimited) and source.quoted)
+    quoted = isinstance(source, Delimited) and source.quoted
     if _lacks_corner(head, quoted or labels == "both"):
         head[0][1].insert(0, "")
     width = max(max(i for i, cell in enumerate(cells, 1) if cell) for _, cells in head)
@@ -41,8 +41,10 @@ def read_table(source: Iterable[Row], labels: str | None = None, header: bool = 
         side += [(number, cells[:1]) for number, cells in block]
         blocks.append(numbers.read([(number, cells[1:]) for number, cells in block], 1))
     array, names = np.vstack(blocks), [cells[0] for _, cells in side]
-    labels = labels if labels and labels != "long" else _labels(top, names, array, quoted)
-    header, named = header or labels in ("columns", "both"), labels in ("rows", "both")
+    stated = labels not in (None, "long")
+    if not stated:
+        labels = recognised_labels(top, names, array, quoted)
+    header, named = labels in ("columns", "both"), labels in ("rows", "both")
     if width == named or (header and not side):
         raise ValueError("it holds no numbers")
     line = None if header else numbers.read([(first[0], top[named:])], named)
@@ -58,9 +60,28 @@ def read_table(source: Iterable[Row], labels: str | None = None, header: bool = 
         Axis(top[named:] if header else None),
         doubtful_zero=top == ["0"] and not header,
     )
+    if labels == "none" and not stated:
+        _check_not_triples(array)
+    check_extras(table)
+    return table
+
+
+def check_extras(table: Labelled) -> None:
     _check_extras(table, "column")
     _check_extras(table.transposed(), "row")
-    return table
+
+
+def _check_not_triples(array: Array) -> None:
+    """`np.savetxt(path, (rows, columns, counts))` writes a long table on its side."""
+    if len(array) == 3 and array.shape[1] > WIDEST:
+        terms, documents = (Ids.of(list(map(str, row))) for row in array[:2].tolist())
+        try:
+            is_long(terms, documents, array[2] == 0, None, three_columns=True)
+        except ValueError:
+            raise ValueError(
+                "its three lines may be terms, documents and counts: if so write them as columns and pass "
+                "--labels long, and if not pass --labels none"
+            ) from None
 
 
 def _lacks_corner(head: list[Row], named: bool) -> bool:
@@ -82,7 +103,7 @@ def _of_width(rows: Iterable[Row], written: int, width: int) -> Iterator[Row]:
         yield number, cells[:width]
 
 
-def _labels(top: list[str], side: list[str], rest: Array, quoted: bool) -> str:
+def recognised_labels(top: list[str], side: list[str], rest: Array, quoted: bool) -> str:
     """`top` is the first line, `side` the first column below it, and `rest` all the other cells."""
     if not top[0] and side:
         distinct = len(top) > 2 and len(set(top)) == len(top) and len(set(side)) == len(side)

@@ -44,11 +44,12 @@ class Standing(Struct, frozen=True, forbid_unknown_fields=True):
     unsteady: list[str] | UnsetType = UNSET  # the erratic families in which two calls differed
     found: list[str] | UnsetType = UNSET  # what exploring found: keys of Baseline.cases
     fickle: bool | UnsetType = UNSET  # whether its refusals come and go
+    reach: dict[str, int] | UnsetType = UNSET  # the largest size answered on the ladder, by what that counts
 
 
 class Baseline(Struct, frozen=True, forbid_unknown_fields=True):
     format: Literal["lsi-audit-baseline"] = "lsi-audit-baseline"
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2, 3] = 3
     subjects: dict[str, Standing] = {}
     cases: dict[str, SavedCase] = {}
 

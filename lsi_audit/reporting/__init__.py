@@ -22,6 +22,10 @@ def check_directory(directory: Path, baseline: str | Path | None = None) -> None
         raise UsageError(f"the report would replace the baseline {baseline}: choose another name")
 
 
+def withdraw(directory: Path) -> None:
+    storage.withdraw(directory, FILES, MARK)
+
+
 def write(report: Report, directory: Path) -> None:
     """Cases from earlier runs stay, so that their replay commands keep working."""
     check_directory(directory)

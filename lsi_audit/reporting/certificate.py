@@ -1,7 +1,6 @@
 """A certificate in words, and as files. Each format is drawn from the record alone."""
 
-from collections.abc import Callable
-from math import ceil, floor, log10
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from pathlib import Path
 
 from lsi_audit.files import storage
@@ -18,8 +17,17 @@ def check_directory(directory: Path) -> None:
     storage.check_ours(directory, FILES, MARK)
 
 
+def withdraw(directory: Path) -> None:
+    storage.withdraw(directory, FILES, MARK)
+
+
 def write(certificate: Certificate, directory: Path) -> None:
-    context = {"certificate": certificate, "lines": lines(certificate, 0), "overlaps": overlaps(certificate)}
+    context = {
+        "certificate": certificate,
+        "lines": lines(certificate, 0),
+        "overlaps": overlaps(certificate),
+        "at_most": at_most,
+    }
     files = {directory / name: render(name, **context) for name in FILES[1:]}
     storage.write(files | {directory / FILES[0]: storage.dumps(certificate)})
 
@@ -43,7 +51,7 @@ def lines(c: Certificate, shown: int = SHOWN) -> list[str]:
         found += [f"The damaged {kind}s are {', '.join(names[:10])}{more}."] * (len(names) > 1)
     if c.drift and c.error is not None:
         kept = f", and keeps {c.rankings.overlap.mean:.1%} of its hits" if c.rankings and c.rankings.overlap else ""
-        found.append(f"Drift: against a refit on all the documents, it has an error of {c.error:.2g}{kept}.")
+        found.append(f"Drift: against a refit on all the documents, it has an error of {at_most(c.error)}{kept}.")
     return found + _errors(c) + _rankings(c, shown) + _evidence(c) + c.notes
 
 
@@ -51,18 +59,20 @@ def _errors(c: Certificate) -> list[str]:
     if c.error is None:
         return []
     if not c.vector_errors:
-        return [f"The relative error of each of the first {len(c.value_errors)} values is at most {c.error:.2g}."]
+        return [f"The relative error of each of the first {len(c.value_errors)} values is at most {at_most(c.error)}."]
     worst = c.value_errors.index(max(c.value_errors)) + 1
-    first, *others = (f"{error:.2g} in {name}" for name, error in (c.errors or {"a singular value": c.error}).items())
+    first, *others = (
+        f"{at_most(error)} in {name}" for name, error in (c.errors or {"a singular value": c.error}).items()
+    )
     listed = ", ".join([f"{first} (component {worst})", *others])
     found = [f"The relative errors are {listed}."]
     if c.least_error is not None and c.least_error < c.error * (1 - 1e-4):
-        bracket = f"between {_rounded(c.least_error, floor, 3)} and {_rounded(c.error, ceil, 3)}"
+        bracket = f"between {at_least(c.least_error, 3)} and {at_most(c.error, 3)}"
         found = [f"The relative error is {bracket}: at most {listed}."]
     if c.verdict == "approximate" and c.accuracy:
         found.append(f"That is {'within' if c.error <= c.accuracy else 'outside'} the accuracy of {c.accuracy:g}.")
     elif c.verdict == "approximate" and c.least_overlap is None:
-        found.append(f"To accept it, pass --accuracy {_rounded(c.error, ceil, 2)} or more, or an --overlap.")
+        found.append(f"To accept it, pass --accuracy {at_most(c.error)} or more, or an --overlap.")
     return found
 
 
@@ -91,13 +101,13 @@ def _rankings(c: Certificate, shown: int) -> list[str]:
 def _overlap(what: str, overlap: Overlap | None, outcome: str | None, least: float | None, shown: int) -> list[str]:
     if overlap is None:
         return []
-    mean = "1" if overlap.mean == 1 else _rounded(overlap.mean, floor, 3)
+    mean = at_least(round(overlap.mean, 12), 3)  # a mean of tenths is off in its last bits
     gate = (
         f" That is {'enough for' if outcome == 'pass' else 'short of'} --overlap {least:g}."
         if outcome and least
         else ""
     )
-    return [f"The overlap {what} {overlap.top} is {mean} on average, and {overlap.worst:.2g} at worst.{gate}"] + [
+    return [f"The overlap {what} {overlap.top} is {mean} on average, and {at_least(overlap.worst)} at worst.{gate}"] + [
         f"  Query {x.query} gains {', '.join(x.gained[:10]) or 'nothing'} and loses {', '.join(x.lost[:10])}."
         for x in overlap.changed[:shown]
     ]
@@ -109,10 +119,11 @@ def _evidence(c: Certificate) -> list[str]:
         how = "proved by a shifted Cholesky test"
         if c.missed.method == "Lanczos":
             how = f"by {c.missed.steps} Lanczos steps, wrong with probability at most {c.missed.failure_probability:g}"
-        ratio = f" = {c.missed.hidden / c.smallest_value:.6g} σₖ" if c.smallest_value else ""
+        ratio = f" = {at_most(c.missed.hidden / c.smallest_value, 6)} σₖ" if c.smallest_value else ""
         found.append(
-            f"The index leaves out a direction of size {c.missed.found:.6g}, and σₖ is {c.smallest_value:.6g}. "
-            f"Nothing above {c.missed.hidden:.6g}{ratio} can hide: {how}."
+            f"The index leaves out a direction of size {at_least(c.missed.found, 6)}, "
+            f"and σₖ is {c.smallest_value:.6g}. "
+            f"Nothing above {at_most(c.missed.hidden, 6)}{ratio} can hide: {how}."
         )
     if c.worst:
         worst_vectors = ", and ".join(f"{w.kind} {w.name} by {w.error:.2g}" for w in c.worst)
@@ -123,16 +134,26 @@ def _evidence(c: Certificate) -> list[str]:
     return found + [f"It took {c.passes} passes over the corpus."] * bool(c.passes)
 
 
-def _rounded(x: float, towards: Callable[[float], int], digits: int) -> str:
-    """To that many digits, on the safe side."""
-    unit = 10.0 ** (floor(log10(x)) + 1 - digits) if 0 < x < 1e300 else 1
-    return f"{towards(round(x / unit, 9)) * unit:.{digits}g}"
+def at_most(bound: float, digits: int = 2) -> str:
+    """An upper bound, rounded up so that it stays one."""
+    return _rounded(bound, ROUND_CEILING, digits)
+
+
+def at_least(bound: float, digits: int = 2) -> str:
+    """A lower bound, rounded down."""
+    return _rounded(bound, ROUND_FLOOR, digits)
+
+
+def _rounded(number: float, rounding: str, digits: int) -> str:
+    # From its shortest decimal form, so that 0.9 stays 0.9.
+    rounded = Context(digits, rounding).create_decimal(repr(float(number)))
+    return f"{float(rounded):.{digits}g}"
 
 
 def summary(certificate: Certificate) -> str:
     table = [f"  {'relative to σ₁, in ' + certificate.precision:34}{'observed':>10}{'if exact':>10}{'proved ≤':>10}"]
     for bound in certificate.bounds:
-        proved = "" if bound.proved is None else f"{bound.proved:.1e}"
+        proved = "" if bound.proved is None else at_most(bound.proved)
         table.append(
             f"{'✓' if bound.holds else '✗'} {bound.name:34}{bound.observed:10.1e}{bound.allowed:10.1e}{proved:>10}"
         )

@@ -18,6 +18,7 @@ from lsi_audit.cases.given import given_case
 from lsi_audit.cases.recipes import PROFILES
 from lsi_audit.checks import checks_for
 from lsi_audit.checks.declaration import ORACLE
+from lsi_audit.core import masking
 from lsi_audit.core.case import Case
 from lsi_audit.core.errors import UsageError
 from lsi_audit.core.progress import Progress
@@ -35,6 +36,7 @@ from lsi_audit.run.processes import Lane, Workers
 from lsi_audit.run.results import conclusion
 from lsi_audit.run.runner import Runner
 from lsi_audit.run.selection import Selection, agreement, families_for, family_records
+from lsi_audit.subjects.catalogue import BUILT_IN
 from lsi_audit.subjects.loading import Target
 
 FAIL_ON = {"wrong": 0, "imprecise": 1, "any": 2}  # the mildest severity that is red
@@ -70,6 +72,9 @@ def audit(
     The cases are tried up to `repeat` times, until something fails.
     Wrong usage raises `UsageError`.
     """
+    if out is not None:
+        reporting.withdraw(Path(out))
+    masking.forget()
     jobs = min(cpu_count(), 8) if jobs is None else jobs
     selection = Selection.of(only, skip)
     if profile not in PROFILES:
@@ -105,9 +110,12 @@ def audit(
         workers.start()
         introduced = introduce(targets, jobs, timeout)
         os.chdir(targets[0].home)
-        records = [ledger.entered(record) if ledger else record for record, _ in introduced]
+        records = [
+            ledger.entered(one.record, target.command) if ledger else one.record
+            for one, target in zip(introduced, targets, strict=True)
+        ]
         if twice := [r.name for r in records if sum(r.name == other.name for other in records) > 1]:
-            raise UsageError(f"two subjects are named {twice[0]!r}")
+            raise UsageError(f"two subjects are named {twice[0]!r}: audit them one at a time, each with its --name")
         families = wanted(records, selection, given)
         cases = {GIVEN: workers.map(solve, [given])} if given else solved(workers, families, profile, seed, progress)
         agreed = agreement(cases)
@@ -115,7 +123,18 @@ def audit(
             own = {name: cases[name] for name in families if given or name in families_for(records[i].claims)}
             if ledger and not given and (findings := ledger.findings(records[i])):
                 own[FOUND] = workers.map(solve, findings)
-            runner = Runner(target, records[i], workers, own, selection, timeout, progress, 2 * introduced[i][1])
+            runner = Runner(
+                target,
+                records[i],
+                workers,
+                own,
+                selection,
+                timeout,
+                progress,
+                2 * introduced[i].seconds,
+                answered=introduced[i].answers,
+                required=ledger.reach(records[i]) if ledger else {},
+            )
             found = _judged(runner, ledger, repeat, explore, seed, notes)
             results += [replace(r, waived=r.status == "fail" and gravity(r.severity) > FAIL_ON[fail_on]) for r in found]
             saved |= {r.failure.case: SavedCase.of(runner.known_cases[r.failure.case].case) for r in found if r.failure}
@@ -128,6 +147,11 @@ def audit(
                 reach=runner.reach,
                 stops=sorted(runner.stops.values()),
             )
+            if runner.stalls:
+                places = ", ".join(dict.fromkeys(runner.stalls))
+                notes.append(
+                    f"{records[i].name}: a hang in {places} did not recur in a fresh worker, and does not count."
+                )
             workers.refresh()
 
     checks = checks_for(dict.fromkeys(route for record in records for route in record.routes))
@@ -160,7 +184,7 @@ def audit(
         results=results,
         cases=saved,
         fail_on=fail_on,
-        command=command(),
+        command=command(built_in=all(target.label in BUILT_IN for target in targets)),
         files=inputs,
     )
     if out is not None:
@@ -178,6 +202,10 @@ def _judged(
     runner: Runner, ledger: Ledger | None, repeat: int, seconds: float, seed: int, notes: list[str]
 ) -> list[Result]:
     first = runner.run()
+    if runner.first_error and not runner.answered:
+        raise UsageError(
+            f"{runner.record.name} answers no call of fit(matrix, k), so it cannot be judged: {runner.first_error}"
+        )
     for attempt in range(1, repeat):
         first = first if any(result.red for result in first.results) else runner.run(attempt)
     if seconds:

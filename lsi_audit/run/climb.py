@@ -1,5 +1,6 @@
 """How far up the ladder of sizes a subject goes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from lsi_audit.cases.ladder import COUNTS, Count
@@ -16,19 +17,24 @@ class Climb:
     warm_up: float
     reach: dict[str, int]
     stops: dict[str, str]
+    required: Mapping[str, int]  # the reach that a baseline asks for
     # By count: a size, and the seconds that it took
     last: dict[str, tuple[int, float]] = field(default_factory=dict)
     ended: set[str] = field(default_factory=set)
 
     def goes_on(self, case: Case, fits: bool) -> bool:
-        """Not if the rung below says that this one would take too long."""
+        """Not if the rung below says that this one would take too long, unless a baseline asks for it."""
         count, size = rung(case)
         below, seconds = self.last.get(count.noun, (size, 0))
         if not fits:
             self._stop(case, "need --input sparse")
-        elif seconds * (size / below) ** count.cost > self._seconds(case) and count.noun not in self.ended:
+        elif seconds * (size / below) ** count.cost > self._seconds(case) and not self.is_required(case):
             self._stop(case, f"would take over {self._seconds(case):g} s")
         return count.noun not in self.ended
+
+    def is_required(self, case: Case) -> bool:
+        count, size = rung(case)
+        return size <= self.required.get(count.noun, 0)
 
     def limits(self, case: Case) -> dict[str, object]:
         return {"timeout": self._seconds(case) + self.warm_up, "memory": MEMORY * (3 if _deep(case) else 1)}
@@ -42,7 +48,7 @@ class Climb:
             self.reach[count.noun] = max(size, self.reach.get(count.noun, 0))
             return examination
         why = next((outcome.note for outcome in examination.outcomes.values() if outcome.status == "refused"), "")
-        if "MemoryError" in why:  # which depends on the machine, so a gate must not hold it
+        if "MemoryError" in why:  # which is no refusal by choice: the reach shows it
             self._stop(case, "need too much memory")
             return Examination()
         self.stops.setdefault(count.noun, f"{size:,} {count.noun} are refused")

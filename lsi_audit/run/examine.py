@@ -49,6 +49,8 @@ class Examination:
     refused: list[str] = field(default_factory=list)  # "" for the fit, and ".2" for the third query
     seconds: float = 0  # that the fit and its queries took
     signs_vary: bool = False
+    answered: bool = False  # the fit returned
+    error: str = ""  # if not, why
     nearer: tuple[Case, Truth] | None = None  # a realistic case that some failure was also found on
 
     def with_rest(self, names: Collection[str], why: str) -> Self:
@@ -149,7 +151,11 @@ def _examine(
     }
     refused = [f".{i}" for i, _ in answer.refusals] if isinstance(answer, Answer) else []
     refused += [""] * isinstance(answer, Refusal)
-    return Examination(outcomes | fatal, trial.unsteady, _value_error(trial), refused, seconds, trial.signs_vary)
+    answered = not isinstance(answer, Refusal | Broken) or "model" in vars(trial)
+    why_not = "" if answered else str(answer) if case.files is None else without_numbers(str(answer))
+    return Examination(
+        outcomes | fatal, trial.unsteady, _value_error(trial), refused, seconds, trial.signs_vary, answered, why_not
+    )
 
 
 def _explained(

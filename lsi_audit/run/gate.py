@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from math import ceil
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from lsi_audit.cases.recipes import PROFILES
@@ -45,7 +46,23 @@ class Gate:
                 if settled := self._settled(results[name]):
                     results[name] = settled
                     watched.remove(name)
-        return list(results.values())
+        return self._held_to_its_reach(list(results.values()))
+
+    def _held_to_its_reach(self, results: list[Result]) -> list[Result]:
+        """The results of a ladder say nothing about the rungs that were not reached, so the first turns red."""
+        recorded = self.standing.reach or {}
+        missed: dict[str, dict[str, str]] = {}
+        for rung in self.first.rungs:
+            if not rung.reached and rung.size <= recorded.get(rung.noun, 0):
+                stop = rung.stop or f"{rung.size:,} {rung.noun} are not answered"
+                missed.setdefault(rung.family, {})[rung.noun] = (
+                    f"it answered {recorded[rung.noun]:,} {rung.noun} in the baseline, but now {stop}"
+                )
+        for family, shortfalls in missed.items():
+            own = [result for result in results if result.family == family]
+            if lead := min(own, key=lambda result: result.status != "pass", default=None):
+                results[results.index(lead)] = replace(lead, regressed=True, note="; ".join(shortfalls.values()))
+        return results
 
     def notes(self, results: list[Result], claims: dict[str, object]) -> Iterator[str]:
         standing = self.standing
@@ -58,6 +75,8 @@ class Gate:
             yield f"known failures that no longer show, which --update-baseline drops: {', '.join(gone)}"
         if quiet := len(absent) - len(gone):
             yield f"{quiet} known failures that come and go did not show in this run"
+        if standing.reach is UNSET and not all(rung.reached for rung in self.first.rungs):
+            yield "the baseline does not record its reach on the ladder, so a shorter climb passes until an update"
         if not standing.refused and any(self.first.refused.values()):
             yield "the baseline does not record which cases are refused, so new refusals pass until it is updated"
 

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from lsi_audit.cases.given import opened
+from lsi_audit.cases.ladder import COUNTS
 from lsi_audit.core.case import Case
 from lsi_audit.core.errors import UsageError, printable
-from lsi_audit.core.masking import masked_name
 from lsi_audit.core.subject import CONVENTIONS
 from lsi_audit.records.baseline import Standing, changing, read_baseline
 from lsi_audit.records.case import SavedCase
@@ -18,7 +19,7 @@ from lsi_audit.records.report import GIVEN, Result, Scaling, SubjectRecord
 from lsi_audit.run.gate import Gate
 from lsi_audit.run.passes import Pass, Rerun, split
 from lsi_audit.run.survey import Survey, changes, passes_of, survey, updated
-from lsi_audit.subjects.naming import recorded_name
+from lsi_audit.subjects.naming import recorded_name, shown_name
 
 
 @dataclass
@@ -37,18 +38,18 @@ class Ledger:
         baseline = read_baseline(self.path, may_be_new=self.update)
         self.standings, self.cases = baseline.subjects, baseline.cases
 
-    def entered(self, record: SubjectRecord) -> SubjectRecord:
+    def entered(self, record: SubjectRecord, command: str | None) -> SubjectRecord:
         """Under its name in the baseline. A probe would accept any change of convention, so the baseline's stands."""
-        entry = recorded_name(record.name, self.standings, self.path)
+        entry = recorded_name(command or record.name, self.standings, self.path)
         if entry is None and not self.update:
-            names = ", ".join(printable(masked_name(name), 200) for name in self.standings) or "no subject"
+            names = ", ".join(shown_name(name) for name in self.standings) or "no subject"
             raise UsageError(
                 f"{record.name} is not in the baseline, which holds: {names}. "
                 "Pass --name with one of those, or add it with --update-baseline"
             )
         if entry is None:
             return record
-        record = replace(record, name=printable(masked_name(entry), 200))
+        record = replace(record, name=shown_name(entry))
         self.entries[record.name] = entry
         before, now = self.standings[entry].claims, record.claims
         probed = {*record.probed, *CONVENTIONS} - ({"scaling"} if record.scaling_source != Scaling.PROBED else set())
@@ -69,6 +70,15 @@ class Ledger:
             return [opened(self.cases[key]) for key in (standing and standing.found) or []]
         except (ValueError, LookupError) as error:
             raise UsageError(f"cannot read a finding in the baseline {self.path.name}: {printable(error)}") from None
+
+    def reach(self, record: SubjectRecord) -> dict[str, int]:
+        """How far a run must try to climb. If an older baseline does not say, that is all the way."""
+        standing = self.standings.get(self.entries.get(record.name, ""))
+        if standing is None:
+            return {}
+        if standing.reach is UNSET:
+            return {} if self.update else {count.noun: count.rungs[-1] for count in COUNTS}
+        return standing.reach
 
     def keep(self, record: SubjectRecord, findings: list[Case]) -> None:
         self.kept[record.name] = {case.digest: SavedCase.of(case) for case in findings}
@@ -110,9 +120,12 @@ class Ledger:
             for name, parts in self.pending.items():
                 old = baseline.subjects.pop(self.entries.get(name, name), None)
                 found = list(dict.fromkeys([*((old and old.found) or []), *self.kept[name]]))
-                baseline.subjects[name] = replace(updated(old, *parts), found=found)
+                standing = replace(updated(old, *parts), found=found)
+                # An entry takes its masked name, unless that would make it one with another entry.
+                has_twin = name in map(shown_name, baseline.subjects)
+                baseline.subjects[self.entries.get(name, name) if has_twin else name] = standing
                 baseline.cases.update(self.kept[name])
-                said = list(changes(old, baseline.subjects[name])) or ["is unchanged in the baseline"]
+                said = list(changes(old, standing)) or ["is unchanged in the baseline"]
                 self.notes += [f"{name} {change}." for change in said]
 
 

@@ -7,19 +7,37 @@ from lsi_audit.records.report import Result
 
 
 @dataclass(frozen=True)
+class Rung:
+    """How a subject fared on one rung of a ladder."""
+
+    family: str
+    noun: str  # what the size counts
+    size: int
+    reached: bool
+    stop: str = ""  # if not, why
+
+
+@dataclass(frozen=True)
 class Pass:
     results: list[Result] = field(default_factory=list)
     # By result: for each case due, 0 if undecided
     margins: dict[str, dict[int, float]] = field(default_factory=dict)
     refused: dict[str, set[str]] = field(default_factory=dict)  # as in `Standing.refused`
     unsteady: set[str] = field(default_factory=set)  # the families in which two calls differed
+    rungs: list[Rung] = field(default_factory=list)  # of the ladders
 
     def failing(self, name: str, size: float = 1) -> set[int]:
         return {case for case, margin in self.margins.get(name, {}).items() if margin > size}
 
     def replacing(self, other: "Pass") -> "Pass":
         results = [result for result in self.results if result.name not in other.margins] + other.results
-        return Pass(results, self.margins | other.margins, self.refused | other.refused, self.unsteady | other.unsteady)
+        return Pass(
+            results,
+            self.margins | other.margins,
+            self.refused | other.refused,
+            self.unsteady | other.unsteady,
+            self.rungs + other.rungs,
+        )
 
     def result(self, name: str) -> Result | None:
         return next((result for result in self.results if result.name == name), None)

@@ -1,5 +1,8 @@
 """Before any subject is judged: load each one, and find the right answers to the cases."""
 
+from dataclasses import dataclass
+from functools import partial
+
 from msgspec.structs import replace
 
 from lsi_audit.cases.families import FAMILIES
@@ -9,26 +12,35 @@ from lsi_audit.core.progress import Progress
 from lsi_audit.records.case import MAX_DENSE
 from lsi_audit.records.report import GIVEN, SubjectRecord
 from lsi_audit.run import tasks
-from lsi_audit.run.processes import Died, Lane, Workers
+from lsi_audit.run.processes import Died, Lane, SecondTry, Workers
 from lsi_audit.run.runner import default_timeout
 from lsi_audit.run.selection import Cases, Selection, families_for
 from lsi_audit.subjects.loading import Target
 
 
-def introduce(targets: list[Target], jobs: int, timeout: float | None) -> list[tuple[SubjectRecord, float]]:
+@dataclass(frozen=True)
+class Introduction:
+    record: SubjectRecord
+    seconds: float  # that its first calls took
+    answers: bool  # it answered some call of the probe
+
+
+def introduce(targets: list[Target], jobs: int, timeout: float | None) -> list[Introduction]:
     """Load each subject in a process of its own, before any other work. Read its claims, and time its first calls."""
 
-    def one(lane: Lane, target: Target) -> tuple[SubjectRecord, float]:
+    def one(lane: Lane, target: Target) -> Introduction:
         try:
             record = lane.call(tasks.introduce, target)
         except Died as died:
             raise UsageError(f"cannot load {target.label}: {died}") from None
         try:
-            read, seconds = lane.call(tasks.probe, target, timeout or default_timeout(0))
+            probe = partial(lane.call, tasks.probe, target, timeout or default_timeout(0))
+            read, seconds = SecondTry("the probe", []).after_a_hang(probe)
         except Died:  # the checks will meet the same end, and record it
             read, seconds = ({"claims": record.claims | {"scaling": float(record.claims["scaling"] or 0)}}, 0)
         lane.stop()
-        return replace(record, arguments=target.arguments, **read), seconds
+        answers = read.pop("answers", False)
+        return Introduction(replace(record, arguments=target.arguments, **read), seconds, answers)
 
     with Workers(min(jobs, len(targets))) as workers:
         return workers.map(one, targets)

@@ -13,9 +13,9 @@ from lsi_audit.checks.updates import played
 from lsi_audit.core.case import Array, Case, Step, cosines, lengths, shift
 from lsi_audit.core.errors import Broken, Malformed, Refusal, Unsupported
 from lsi_audit.core.measurement import judge
-from lsi_audit.core.models import lookalikes, method
 from lsi_audit.core.subject import PROBE, UNKNOWN, UPDATES, Subject
 from lsi_audit.diagnosis.queries import wrong_queries
+from lsi_audit.model.members import method, unread_notes
 from lsi_audit.records.report import Scaling
 from lsi_audit.trial.trial import Trial, trial_for
 from oracles.weights import WEIGHTINGS
@@ -44,6 +44,7 @@ class Probe:
         self.notes: list[str] = []
         self.source = Scaling.ASSUMED if subject.scaling is None else Scaling.CLAIMED
         self.trials: list[Trial] = []
+        self.answered = False  # some fit returned
         self.raised = False  # Python code did, which may want texts
 
     @np.errstate(all="ignore")
@@ -58,7 +59,7 @@ class Probe:
                 self.notes.append("It takes texts and no matrix, so --input texts was assumed.")
         if self.trials:
             with suppress(*STOPPED):
-                self.notes += lookalikes(self.trials[0].model)
+                self.notes += unread_notes(self.trials[0].model)
             self._normalised()
             if before.weighting in (None, PROBE) and self.subject.weights:
                 self._weighting()
@@ -76,6 +77,7 @@ class Probe:
             with suppress(*STOPPED):
                 trial = trial_for(replace(subject, scaling=0), case, solve(case, quick=True)[0])
                 self.raised |= isinstance(trial.outcome, Refusal) and not trial.remote
+                self.answered |= "model" in vars(trial)
                 self.trials += [trial] if trial.answer else []
             if self.trials and subject.scaling is not None and not subject.weights:
                 break

@@ -11,12 +11,15 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing import Pipe
 from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
 import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
+from lsi_audit.core.errors import AuditorError
 from lsi_audit.run import tasks
 from lsi_audit.trial import watchdog
 
@@ -36,6 +39,29 @@ class Died(Exception):
         self.during, self.hung = during, hung
 
 
+@dataclass
+class SecondTry:
+    """One pause of the machine looks like a hang. So the first hang is tried again, and counts only if it recurs.
+
+    A second one counts at once, or a subject that hangs now and then would never be caught.
+    """
+
+    place: str
+    stalls: list[str]  # gets the place, if a hang did not recur
+    spent: bool = False
+
+    def after_a_hang(self, call: Callable[[], R]) -> R:
+        try:
+            return call()
+        except Died as died:
+            if self.spent or not died.hung:
+                raise
+        self.spent = True
+        result = call()  # in a fresh worker, as the one that hung was ended
+        self.stalls.append(self.place)
+        return result
+
+
 class Lane:
     """Runs tasks in this process: for a debugger, with no protection."""
 
@@ -50,6 +76,7 @@ class IsolatedLane(Lane):
     def __init__(self, environment: dict[str, str]) -> None:
         self.environment = environment
         self.journal = tempfile.NamedTemporaryFile("w+", prefix="lsi-audit-")  # noqa: SIM115
+        self.lifeline, self.our_end = Pipe(duplex=False)  # nothing is ever sent
         self.lock = threading.Lock()
         self.executor: Any = None
         self.pid: int | None = None
@@ -60,7 +87,7 @@ class IsolatedLane(Lane):
             if self.closed:
                 raise CancelledError
             if self.executor is None:
-                start = {"initializer": watchdog.install, "initargs": (self.journal.name, os.getpid())}
+                start = {"initializer": watchdog.install, "initargs": (self.journal.name, self.lifeline)}
                 self.executor = ProcessPoolExecutor(1, env=self.environment, **start)
                 self.pid = self.executor.submit(os.getpid).result()
             executor = self.executor
@@ -99,6 +126,8 @@ class IsolatedLane(Lane):
         if limit is not None:
             return Died(during, f"it hung: no answer within {limit:.3g} seconds; --timeout sets that limit", True)
         code = re.search(r"\{(.*?)\}", message)
+        if "un-serialize" in message:
+            raise AuditorError(message)
         return Died(during, f"its process ended: {code[1] if code else message}", False)
 
 

@@ -1,8 +1,9 @@
 """Put one subject through its cases, survive it, and sum up each check on each family."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -13,10 +14,10 @@ from lsi_audit.core.progress import Progress
 from lsi_audit.records.case import MAX_DENSE
 from lsi_audit.records.report import Failure, SubjectRecord
 from lsi_audit.run import tasks
-from lsi_audit.run.climb import Climb
+from lsi_audit.run.climb import Climb, rung
 from lsi_audit.run.examine import Examination, Outcome, death
-from lsi_audit.run.passes import Pass
-from lsi_audit.run.processes import Died, Lane, Workers
+from lsi_audit.run.passes import Pass, Rung
+from lsi_audit.run.processes import Died, Lane, SecondTry, Workers
 from lsi_audit.run.results import summed
 from lsi_audit.run.selection import Cases, Selection
 from lsi_audit.run.tasks import BATCH, Job, Solved
@@ -44,6 +45,10 @@ class Runner:
     # The largest size answered, by what it counts
     reach: dict[str, int] = field(default_factory=dict)
     stops: dict[str, str] = field(default_factory=dict)  # why it was checked no further
+    required: Mapping[str, int] = field(default_factory=dict)  # the reach that a baseline asks for
+    stalls: list[str] = field(default_factory=list)  # the families with a hang that did not recur
+    answered: bool = False  # some fit returned
+    first_error: str = ""
 
     def __post_init__(self) -> None:
         self.checks = {check.name: check for check in checks_for(self.record.routes)}
@@ -61,7 +66,7 @@ class Runner:
 
         def one_family(lane: Lane, family: str) -> None:
             seen: dict[str, dict[int, Outcome]] = {name: {} for name in todo[family]}
-            for index, examination in enumerate(self._family(lane, family, todo[family], attempt)):
+            for index, examination in enumerate(self._family(lane, family, todo[family], attempt, found)):
                 self._note(family, index, examination, attempt, found)
                 for name, outcome in examination.outcomes.items():
                     seen.setdefault(name, {})[index] = outcome
@@ -100,15 +105,16 @@ class Runner:
         case = self.known_cases[failure.case].case
         return case.cells + int((case.entries != 0).sum()) + len(case.queries)
 
-    def _family(self, lane: Lane, family: str, names: list[str], attempt: int) -> Iterator[Examination]:
+    def _family(self, lane: Lane, family: str, names: list[str], attempt: int, found: Pass) -> Iterator[Examination]:
         """The cases go in order, so that giving up after crashes does not depend on timing."""
         asked = [(solved, [n for n in names if self.checks[n].due(i)]) for i, solved in enumerate(self.cases[family])]
         if family in FAMILIES and FAMILIES[family].rungs:
-            yield from self._climbed(lane, asked, attempt)
+            yield from self._climbed(lane, family, asked, attempt, found)
             return
         fatal: set[str] = set()  # checks whose own calls the subject did not survive
         failures: Counter[tuple[str, Any]] = Counter()
         patience, start = PATIENCE, monotonic()
+        second_try = SecondTry(family, self.stalls)
         step = BATCH if len(asked) > 3 * BATCH else 1
         while asked and patience > 0:
             if step > 1 and monotonic() - start > self.warm_up + SLOW * len(self.cases[family]):
@@ -116,9 +122,8 @@ class Runner:
                 break
             batch = [(solved, [name for name in due if name not in fatal]) for solved, due in asked[:step]]
             try:
-                examined = self.examine(
-                    lane, batch, attempt, explained={kind for kind in failures if failures[kind] >= EXPLAINED}
-                )
+                explained = {kind for kind in failures if failures[kind] >= EXPLAINED}
+                examined = second_try.after_a_hang(partial(self.examine, lane, batch, attempt, explained=explained))
             except Died as died:
                 if step > 1:
                     step = 1  # to find the case
@@ -146,24 +151,33 @@ class Runner:
         return examination
 
     def _death(self, solved: Solved, died: Died) -> Outcome:
+        self.first_error = self.first_error or str(died)
         return death(solved.case, solved.truth, self.checks.get(died.during, survives), str(died))
 
-    def _climbed(self, lane: Lane, asked: list[Asked], attempt: int) -> Iterator[Examination]:
+    def _climbed(self, lane: Lane, family: str, asked: list[Asked], attempt: int, found: Pass) -> Iterator[Examination]:
         """On a ladder, running out of time or memory is no fault: the subject stops climbing."""
-        climb = Climb(self.timeout, self.warm_up, self.reach, self.stops)
+        climb = Climb(self.timeout, self.warm_up, self.reach, self.stops, self.required)
         for solved, due in asked:
             examination = Examination()
             if climb.goes_on(solved.case, solved.case.cells <= MAX_DENSE or self.record.claims["input"] == "sparse"):
                 try:
-                    (examination,) = self.examine(lane, [(solved, due)], attempt, **climb.limits(solved.case))
+                    ask = partial(self.examine, lane, [(solved, due)], attempt, **climb.limits(solved.case))
+                    if climb.is_required(solved.case):
+                        ask = partial(SecondTry(family, self.stalls).after_a_hang, ask)
+                    (examination,) = ask()
                     examination = climb.answered(solved.case, examination)
                 except Died as died:
                     if not climb.excuses(solved.case, died):
                         examination.outcomes[survives.name] = self._death(solved, died)
+            count, size = rung(solved.case)
+            reached = size <= self.reach.get(count.noun, 0)
+            found.rungs.append(Rung(family, count.noun, size, reached, self.stops.get(count.noun, "")))
             yield examination.with_rest(due, "the subject did not climb so far")
 
     def _note(self, family: str, index: int, examination: Examination, attempt: int, found: Pass) -> None:
         self.signs_vary |= examination.signs_vary
+        self.answered |= examination.answered
+        self.first_error = self.first_error or examination.error
         if examination.unsteady:
             found.unsteady.add(family)
         if examination.value_error is not None and (family not in FAMILIES or FAMILIES[family].inexact):

@@ -6,7 +6,7 @@ from itertools import count
 from math import ceil
 from typing import Any
 
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
 from lsi_audit.core.errors import UsageError
@@ -115,6 +115,7 @@ def updated(old: Standing | None, new: Standing, found: Survey, results: list[Re
         refused=dict(sorted(refused.items())),
         unsteady=sorted((found.unsteady | (set(before.unsteady or ()) - families)) & erratic),
         fickle=fickle,
+        reach=_reach(before, found.first),
     )
 
 
@@ -141,6 +142,9 @@ def changes(old: Standing | None, new: Standing) -> Iterator[str]:
     for what, names in groups.items():
         if names:
             yield f"has {len(names)} results that {what}: {', '.join(sorted(names)[:8])}{', …' * (len(names) > 8)}"
+    for noun, size in (old.reach or {}).items():
+        if (now := (new.reach or {}).get(noun, 0)) < size:
+            yield f"now answers up to {now:,} {noun}, and answered {size:,}"
     if claims := [claim for claim, value in old.claims.items() if new.claims.get(claim) != value]:
         yield f"has other claims: {', '.join(claims)}"
 
@@ -167,3 +171,15 @@ def _known(result: Result, reason: str, found: Survey, erratic: bool) -> Known:
         result.severity or UNSET,
         **(rates if erratic else {}),
     )
+
+
+def _reach(before: Standing, first: Pass) -> dict[str, int] | UnsetType:
+    """That of this run, and the recorded one for a ladder that was not run."""
+    if not first.rungs:
+        return before.reach
+    climbed = {rung.noun for rung in first.rungs}
+    reach = {noun: size for noun, size in (before.reach or {}).items() if noun not in climbed}
+    for rung in first.rungs:
+        if rung.reached:
+            reach[rung.noun] = max(rung.size, reach.get(rung.noun, 0))
+    return dict(sorted(reach.items()))

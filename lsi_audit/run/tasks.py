@@ -15,8 +15,7 @@ import numpy as np
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.cases.truth import Truth, solve
 from lsi_audit.core.case import Case
-from lsi_audit.core.errors import Broken, Unsupported, printable
-from lsi_audit.core.masking import masked_value
+from lsi_audit.core.errors import Broken, Unsupported, one_line
 from lsi_audit.core.subject import CLAIMS, CONVENTIONS, Subject
 from lsi_audit.diagnosis.queries import Diagnosis
 from lsi_audit.diagnosis.slips import explaining
@@ -25,6 +24,7 @@ from lsi_audit.run.examine import Examination, examine
 from lsi_audit.run.probe import Probe
 from lsi_audit.subjects.catalogue import BUILT_IN, OUR_CHOICE
 from lsi_audit.subjects.loading import Target
+from lsi_audit.subjects.naming import shown_options
 from lsi_audit.subjects.program import Program
 from lsi_audit.subjects.provenance import provenance
 from lsi_audit.trial import watchdog
@@ -80,11 +80,13 @@ def introduce(target: Target) -> SubjectRecord:
     return SubjectRecord(
         files=files,
         commit=commit,
-        name=printable(target.name or subject.name, 200),
+        name=one_line(target.name or subject.name, 200),
         claims=_claims(subject),
         scaling_source=Scaling.ASSUMED if subject.scaling is None else Scaling.CLAIMED,
         routes=list(subject.routes),
-        options={printable(key): printable(masked_value(key, value)) for key, value in target.options.items()},
+        options={
+            one_line(key): one_line(str(value)) for key, value in shown_options(target.source, target.options).items()
+        },
         versions={entry.package: metadata.version(entry.package)} if entry else {},
         arguments="",
         note=OUR_CHOICE if ours and subject.accuracy and "accuracy" not in target.claims else "",
@@ -104,6 +106,7 @@ def probe(target: Target, timeout: float) -> tuple[dict[str, Any], float]:
         "scaling_source": reader.source,
         "probed": probed,
         "remarks": reader.notes,
+        "answers": bool(reader.answered),
     }
     return found, time.monotonic() - start
 

@@ -1,6 +1,7 @@
 """A scikit-learn estimator or pipeline as a subject, with k set for it. Its samples are documents."""
 
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
 from sklearn.base import clone
@@ -12,8 +13,8 @@ from sklearn.preprocessing import Normalizer
 
 from lsi_audit.core.case import Array
 from lsi_audit.core.errors import UsageError, printable
-from lsi_audit.core.models import steps_of
 from lsi_audit.core.subject import PROBE, Subject
+from lsi_audit.model.chains import as_array, searched, steps_of
 from lsi_audit.subjects.catalogue import ACCURACY
 
 
@@ -22,7 +23,7 @@ def pipeline(name: str, options: dict[str, Any]) -> Subject:
 
 
 def subject(name: str, estimator: Any, options: dict[str, Any]) -> Subject:
-    estimator = estimator() if isinstance(estimator, type) else clone(estimator)
+    estimator = estimator() if isinstance(estimator, type) else clone(searched(estimator))
     try:
         steps = steps_of(estimator.set_params(**options))
     except ValueError as error:
@@ -32,9 +33,11 @@ def subject(name: str, estimator: Any, options: dict[str, Any]) -> Subject:
         raise UsageError(f"{printable(name)} has no step with n_components, so k cannot be set")
     at, texts = reducing[-1], hasattr(steps[0], "build_analyzer")
     sketched = getattr(steps[at], "algorithm", "") == "randomized" or bool(getattr(steps[at], "tol", 0))
+    # A classifier at the end is no part of the index.
+    after = list(takewhile(lambda step: hasattr(step, "transform"), steps[at + 1 :]))
     return Subject(
         name,
-        partial(Fitted, steps, at),
+        partial(Fitted, steps[: at + 1 + len(after)], at),
         input="texts" if texts else "matrix",
         weighting=PROBE if at else None,
         accuracy=ACCURACY if sketched else None,
@@ -50,7 +53,7 @@ class Fitted:
         steps = [clone(step) for step in steps]
         reducer = steps[at].set_params(n_components=k)
         self.head = make_pipeline(*steps[: at + 1])
-        self.documents = self.head.fit_transform(corpus if isinstance(corpus, list) else corpus.T).T
+        self.documents = as_array(self.head.fit_transform(corpus if isinstance(corpus, list) else corpus.T)).T
         self.s = getattr(reducer, "singular_values_", None)
         self.u = reducer.components_.T if at == 0 and hasattr(reducer, "components_") else None
         if steps[at + 1 :]:
@@ -59,7 +62,7 @@ class Fitted:
             self.similarities = self._similarities
 
     def project(self, query: Array | str) -> Array:
-        return self.head.transform([query] if isinstance(query, str) else query[None])[0]
+        return as_array(self.head.transform([query] if isinstance(query, str) else query[None]))[0]
 
     def _similarities(self, query: Array | str) -> Array:
         return cosine_similarity(self.tail.transform(self.project(query)[None]), self.served)[0]

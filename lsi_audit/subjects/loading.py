@@ -16,11 +16,11 @@ from uuid import uuid4
 
 import cloudpickle
 
-from lsi_audit.core.errors import UsageError, describe, printable
-from lsi_audit.core.masking import masked_name, masked_words
+from lsi_audit.core.errors import UsageError, describe, one_line, printable
+from lsi_audit.core.masking import masked_name
 from lsi_audit.core.subject import CLAIMS, Subject
 from lsi_audit.subjects.catalogue import BUILT_IN
-from lsi_audit.subjects.naming import command_words, location
+from lsi_audit.subjects.naming import command_words, location, shown_name
 from lsi_audit.subjects.program import Program
 
 
@@ -49,14 +49,20 @@ class Target:
         if not isinstance(subject, str):
             raise UsageError(f"a subject is a name or a Subject(name, fit), not a {type(subject).__name__}")
         if subject not in BUILT_IN and ":" not in subject:
-            # It may be a command without its prefix
-            subject = " ".join(masked_words(subject.split()))
+            subject = one_line(subject.strip().partition(" ")[0])  # it may be a command without its prefix
             hint = "".join(f" Did you mean {name}?" for name in get_close_matches(subject, BUILT_IN, 1))
             raise UsageError(
                 f"unknown subject {subject!r}.{hint} Give one of {', '.join(BUILT_IN)}, "
                 'or module:name, path/file.py:name or "cmd:PROGRAM ARGS"'
             )
-        return cls(subject, printable(masked_name(subject)), command_words(subject, claims, options), claims, options)
+        return cls(subject, shown_name(subject), command_words(subject, claims, options), claims, options)
+
+    @property
+    def command(self) -> str | None:
+        """For a program that has no other name, its command with nothing masked."""
+        if self.name is None and isinstance(self.source, str) and self.source.startswith("cmd:"):
+            return self.source
+        return None
 
     def load(self) -> Subject:
         os.chdir(self.home)  # an earlier subject in this process may have left it

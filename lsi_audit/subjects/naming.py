@@ -9,8 +9,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from lsi_audit.core.masking import masked_name, masked_value, masked_words, program_words
+from lsi_audit.core.errors import one_line
+from lsi_audit.core.masking import MASK, could_be, masked_name, masked_value, program_words
 from lsi_audit.core.subject import CLAIMS, Subject
+from lsi_audit.subjects.catalogue import BUILT_IN
 
 
 def location(subject: Subject) -> tuple[str, dict[str, Any]]:
@@ -34,22 +36,46 @@ def location(subject: Subject) -> tuple[str, dict[str, Any]]:
     return f"{place(home)}:{name}", {claim: x for claim, x in stated.items() if x != getattr(Subject, claim)}
 
 
+def shown_options(spec: object, options: Mapping[str, Any]) -> dict[str, Any]:
+    """A built-in's options go to a library that takes no secret."""
+    if isinstance(spec, str) and spec in BUILT_IN:
+        return dict(options)
+    return {key: masked_value(value) for key, value in options.items()}
+
+
 def command_words(spec: str, claims: Mapping[str, Any], options: Mapping[str, Any]) -> str:
     words = [masked_name(spec)]
     for claim, value in claims.items():
-        words += [f"--{claim.replace('_', '-')}", *([] if value is True else [str(value)])]
-    for key, value in options.items():
-        words += ["--option", f"{key}={json.dumps(masked_value(key, value), default=repr)}"]
+        words.append(f"--{claim.replace('_', '-')}")
+        if value is not True:
+            words.append(str(value))
+    for key, value in shown_options(spec, options).items():
+        words += ["--option", f"{key}={json.dumps(value, default=repr)}"]
     return shlex.join(words)
 
 
 def recorded_name(name: str, recorded: Iterable[str], baseline: Path) -> str | None:
-    """The same subject among those of a baseline, whose paths may start here, at the baseline or above it."""
-    folders = [Path.cwd(), *baseline.resolve().parents]
-    names = sorted(recorded, key=lambda other: other != name)
-    return next(
-        (other for at in folders for other in names if _identity(other, at) == _identity(name, folders[0])), None
-    )
+    """The same subject among those of a baseline, whose paths may start here, at the baseline or above it.
+
+    `name` is not masked. A recorded one may be, in any part, so the one that shows the most is tried first.
+    """
+    wanted = _identity(name, Path.cwd())
+    candidates = sorted(recorded, key=lambda other: (other != name, other.count(MASK), -len(other)))
+    for folder in [Path.cwd(), *baseline.resolve().parents]:
+        for other in candidates:
+            words = _identity(other, folder)
+            if len(words) == len(wanted) and all(map(could_be, words, wanted)):
+                return other
+    # A long name is recorded cut short.
+    return next((other for other in candidates if other in (shown_name(name), _cut(name))), None)
+
+
+def shown_name(name: str) -> str:
+    return _cut(masked_name(name))
+
+
+def _cut(name: str) -> str:
+    return one_line(name, 200)
 
 
 def _identity(name: str, folder: Path) -> list[str]:
@@ -58,7 +84,7 @@ def _identity(name: str, folder: Path) -> list[str]:
     def resolved(word: str, *files: str) -> str:
         return next((os.path.realpath(folder / file) for file in files if os.path.isfile(folder / file)), word)
 
-    if words := masked_words(program_words(name)):
+    if words := program_words(name):
         return [resolved(word, word) for word in words]
     where, _, member = name.rpartition(":")
     module = where.replace(".", "/")

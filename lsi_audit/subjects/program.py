@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from lsi_audit.core.case import Array
-from lsi_audit.core.errors import Broken, UsageError, printable
+from lsi_audit.core.errors import Broken, UsageError, one_line, printable
 from lsi_audit.core.hits import sizes
 from lsi_audit.core.masking import mask
 from lsi_audit.subjects.messages import Reply, Request
@@ -32,7 +32,7 @@ class Program:
     def __init__(self, command: str, options: dict[str, Any]) -> None:
         self.words, self.options = shlex.split(command), options
         if not self.words or shutil.which(self.words[0]) is None:
-            raise UsageError(f"cmd: there is no program {printable(' '.join(self.words[:1]))!r} to run")
+            raise UsageError(f"cmd: there is no program {one_line(' '.join(self.words[:1]))!r} to run")
         self.process: Any = None
         self.complaints = bytearray()  # the end of its standard error
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from lsi_audit.core.case import Array, Mask, shift
-from lsi_audit.core.errors import Broken, Malformed, Refusal, describe
+from lsi_audit.core.errors import AuditorError, Broken, Malformed, Refusal, describe, is_our_accident
 from lsi_audit.core.hits import Hits, sizes
-from lsi_audit.core.models import ARRAYS, METHODS, is_text, members, method
 from lsi_audit.core.subject import Subject
+from lsi_audit.model.members import ARRAYS, METHODS, members, method
 from lsi_audit.trial.tolerance import Tolerance
 from lsi_audit.trial.weighting import text
 
@@ -86,12 +86,14 @@ class Answer:
 
 @contextmanager
 def subject_code() -> Iterator[None]:
-    """Whatever is raised inside is the subject's doing."""
+    """Whatever is raised inside is the subject's doing, unless it is an accident in the auditor's own code."""
     try:
         yield
-    except (Broken, KeyboardInterrupt):
+    except (Broken, AuditorError, KeyboardInterrupt):
         raise
     except Exception as error:
+        if is_our_accident(error):
+            raise AuditorError(describe(error)) from error
         raise Refusal(describe(error)) from error
     except BaseException as error:
         raise Broken(f"it tried to end the process: {describe(error)}") from None
@@ -100,11 +102,16 @@ def subject_code() -> Iterator[None]:
 def numbers(name: str, value: Any) -> Array:
     """A float64 copy, with NaN for None."""
     try:
-        array = np.array(value)
-        if array.dtype.kind in "SUb" or (array.dtype.kind == "c" and array.imag.any()):
-            raise TypeError(f"its type is {array.dtype}")
-        return array.real.astype(np.float64)
+        array = np.array(value)  # which may run the subject's own code
     except Exception as error:
+        raise Malformed(f"{name} is not an array of real numbers ({describe(error)})") from None
+    if array.dtype.kind == "c" and not array.imag.any():
+        array = array.real
+    if array.dtype.kind not in "iufO":
+        raise Malformed(f"{name} is not an array of real numbers (its type is {array.dtype})")
+    try:
+        return array.astype(np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
         raise Malformed(f"{name} is not an array of real numbers ({describe(error)})") from None
 
 
@@ -135,7 +142,7 @@ class _Reader:
     def read(self, model: Any) -> Answer:
         t, (m, n), k, e = self.tolerance, self.case.matrix.shape, self.case.k, self.case.exponent
         with subject_code():
-            given = {name: value for name, value in members(model).items() if not is_text(value)}
+            given = {name: value for name, value in members(model).items() if name in (*ARRAYS, *METHODS)}
             offered = bool(given)
             # The order of a text subject's terms is its own affair.
             for name in (*self.subject.ignored, *("u", "reconstruct") * (self.subject.input == "texts")):
@@ -229,7 +236,8 @@ class _Reader:
         """It may be refused or not, but the same both times."""
         answers = 0
         for _ in range(2):
-            with suppress(Refusal), subject_code():
+            # Our own adapters need not take what is no query.
+            with suppress(Refusal, AuditorError), subject_code():
                 function(copy(query))
                 answers += 1
         self.wavering += [name] * (answers == 1)

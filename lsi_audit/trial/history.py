@@ -9,8 +9,8 @@ import numpy as np
 from lsi_audit.cases.truth import Truth, solve, trivially_zero
 from lsi_audit.core.case import Array, Case, Step, lengths, shift
 from lsi_audit.core.errors import Refusal, Unsupported
-from lsi_audit.core.models import method
 from lsi_audit.core.subject import STALE, Subject
+from lsi_audit.model.members import method
 from lsi_audit.trial.tolerance import Tolerance
 from lsi_audit.trial.trial import Trial, called
 from lsi_audit.trial.weighting import in_form, weighted, weighting

@@ -9,7 +9,7 @@ import numpy as np
 
 from lsi_audit.cases.truth import Truth, solve
 from lsi_audit.core.case import Array, Case, lengths, within
-from lsi_audit.core.errors import Broken, Malformed, Refusal, Unsupported
+from lsi_audit.core.errors import ACCIDENTS, Broken, Malformed, Refusal, Unsupported
 from lsi_audit.core.factors import Factors, Plain, basis
 from lsi_audit.core.measurement import Measurement
 from lsi_audit.core.rounding import SMALL
@@ -23,7 +23,6 @@ T = TypeVar("T")
 
 MAX_ENTRIES, MAX_VALUE = 4096, 1e6  # of an ordinary case, and of the contract's default limits
 DEAR = 50_000  # cells of a user's own matrix, from which fits are spared
-ACCIDENTS = (LookupError, OverflowError, ZeroDivisionError, TypeError, AttributeError, NameError, RecursionError)
 
 
 class OutOfRange(Unsupported):

@@ -3,22 +3,23 @@
 import gc
 import os
 import resource
-import signal
 import struct
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from multiprocessing.connection import Connection
+from subprocess import Popen
 
 CLOCK = struct.Struct("dd")  # the deadline, or 0, and the seconds allowed. The activity follows it
 
 _journal: int | None = None  # stays None outside a worker, where nothing is timed
+_guard: Popen[bytes] | None = None
 _activity, _written, _seconds = "", "", 0.0
 
 
-def install(journal: str, parent: int) -> None:
+def install(journal: str, lifeline: Connection) -> None:
     """Give this process a group of its own, silence it, and tie its life to the auditor's."""
-    global _journal
+    global _journal, _guard
     os.setsid()
     gc.set_threshold(50_000)  # arrays make no cycles
     _journal = os.open(journal, os.O_WRONLY)
@@ -26,7 +27,9 @@ def install(journal: str, parent: int) -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
         os.dup2(nowhere, stream)
-    threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
+    # Only the auditor holds the pipe's other end, so its death ends the `read`. A thread of ours could not act on
+    # that while the subject holds the GIL.
+    _guard = Popen("read _; kill -s KILL 0", shell=True, stdin=lifeline.fileno(), cwd="/")
 
 
 def begin(activity: str, seconds: float) -> None:
@@ -70,9 +73,3 @@ def memory_limit(more: int) -> Iterator[None]:
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_DATA, before)
-
-
-def _die_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os.killpg(0, signal.SIGKILL)

@@ -1,6 +1,7 @@
 """Indexes whose truth is known by construction, on both the proved and the large path."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -145,7 +146,6 @@ def test_the_inputs_are_left_alone():
         (A.T, RIGHT, "--rows documents"),
         (A, (U[:, :3], S[:4]), "u has shape"),
         (A, (*RIGHT[:2], VT[:K, :100]), "before some documents were added"),
-        (A, (U[:, :K] * np.nan, S[:K]), "NaN"),
         (A * np.nan, RIGHT, "NaN"),
         (A, "model.pkl", "not an index"),
     ],
@@ -208,3 +208,42 @@ def test_the_table_of_verdicts(converged, complete, precise, words):
 def test_only_an_exact_index_has_its_values_bounded_by_its_residuals():
     exact = certify(A, RIGHT)
     assert (len(exact.value_errors), 0 < exact.error < 1e-9) == (K, True)
+
+
+@pytest.mark.parametrize("name", ["doc_vectors", "embeddings", "_index"])
+def test_vectors_under_another_name_never_pass_unread(name):
+    def code(vectors):
+        return certify(A, SimpleNamespace(u=RIGHT[0], s=RIGHT[1], **{name: vectors}), overlap=0.9).exit_code
+
+    vectors = RIGHT[2].T * RIGHT[1]
+    assert code(vectors) == 0
+    assert code(vectors[[1, 0, *range(2, 120)]]) == 1
+    assert code(np.roll(vectors, 1, axis=0)) == (1 if name == "doc_vectors" else 3)
+
+
+@pytest.mark.parametrize("number", [np.nan, np.inf])
+@pytest.mark.parametrize("member", range(3))
+def test_an_index_that_is_not_finite_is_wrong(member, number):
+    factors = [factor.copy() for factor in RIGHT]
+    factors[member].flat[4] = number
+    found = certify(A, factors, queries=A[:, :3], search=lambda query, n: [(0, 1)])
+    assert (found.verdict, found.exit_code, "holds NaN or infinity" in found.cause) == ("wrong", 1, True)
+
+
+def test_nan_in_a_table_is_a_fault_of_the_index(cli, tmp_path):
+    np.save(tmp_path / "a.npy", A)
+    for name, factor in zip(
+        "usv", (RIGHT[0], RIGHT[1], RIGHT[2].T * np.where(np.arange(120) == 4, np.nan, 1)[:, None]), strict=True
+    ):
+        np.savetxt(tmp_path / f"{name}.csv", factor, delimiter=",")
+    assert cli("certify", "a.npy", "u.csv", "s.csv", "v.csv").returncode == 1
+
+
+@pytest.mark.parametrize("mistake", [["absent.npz"], ["i.npz", "--accuracy", "high"], ["i.npz", "--acuracy", "0.1"]])
+def test_no_exit_leaves_an_earlier_certificate(cli, tmp_path, mistake):
+    np.save(tmp_path / "a.npy", A)
+    np.savez(tmp_path / "i.npz", u=RIGHT[0], s=RIGHT[1])
+    certify(A, RIGHT, out=tmp_path / "out")
+    (tmp_path / "out/mine.txt").write_text("mine")
+    assert cli("certify", "a.npy", *mistake, "--out", "out").returncode == 2
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["mine.txt"]

@@ -128,3 +128,16 @@ def test_documents_outside_the_kept_space_are_no_true_hits(large, store):
     u, s, vt = svds(matrix, K, rng=0)
     found = certify(matrix, (store(u), s, store(vt)), overlap=0.999)
     assert (found.exit_code, found.rankings.worst_cosine_error < 0.01) == (0, True)
+
+
+@pytest.mark.parametrize("name", ["idf.npy", "idf2.npy", "README.txt", "notes-2024.txt", "queries.npz"])
+def test_a_stray_file_is_named_as_no_shard(tmp_path, name):
+    stray = save_shards(tmp_path / "shards") / name
+    if name.endswith(".txt"):
+        stray.write_text("Counts of our corpus.\nMade on Monday, by a script.\n")
+    elif name.endswith(".npy"):
+        np.save(stray, np.ones(len(A)))
+    else:
+        sparse.save_npz(stray, sparse.csr_array(QUERIES))
+    with pytest.raises(UsageError, match=f"{name} is no shard"):
+        read(tmp_path / "shards")

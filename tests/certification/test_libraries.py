@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from lsi_audit import UsageError, certify
+from lsi_audit import UsageError, audit, certify
 from tests.certification.test_damage import SKETCH, VT, A, K, S, U
 from tests.certification.test_large import INDEXES, judged, read, same, save_shards
 from tests.certification.test_served import QUERIES, searcher
@@ -160,3 +160,80 @@ def test_a_gensim_model_past_the_rank_with_bags_from_json():
     lsi = models.LsiModel(bags, 50, id2word={i: str(i) for i in range(len(A))}, random_seed=0)
     model = lsi, similarities.MatrixSimilarity(lsi[bags], num_features=50)
     assert certify([[list(pair) for pair in bag] for bag in bags], model).verdict == "exact"
+
+
+@pytest.mark.parametrize("seed", [89, 99, 100, 128, 139])
+def test_short_texts_with_a_tie_past_the_cut(seed):
+    rng = np.random.default_rng(seed)
+    texts = [" ".join(f"w{x}" for x in rng.integers(0, 600, rng.integers(1, 5))) for _ in range(80)]
+    model = pipeline()[:2].set_params(truncatedsvd__n_components=20)
+    assert certify(texts, model.fit(texts), accuracy=0.5).exit_code == 0
+
+
+def test_pandas_output_changes_nothing():
+    import pandas as pd
+
+    texts = pd.Series(TEXTS).sample(frac=1, random_state=0)
+    model = pipeline(algorithm="arpack")
+    model[1:].set_output(transform="pandas")
+    assert certify(texts, model.fit(texts)).verdict == "exact"
+    assert audit(model, only="*[counts]", profile="quick", jobs=0).exit_code == 0
+
+
+def test_a_frame_whose_terms_are_in_another_order_than_at_the_fit():
+    import pandas as pd
+    from sklearn.feature_extraction.text import TfidfTransformer
+    from sklearn.pipeline import make_pipeline
+
+    frame = pd.DataFrame(A, [f"t{i}" for i in range(len(A))])
+    svd = pipeline(algorithm="arpack")[1:]
+    for model in (svd[0], svd, make_pipeline(TfidfTransformer(), svd)):
+        assert certify(frame[::-1], model.fit(frame.T), queries=frame[::-1].iloc[:, :5], overlap=1).exit_code == 0
+
+
+@pytest.mark.parametrize("form", ["words", "bytes", "series of words"])
+def test_other_forms_of_text(form):
+    import pandas as pd
+
+    model = pipeline(algorithm="arpack")
+    texts = [text.encode() for text in TEXTS]
+    if form != "bytes":
+        model[0].set_params(analyzer=list)
+        texts = [[], *words(A)] if form == "words" else pd.Series(words(A))
+    assert certify(texts, model.fit(texts), queries=texts[:5]).verdict == "exact"
+
+
+@pytest.mark.parametrize("form", ["dok", "nullable", "sparse frame"])
+def test_other_forms_of_matrix(form, monkeypatch):
+    import pandas as pd
+
+    matrix = {
+        "dok": sparse.dok_array(A),
+        "nullable": pd.DataFrame(A).convert_dtypes(),
+        "sparse frame": pd.DataFrame.sparse.from_spmatrix(sparse.csc_array(A)),
+    }[form]
+    if form == "sparse frame":
+        monkeypatch.setattr(pd.DataFrame, "to_numpy", None)
+    assert certify(matrix, (U, S, VT), queries=matrix).verdict == "exact"
+
+
+def test_a_search_stands_for_its_best_estimator():
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.pipeline import make_pipeline
+
+    model = make_pipeline(pipeline(algorithm="arpack"), LogisticRegression())
+    search = GridSearchCV(model, {"logisticregression__C": [1, 2]}, cv=2).fit(TEXTS, np.arange(len(TEXTS)) % 2)
+    assert certify(TEXTS, search).verdict == "exact"
+    assert audit(search, only="*[counts]", profile="quick", jobs=0).exit_code == 0
+
+
+def test_a_column_transformer_is_a_step_like_any_other():
+    import pandas as pd
+    from sklearn.compose import make_column_transformer
+    from sklearn.pipeline import make_pipeline
+
+    records = pd.DataFrame({"title": [text[:30] for text in TEXTS], "body": TEXTS})
+    columns = make_column_transformer((pipeline()[0], "title"), (pipeline()[0], "body"))
+    model = make_pipeline(columns, pipeline(algorithm="arpack")[1:]).fit(records)
+    assert certify(records, model, queries=records[:5], overlap=1).verdict == "exact"

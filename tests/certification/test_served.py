@@ -187,6 +187,8 @@ def test_a_run_file_by_numbers_and_by_labels(tmp_path):
         (f"0 Q0 {N} 1 0.5 mine", "numbers from 0"),
         ("q7 Q0 1 1 0.5 mine", "no query “q7”"),
         ("0 Q0 1 1 0.5 mine", "pass --top 1"),
+        ("0 Q0 1 1.5 0.5 mine", "not a whole number"),
+        ("".join(f"0 Q0 {j} {j} {j / 10} mine\n" for j in range(10)), "contradict"),
     ],
 )
 def test_a_damaged_run_file(tmp_path, text, message):
@@ -256,3 +258,12 @@ def test_a_service_that_takes_texts():
     queries = {f"secret {i}": q for i, q in enumerate(QUERIES.T)}
     found = certify(A, (U, S), queries=queries, search=lambda text, n: searcher()(queries[text], n - 1))
     assert (found.service.overlap.mean, "secret" in repr(found)) == (pytest.approx(0.9), False)
+
+
+@pytest.mark.parametrize("line", ["{q} Q0 {j} 0 {score} t", "{q} Q0 {j} {rank}.0 1 t"], ids=["scores", "ranks"])
+def test_a_run_goes_by_score_and_then_by_rank(tmp_path, line):
+    lines = [
+        line.format(q=q, j=j, rank=r, score=-r) for q, some in enumerate(hits(searcher())) for r, j in enumerate(some)
+    ]
+    (tmp_path / "run.txt").write_text("\n".join(reversed(lines)))
+    assert certify(A, (U, S), queries=QUERIES, results=tmp_path / "run.txt").outcomes["service"] == "pass"

@@ -91,6 +91,7 @@ def test_patterns_rows_and_labels(read):
     assert read("a.csv", "1,2,3\n4,5,6\n") == [[1, 2, 3], [4, 5, 6]]
 
 
+TRIPLES = [[i, j, 1 + i * j % 3] for j in range(1, 6) for i in (4, 1, 3, 2) if i != j]
 REFUSED = {
     "title.csv": ("Counts\n,d1,d2\na,3,1\n", "title"),
     "padded-title.csv": ("Counts,,\n,d1,d2\na,3,1\nb,1,1\n", "title"),
@@ -110,6 +111,10 @@ REFUSED = {
     "bare-ids.csv": ("812,3,1,0\n407,0,1,0\n951,1,1,1\n", "--labels"),
     "last-ids.csv": ("a,b,c,doc_id\n3,1,0,8\n0,1,0,4\n1,1,1,9\n", "holds ids"),
     "triplets.csv": ("1,1,3\n1,2,1\n2,2,2\n3,1,1\n", "--labels long"),
+    "savetxt-triples.txt": (saved(np.savetxt, TRIPLES), "--labels long"),
+    "repeated-pair.txt": (saved(np.savetxt, [*TRIPLES, TRIPLES[3]], fmt="%d"), "--labels long"),
+    "triples-on-their-side.txt": (saved(np.savetxt, np.transpose(TRIPLES)), "--labels long"),
+    "fractional-index.mtx": (MARKET.replace("1 1 3", "1.7 1 3"), "malformed"),
     "long-other-names.csv": ("mot,texte,fois\na,1,3\na,2,1\nb,2,2\n", "--labels long"),
     "long-total.csv": (SAME["long.csv"] + "Total,1,6.5\n", "sum of the others"),
     "long-na.csv": ("term,doc,n\n" + "".join(f"a,{j},1\n" for j in [1, 2, 3, 4, "NA"]), "among numbers"),
@@ -178,3 +183,4 @@ def test_an_option_settles_what_is_in_doubt(read):
     assert read("a.csv", "term,2024,2023\na,3,0.5\nb,0,2\nc,1,0\n", labels="both") == A
     assert read("a.csv", "1,1,3\n1,2,0.5\n2,2,2\n3,1,1\n", labels="long") == A
     assert read("a.csv", SAME["long.csv"], rows="documents") == A
+    assert read("a.txt", saved(np.savetxt, [[2, 2, 2], [1, 1, 3], [1, 2, 0.5], [3, 1, 1]]), labels="long") == A

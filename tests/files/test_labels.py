@@ -1,6 +1,7 @@
 """Labelled files are lined up by their labels, and messages use them."""
 
 import json
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -117,3 +118,40 @@ def test_a_long_table_beside_an_index_without_labels(save):
     assert certify(long([0, 1, 3, 4], [3, 2, 1, 0]), (np.insert(U[:, :2], 2, 0, axis=0), S[:2])).verdict == "exact"
     with pytest.raises(UsageError, match="no order"):
         certify(long(TERMS, [3, 2, 1, 0]), (U[:, :2], S[:2], VT[:2]))
+
+
+def test_parquet_keeps_ids_that_run_evenly_and_its_float32(tmp_path):
+    pandas = pytest.importorskip("pandas")
+    vectors = VT.T.astype(np.float32)
+    pandas.DataFrame(vectors, pandas.RangeIndex(102, 99, -1), list("abc")).to_parquet(tmp_path / "v.parquet")
+    table = read_matrix_dense(tmp_path / "v.parquet")
+    assert (table.rows.labels, table.values.dtype) == (["102", "101", "100"], np.float32)
+    assert np.array_equal(table.values, vectors)
+
+
+@pytest.mark.parametrize("layout", ["term column", "two levels", "filtered", "categories", "no labels"])
+def test_parquet_as_frames_come(tmp_path, layout):
+    pandas = pytest.importorskip("pandas")
+    wide = pandas.DataFrame(A, TERMS, DOCUMENTS)
+    long = wide.stack().rename_axis(["term", "document"]).rename("count")
+    frame = {
+        "term column": wide.rename_axis("term").reset_index(),
+        "two levels": long.to_frame(),
+        "filtered": long.reset_index().query("count > 0 or document == 'y'"),
+        "categories": long.reset_index().astype({"term": "category", "count": "Int64"}),
+        "no labels": wide.reset_index(drop=True),
+    }[layout]
+    frame.to_parquet(tmp_path / "a.parquet")
+    table = read_matrix(tmp_path / "a.parquet")
+    assert table.values.toarray().tolist() == A.tolist()
+    assert table.rows.labels == (None if layout == "no labels" else TERMS)
+
+
+def test_a_workbook_that_declares_too_small_a_size(tmp_path):
+    pandas = pytest.importorskip("pandas")
+    pandas.DataFrame(A, TERMS, DOCUMENTS).to_excel(tmp_path / "whole.xlsx")
+    with ZipFile(tmp_path / "whole.xlsx") as whole, ZipFile(tmp_path / "a.xlsx", "w") as stale:
+        assert b'ref="A1:D5"' in whole.read("xl/worksheets/sheet1.xml")
+        for name in whole.namelist():
+            stale.writestr(name, whole.read(name).replace(b'ref="A1:D5"', b'ref="A1:C3"'))
+    assert read_matrix(tmp_path / "a.xlsx").values.toarray().tolist() == A.tolist()

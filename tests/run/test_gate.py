@@ -5,6 +5,7 @@ import random
 import shutil
 import subprocess
 import sys
+import time
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -124,7 +125,7 @@ def test_a_new_fault_in_some_calls_is_red(gate):
     ("content", "message"),
     [
         ('{"format": "lsi-audit-baseline", "version": 1, "subj', "truncated"),
-        ('{"format": "lsi-audit-baseline", "version": 3}', "newer"),
+        ('{"format": "lsi-audit-baseline", "version": 99}', "newer"),
         ('{"format": "lsi-audit-baseline", "version": 1, "subjects": []}', "subjects"),
         ('{"format": "lsi-audit-baseline", "version": 1, "comment": "mine"}', "comment"),
         ("{}", "lacks"),
@@ -264,3 +265,33 @@ def test_a_baseline_of_a_matrix_does_not_gate_the_generated_cases(gate):
     gate(svd, matrix=np.diag([2, 1]), rank=1, only=(), update_baseline=True)
     with pytest.raises(UsageError, match="taken with --matrix"):
         gate(svd)
+
+
+def test_an_update_keeps_the_files_mode(gate):
+    gate(svd, update_baseline=True)
+    gate.path.chmod(0o640)
+    gate(erring(1e-8), update_baseline=True)
+    assert gate.path.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize("statement", ["time.sleep(60 * (a.shape[1] > 2000))", "np.empty((a.shape[1] > 2000) * 2**30)"])
+def test_a_gated_run_must_climb_as_far_as_its_baseline(cli, tmp_path, subject_file, statement):
+    words = ["--only", "spectrum.values[ladder]", "--profile", "quick", "--jobs", 1, "--baseline", "b.json"]
+    assert cli("run", subject_file(), *words, "--update-baseline").returncode == 0
+    done = cli("run", subject_file(statement), *words, "--timeout", 1)
+    assert (done.returncode, "it answered 2,503 documents in the baseline" in done.stdout) == (1, True)
+    (tmp_path / "test_it.py").write_text(
+        "from lsi_audit.testing import audit_tests\n"
+        "test_lsi = audit_tests('mine.py:fit', profile='quick', baseline='b.json', jobs=1, timeout=1)\n"
+    )
+    command = [sys.executable, "-m", "pytest", "-q", "-k", "spectrum.values and ladder"]
+    assert "1 failed" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+
+
+def test_being_slower_does_not_hide_a_cap(gate):
+    def capped(matrix, k):
+        time.sleep(0.5 * (matrix.shape[1] > 2000))
+        return svd(matrix * (np.arange(matrix.shape[1]) < 10_000), k)
+
+    gate(svd, only="spectrum.values[ladder]", update_baseline=True)
+    assert red(gate(capped, only="spectrum.values[ladder]", timeout=5)) == {"spectrum.values[ladder]": "new"}

@@ -4,11 +4,13 @@ import hashlib
 import json
 import shlex
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
 
-from lsi_audit.core.masking import masked_value, masked_words
+from lsi_audit import audit
+from lsi_audit.core.masking import masked_value, masked_word
 from tests.run.test_processes import PROGRAM
 
 
@@ -48,8 +50,8 @@ def test_secrets_are_masked_and_are_no_part_of_a_name(cli, tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM % "reply = {'error': str((sys.argv, request['options']))}")
 
     def run(secret, *more):
-        command = f"cmd:{sys.executable} program.py --api-key {secret}1 https://me:{secret}2@db.test/x"
-        options = ["--option", f"token={secret}3", "--option", f'db={{"password": "{secret}4"}}']
+        command = f"cmd:{sys.executable} program.py -p {secret}1 https://me:{secret}2@db.test/x"
+        options = ["--option", f"dbpwd={secret}3", "--option", f'db={{"password": "{secret}4"}}']
         return cli(
             "run",
             command,
@@ -71,19 +73,30 @@ def test_secrets_are_masked_and_are_no_part_of_a_name(cli, tmp_path):
 @pytest.mark.parametrize(
     ("given", "shown"),
     [
-        ("serve --token abc --k 5", "serve --token *** --k 5"),
-        ("env DB_PASSWORD='a b' serve --apiKey=xyz", "env DB_PASSWORD=*** serve --apiKey=***"),
-        ("serve 'https://h.test/?a=1&access_token=xyz&b=2'", "serve https://h.test/?a=1&access_token=***&b=2"),
-        ("serve -H 'Authorization: Bearer xyz'", "serve -H Authorization: Bearer ***"),
-        ("serve --tokens abc --user bob:abc DB_PW=abc", "serve --tokens *** --user *** DB_PW=***"),
-        ("serve https://bob:a/b@h.test/ 'password = abc'", "serve https://***@h.test/ password = ***"),
-        ("serve --tokenizer porter --keywords k.txt --max-tokens=5", None),
+        ("sh --k 5 -p abc", "sh --k 5 -p ***"),
+        ("env DB='a b' sh --apiKey=xyz --tol=1e-8", "env *** sh --apiKey=*** --tol=1e-8"),
+        ("sh -pabc https://bob:a/b@h.test/ 'Authorization: Bearer xyz'", "sh *** *** ***"),
+        (f"sh {shlex.quote(__file__)} absent.py", f"sh {__file__} ***"),
     ],
 )
-def test_what_looks_like_a_secret(given, shown):
-    assert " ".join(masked_words(shlex.split(given))) == (shown or given)
+def test_only_what_is_harmless_is_shown(given, shown):
+    assert " ".join(map(masked_word, shlex.split(given))) == shown
 
 
-def test_other_options_are_shown():
-    assert masked_value("headers", [["X-Api-Key", "abc"]]) == [["X-Api-Key", "***"]]
-    assert [masked_value(*pair) for pair in [("solver", "arpack"), ("passes", 2), ("KEY", 7)]] == ["arpack", 2, "***"]
+def test_options_are_shown_if_they_are_numbers_or_a_built_ins():
+    assert masked_value({"a": [2, "abc"], "b": None, "c": True}) == {"a": [2, "***"], "b": None, "c": True}
+    report = audit("scipy-arpack", options={"which": "LM"}, only="answer.shape[zero]", jobs=0)
+    assert report.subjects[0].options == {"which": "LM"}
+
+
+def test_entries_that_were_stored_unmasked_still_match_and_stay_apart(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "program.py").write_text(PROGRAM % "reply['s'][0] *= 1 + (sys.argv[-1] == 'rough')")
+    commands = [f"cmd:{sys.executable} program.py --solver {solver}" for solver in ("exact", "rough")]
+    run = partial(audit, only="spectrum.values[weights]", profile="quick", jobs=0, baseline="b.json")
+    for number, command in enumerate(commands):
+        run(command, name=f"entry {number}", update_baseline=True)
+    stored = (tmp_path / "b.json").read_text()
+    (tmp_path / "b.json").write_text(stored.replace("entry 0", commands[0]).replace("entry 1", commands[1]))
+    for settings in ({}, {"update_baseline": True}, {}):
+        assert [run(command, **settings).results[0].status for command in commands] == ["pass", "known"]

@@ -117,14 +117,35 @@ def test_a_crash_in_one_check_does_not_cost_the_others(cli, tmp_path, subject_fi
     assert (results["spectrum.values"]["decided"], results["property.transpose"]["status"]) == (4, "pass")
 
 
-def test_a_subject_that_always_dies_is_given_up(cli, tmp_path, subject_file):
-    assert cli("run", subject_file("os.abort()"), "--only", "spectrum.values[counts]", *NARROW[2:]).returncode == 1
+def test_a_subject_that_keeps_dying_is_given_up(cli, tmp_path, subject_file):
+    name = subject_file("if a.shape != (5, 4): os.abort()")  # the shape of the probe
+    assert cli("run", name, "--only", "spectrum.values[counts]", *NARROW[2:]).returncode == 1
     assert outcome(tmp_path)[0]["answer.survives"]["failed"] == 6
+
+
+@pytest.mark.parametrize(
+    ("statement", "error"), [("raise TypeError('no AnnData')", "no AnnData"), ("os.abort()", "SIGABRT")]
+)
+def test_a_subject_that_answers_no_call_is_wrong_usage(cli, subject_file, statement, error):
+    done = cli("run", subject_file(statement), *NARROW)
+    assert (done.returncode, error in done.stderr, "realistic" in done.stdout) == (2, True, False)
+
+
+def test_a_hang_that_does_not_recur_is_only_noted(cli, subject_file):
+    name = subject_file("if a.max() < 1 and not os.path.exists('stalled'): os.system('touch stalled; sleep 60')")
+    done = cli("run", name, *NARROW)
+    assert (done.returncode, "did not recur" in done.stdout) == (0, True)
+
+
+def test_a_subject_that_hangs_now_and_then_is_still_caught(cli, subject_file):
+    name = subject_file("fit.calls = getattr(fit, 'calls', 0) + 1", "if fit.calls == 7: time.sleep(60)")
+    assert cli("run", name, "--only", "spectrum.values[weights]", "--timeout", 1, "--jobs", 1).returncode == 1
 
 
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_process_and_no_file(tmp_path, subject_file, interruption):
-    name = subject_file("if a.max() < 1: os.system('touch started; sleep 600')")
+    """The sum holds the GIL."""
+    name = subject_file("if a.max() < 1: os.system('touch started; sleep 600 &'); sum(range(10**11))")
     command = [sys.executable, "-m", "lsi_audit", "run", name, *NARROW[:4], "--baseline", "b.json", "--update-baseline"]
     with subprocess.Popen(
         command,

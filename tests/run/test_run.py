@@ -16,6 +16,8 @@ from scipy import sparse
 
 from lsi_audit import Case, Subject, UsageError, audit
 from lsi_audit.cases import truth
+from lsi_audit.core.errors import AuditorError
+from lsi_audit.trial.answer import numbers
 from oracles import bidiagonal
 from tests.zoo.base import Index, offering, svd
 from tests.zoo.sound import FoldedIn, Halfway
@@ -104,7 +106,9 @@ def test_a_missing_library_gets_the_command_that_installs_it(monkeypatch):
 
 
 def test_a_run_that_decides_nothing_does_not_pass():
-    refuses = Subject("refuses", lambda matrix, k: 1 / 0)
+    refuses = Subject(
+        "refuses", lambda matrix, k: svd(matrix, k) if matrix.shape == (5, 4) and matrix.max() > 9 else 1 / 0
+    )
     assert audit(refuses, only="*[signed]", profile="quick", jobs=0).exit_code == 3
     assert audit("numpy", only="answer.shape[counts]", profile="quick", jobs=0).exit_code == 3
     assert audit("numpy", refuses, only="spectrum.values[signed]", profile="quick", jobs=0).exit_code == 3
@@ -191,3 +195,19 @@ def test_a_subject_that_changes_directory_does_not_move_the_reports(cli, tmp_pat
     name = subject_file(f"os.chdir({str(tmp_path / 'elsewhere')!r})")
     assert cli("run", name, *NARROW, "--jobs", 0, "--baseline", "b.json", "--update-baseline").returncode == 0
     assert (report(tmp_path)["exit_code"], list((tmp_path / "elsewhere").iterdir())) == (0, [])
+
+
+def test_none_is_read_as_nan():
+    assert np.array_equal([numbers("x", None), *numbers("x", [None, 1])], [np.nan, np.nan, 1], equal_nan=True)
+
+
+def test_an_accident_of_our_own_is_no_finding(monkeypatch):
+    monkeypatch.setattr("lsi_audit.model.members.ARRAYS", None)
+    with pytest.raises(AuditorError, match="TypeError"):
+        audit("numpy", only="*[counts]", jobs=0)
+
+
+def test_no_exit_leaves_an_earlier_report(cli, tmp_path):
+    audit("numpy", only="spectrum.values[zero]", jobs=0, out=tmp_path / "reports/latest")
+    assert cli("run", "absent.py:fit").returncode == 2
+    assert list((tmp_path / "reports/latest").iterdir()) == []

@@ -72,12 +72,12 @@ def test_signs_that_vary_are_noted_unless_they_are_claimed():
 def test_a_member_that_only_looks_like_ours_gets_a_note():
     def fit(matrix, k):
         u, s, vt = svd(matrix, k)
-        return SimpleNamespace(u=u, s=s, Vt=vt, documents=["a text"], search=lambda query: 1 / 0)
+        return SimpleNamespace(u=u, s=s, vt_=vt, documents=["a text"], search=lambda query: 1 / 0)
 
     report = run(Subject("x", fit))
     assert (report.exit_code, [note.split()[1] for note in report.subjects[0].remarks]) == (
         0,
-        ["Vt", "documents", "search"],
+        ["documents", "search", "vt_"],
     )
 
 

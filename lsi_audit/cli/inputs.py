@@ -1,0 +1,86 @@
+"""Read the files that a command names, and say what was read."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lsi_audit.core.errors import UsageError, printable
+from lsi_audit.core.progress import Progress
+
+LABELS = ("none", "rows", "columns", "both", "long")
+
+
+@dataclass(frozen=True)
+class Reader:
+    rows: str  # as `--rows` says
+    labels: tuple[str, ...]  # each `--labels`
+    to_stderr: bool = False
+
+    def table(self, path: Path | None, columns: str) -> Any:
+        """A matrix or queries, held whole. `columns` says which."""
+        from lsi_audit.files.matrices import read_matrix
+
+        if path is None:
+            return None
+        if is_code(path):
+            return _from_code(path)
+        table = read_matrix(path, self.rows, self.labels_of(path))
+        self._say(path, table, columns)
+        return table
+
+    def corpus(self, path: Path, scheduler: str | None, progress: Progress) -> Any:
+        """A matrix that may stay on disk, or on a cluster."""
+        from lsi_audit.files.corpora import read_corpus
+
+        if scheduler and not path.is_dir():
+            raise UsageError("--scheduler needs MATRIX as a folder of shards, which its workers can read")
+        if is_code(path):
+            return _from_code(path)
+        corpus = read_corpus(path, self.rows, self.labels_of, scheduler, progress)
+        self._say(path, corpus, "documents")
+        return corpus
+
+    def index(self, paths: tuple[Path, ...]) -> Any:
+        from lsi_audit.files.factors import read_factors
+
+        if len(paths) == 1 and is_code(paths[0]):
+            return _from_code(paths[0])
+        factors = read_factors(paths, self.labels_of)
+        shapes = (f"{printable(name)} {_shape(array)}" for name, array in factors.items())
+        click.echo(f"Read the index: {', '.join(shapes)}")
+        return factors
+
+    def labels_of(self, path: Path) -> str | None:
+        """What --labels says about that file: by name, or else about all."""
+        by_file: dict[Path | None, str] = {}
+        for option in self.labels:
+            file, _, kind = option.rpartition("=")
+            if kind not in LABELS:
+                raise UsageError(f"--labels takes {', '.join(LABELS)}, not {kind!r}")
+            by_file[Path(file).resolve() if file else None] = kind
+        return by_file.get(path.resolve(), by_file.get(None))
+
+    def _say(self, path: Path, table: Any, columns: str) -> None:
+        m, n = table.shape
+        line = f"Read {printable(path)}: {m:,} terms × {n:,} {columns}"
+        if hasattr(table.values, "nnz"):
+            line += f", {table.values.nnz:,} stored entries"
+        if table.parts:
+            line += f", in {len(table.parts):,} shards"
+        click.echo(line, err=self.to_stderr)
+
+
+def is_code(path: Path) -> bool:
+    return ".py:" in path.name
+
+
+def _from_code(path: Path) -> Any:
+    from lsi_audit.subjects.loading import from_code
+
+    return from_code(str(path))
+
+
+def _shape(array: Any) -> str:
+    return " × ".join(f"{side:,}" for side in array.shape)

@@ -1,0 +1,1 @@
+"""What a fitted model is, in terms that `run` and `certify` share."""
