@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from lsi_audit.core.errors import UsageError
-from lsi_audit.core.subject import Subject
+from lsi_audit.model.subject import Subject
 
 if TYPE_CHECKING:
     from lsi_audit.certification import certify

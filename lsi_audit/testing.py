@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 from lsi_audit.certification import Certificate, certify
-from lsi_audit.core.subject import Subject
+from lsi_audit.model.subject import Subject
 from lsi_audit.records.report import GIVEN, Report
 from lsi_audit.reporting.certificate import lines
 from lsi_audit.reporting.wording import explanation
@@ -31,11 +31,13 @@ def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
     """
     selection = Selection.of(settings.pop("only", ()), settings.pop("skip", ()))
     if isinstance(subject, Subject):
-        routes, claims = (list(subject.routes), {"input": subject.input, **settings.get("claims", {})})
+        routes = list(subject.routes)
+        claims = {"input": subject.input, **settings.get("claims", {})}
     else:
         target = Target.of(subject, settings.get("claims", {}), settings.get("options", {}), isolated=True)
         record = introduce([target], jobs=1, timeout=settings.get("timeout"))[0].record
-        routes, claims = record.routes, record.claims
+        routes = record.routes
+        claims = record.claims
     families = families_for(claims) if settings.get("matrix") is None else [GIVEN]
     names = [f"{check}[{family}]" for family in families for check in selection.checks(routes, family)]
     reports: list[Report | Exception] = []

@@ -44,8 +44,10 @@ def articles(pick: Pick) -> Case:
 @family(12)
 def lowrank(pick: Pick) -> Case:
     """Dense and of low rank, with up to 150 a side, where Lanczos breaks down. k is below, at or past the rank."""
-    beyond, rank = one_of(pick, [0, 3, -1]), pick(2, 12)
-    m, n = pick(30, 150), pick(30, 150)
+    beyond = one_of(pick, [0, 3, -1])
+    rank = pick(2, 12)
+    m = pick(30, 150)
+    n = pick(30, 150)
     random = texts.stream(pick(0, 10**9))
     matrix = (random.randint(4, size=(m, rank)) @ random.randint(4, size=(rank, n))).astype(float)
     return Case(matrix, rank + beyond, texts.queries_for(random, matrix))
@@ -54,8 +56,10 @@ def lowrank(pick: Pick) -> Case:
 @family(6, inexact=True)
 def dominant(pick: Pick) -> Case:
     """Large counts in which one topic dwarfs the others, so that power steps without QR drown them."""
-    scale, k = one_of(pick, [4, 40, 1000]), pick(5, 15)
-    m, n = pick(150, 220), pick(150, 220)
+    scale = one_of(pick, [4, 40, 1000])
+    k = pick(5, 15)
+    m = pick(150, 220)
+    n = pick(150, 220)
     random = texts.stream(pick(0, 10**9))
     weak = texts.counted((m, n), *texts.topical(random, m, np.full(n, 60), 20))
     matrix = weak + scale * np.outer(random.randint(1, 4, size=m), random.randint(1, 4, size=n))
@@ -66,7 +70,8 @@ def dominant(pick: Pick) -> Case:
 def uneven(pick: Pick) -> Case:
     """Entries from 10⁻⁶ to 10⁹ within one matrix: anywhere, by term, by document, or one outlier."""
     low, high = one_of(pick, [(-3, 3), (0, 6), (-6, 0), (-6, 8)])
-    m, n = pick(4, 24), pick(4, 24)
+    m = pick(4, 24)
+    n = pick(4, 24)
     random = texts.stream(pick(0, 10**9))
     powers = random.randint(low, high + 1, size=one_of(pick, [(m, n), (m, 1), (1, n)]))
     if not pick(0, 3):
@@ -85,7 +90,8 @@ def special(pick: Pick) -> Case:
         "diagonal": lambda a, spread: np.diag(spread[0] + a[0]),
         "triangular": lambda a, _: np.triu(a),
     }
-    kind, n = one_of(pick, list(kinds.values())), pick(100, 160)
+    kind = one_of(pick, list(kinds.values()))
+    n = pick(100, 160)
     random = texts.stream(pick(0, 10**9))
     matrix = kind(random.randint(4, size=(n, n)).astype(float), random.randint(len(SIZES), size=(n, n)))
     return Case(matrix, pick(10, 30), texts.queries_for(random, matrix))

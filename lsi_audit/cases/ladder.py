@@ -14,7 +14,8 @@ from lsi_audit.cases import texts
 from lsi_audit.cases.recipes import Pick
 from lsi_audit.core.case import Case
 
-FEW, TOPICS = 17, 5
+FEW = 17
+TOPICS = 5
 LEAST = 20  # the size at which a search for the onset of a fault starts
 
 
@@ -68,10 +69,12 @@ def _components(size: int, seed: int) -> Case:
 
 def _queries(size: int, seed: int) -> Case:
     """A third repeat an earlier one, recent or not, and a third have an earlier one's terms with other weights."""
-    matrix, random = corpus(30, 20, seed, 8), texts.stream(seed + 1)
+    matrix = corpus(30, 20, seed, 8)
+    random = texts.stream(seed + 1)
     queries = np.zeros((size, 30))
     for i, query in enumerate(queries):
-        words, earlier = random.randint(30, size=4), int(i * random.random_sample())
+        words = random.randint(30, size=4)
+        earlier = int(i * random.random_sample())
         query[words] = 1 + words % 3
         if i > 2 and i % 3:
             query[:] = queries[earlier] * (1 if i % 3 == 1 else 1 + (np.arange(30) + i) % 3)
@@ -87,7 +90,8 @@ COUNTS = [
     Count("queries", _queries, (67, 521, 5_003)),
     Count("a side in a sparse array", _vast, (5_003, 70_001, 700_001)),
 ]
-DENSE, SPARSE = range(5), range(5, 6)
+DENSE = range(5)
+SPARSE = range(5, 6)
 
 
 def rung(pick: Pick) -> Case:

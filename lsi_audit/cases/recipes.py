@@ -107,7 +107,8 @@ def closed(pick: Pick, form: list[Any], k: int) -> Case:
     if order := pick(0, 999):
         stream = random.Random(order)
         terms, documents = (sorted(range(size), key=lambda _: stream.random()) for size in matrix.shape)
-        form, matrix = ["shuffled", form, terms, documents], matrix[np.ix_(terms, documents)]
+        form = ["shuffled", form, terms, documents]
+        matrix = matrix[np.ix_(terms, documents)]
     # A term of the shortest document is the likeliest to lie outside the kept space.
     outside = np.zeros(len(matrix))
     outside[matrix[:, (matrix**2).sum(axis=0).argmin()].argmax()] = 1

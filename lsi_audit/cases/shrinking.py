@@ -15,7 +15,9 @@ from lsi_audit.core.case import Array, Case
 def shrink(family: Family, start: Case, fails: Callable[[Case], bool], budget: int) -> Case:
     """The simplest case found that `fails`, in at most `budget` tries."""
     assert start.origin
-    best, choices, seen = start, start.origin[1], {start.digest: True}
+    best = start
+    choices = start.origin[1]
+    seen = {start.digest: True}
 
     def accept(candidate: list[int]) -> bool:
         nonlocal best, choices
@@ -28,7 +30,8 @@ def shrink(family: Family, start: Case, fails: Callable[[Case], bool], budget: i
         if case.digest not in seen:
             seen[case.digest] = fails(case)
         if seen[case.digest]:
-            best, choices = case, used
+            best = case
+            choices = used
         return seen[case.digest]
 
     before = None
@@ -64,7 +67,8 @@ def shorten(start: Case, fails: Callable[[Case], bool]) -> Case:
 
 def cut_down(start: Case, fails: Callable[[Case], bool], budget: int) -> Case:
     """For a case that a seed made, where other choices give another matrix: drop documents, terms and components."""
-    best, tries = start, iter(range(budget))
+    best = start
+    tries = iter(range(budget))
 
     def accept(matrix: Array, queries: Array, k: int) -> bool:
         nonlocal best

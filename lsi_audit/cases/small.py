@@ -42,7 +42,8 @@ def counts(pick: Pick) -> Case:
 @family(36)
 def short(pick: Pick) -> Case:
     """Short texts: zeros and ones, where eliminations meet exact zeros. Often k keeps everything."""
-    few, many = pick(2, 3), pick(4, 5)
+    few = pick(2, 3)
+    many = pick(4, 5)
     m, n = one_of(pick, [(few, many), (few, many), (many, few), (many + 1, many)])
     return with_queries(pick, grid(pick, m, n, 0, 1), min(m, n) if pick(0, 2) else pick(1, min(m, n) - 1))
 
@@ -267,7 +268,8 @@ def zero(pick: Pick) -> Case:
 @family(12)
 def symmetric(pick: Pick) -> Case:
     """Symmetric, and singular or indefinite, where an eigensolver may stand in. Often k passes the rank."""
-    low, n = one_of(pick, [0, -2]), pick(2, 4)
+    low = one_of(pick, [0, -2])
+    n = pick(2, 4)
     half = grid(pick, n, n, low, 2)
     matrix = np.triu(half) + np.triu(half, 1).T if pick(0, 2) else np.outer(half[0], half[0])
     for where in [pick(0, n) for _ in range(pick(0, 5) % 3 or pick(0, 1))]:
@@ -278,7 +280,8 @@ def symmetric(pick: Pick) -> Case:
 
 def _with_extreme_queries(pick: Pick, case: Case, tiny: float = 0) -> Case:
     """Only two families have these, so that a weakness at extreme scales does not show in every result."""
-    ordinary, special = case.queries[0], np.sign(case.queries[2])
+    ordinary = case.queries[0]
+    special = np.sign(case.queries[2])
     huge = one_of(pick, HUGE)
     extra = [(tiny or one_of(pick, TINY)) * ordinary, huge * ordinary, huge * special]
     return replace(case, queries=np.vstack([case.queries, extra]))

@@ -58,7 +58,8 @@ def trivially_zero(case: Case) -> Mask:
 
 
 def _rounded(svd: Svd, case: Case) -> Truth:
-    k, zero = case.k, trivially_zero(case)
+    k = case.k
+    zero = trivially_zero(case)
     u, _, vt = svd.factors(k)
     if svd.determined(k):
         documents, queries = svd.vanishing(k, case.queries)
@@ -83,5 +84,6 @@ def _top(case: Case) -> tuple[Array, Array, Array, float]:
 def _verified(case: Case, source: str, u: Array, s: Array, vt: Array, error: float) -> Truth:
     k, s = case.k, np.abs(s)  # LAPACK may give −0
     gap = max(0.0, s[k - 1] - np.append(s, 0)[k] - 2 * error)
-    u, vt = u[:, :k].copy(), vt[:k].copy()
+    u = u[:, :k].copy()
+    vt = vt[:k].copy()
     return Truth(source, s, gap, u, vt, case.scaled_queries @ u, trivially_zero(case), error)

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.certification.inspection import CEILING, Inspection
+from lsi_audit.certification.floors import CEILING
+from lsi_audit.certification.inspection import Inspection
 from lsi_audit.certification.sums import Summed
 from lsi_audit.core.case import Array, lengths
+from lsi_audit.records.certificate import Missed
 
 Range = tuple[float, float]
 
@@ -23,6 +25,7 @@ class Solution:
     high: Array
     beyond: float  # σₖ₊₁, nearly
     excess: Range  # of what the index leaves out over that
+    missed: Missed  # by the index
     drift: float = 0.0  # as `Inspection.drift`, where U is the index's own
     noise: Array | None = None  # each residual over its gap, which is about the error of each entry of U
 
@@ -30,7 +33,7 @@ class Solution:
 def precise(seen: Inspection, ceiling: float) -> bool:
     """Whether its residuals put each value within that share of itself from a true one."""
     errors = seen.drift + np.abs(seen.alone.held - seen.s)
-    noise = np.where(seen.s <= seen.floor, seen.floor, seen.noise_in(seen.s))
+    noise = np.where(seen.s <= seen.floor, seen.floor, seen.floors.noise_in(seen.s))
     return bool((errors <= np.maximum(ceiling * seen.s, noise)).all())
 
 
@@ -50,14 +53,15 @@ def faithful(seen: Inspection) -> bool:
 
 def bounded_errors(seen: Inspection, ceiling: float) -> list[float]:
     """Relative to each value, for as many as are large enough for their squares to show."""
-    low, high = seen.ritz.enclosures(seen.missed.hidden)
+    low, high = seen.ritz().enclosures(seen.missed.hidden)
     bounds = (np.maximum(high - seen.s, seen.s - low) / low).tolist()
     return list(takewhile(lambda error: error <= ceiling, bounds))
 
 
 def value_errors(seen: Inspection, truth: Solution) -> tuple[Array, Array]:
     """The least and the most relative error of each value, or the shortfall of its vector if that is more."""
-    s, held = seen.s, seen.alone.held
+    s = seen.s
+    held = seen.alone.held
 
     def error(true: Array) -> Array:
         return _relative(np.maximum(np.abs(s - true), true - held), true, seen)
@@ -69,7 +73,7 @@ def value_errors(seen: Inspection, truth: Solution) -> tuple[Array, Array]:
 def vector_errors(seen: Inspection, truth: Solution) -> Array:
     """The sine of each true vector's angle to the span of the index."""
     u = seen.index.u
-    return lengths(truth.u - u @ np.linalg.solve(seen.gram, u.T @ truth.u))
+    return lengths(truth.u - u @ np.linalg.solve(seen.alone.u.gram, u.T @ truth.u))
 
 
 def errors(seen: Inspection, truth: Solution) -> dict[str, Range]:
@@ -90,7 +94,8 @@ def largest(found: dict[str, Range]) -> Range:
 
 def mismatch(seen: Inspection, name: str, excused: float = 0) -> float:
     """How far U and V are from fitting each other, by the better of Aᵀu = σv and Av = σu: a solver keeps one."""
-    factors, found = seen.pairs[name], []
+    factors = seen.pairs[name]
+    found = []
     assert factors.v
     known = np.isfinite(factors.v.lost + seen.s)
     for of, other in ((factors.v, factors.u), (factors.u, factors.v)):
@@ -109,5 +114,5 @@ def _skew(factors: Summed) -> float:
 
 def _relative(errors: Array, true: Array, seen: Inspection) -> Array:
     """Each error over its true value. Past the rank that is 0, so the floor stands in for it."""
-    noise = seen.noise_in(true)
+    noise = seen.floors.noise_in(true)
     return np.where(errors <= noise, 0, errors / np.maximum(true, noise).clip(min=1e-150))

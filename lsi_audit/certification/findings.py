@@ -1,16 +1,19 @@
 """Measure an index, and then decide."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from lsi_audit.certification import accuracy, causes
+from lsi_audit.certification import accuracy, causes, naming
 from lsi_audit.certification.accuracy import Range
 from lsi_audit.certification.causes import Damage
-from lsi_audit.certification.history import History, history
-from lsi_audit.certification.inspection import CEILING, Inspection
-from lsi_audit.certification.mixups import other_matrix
+from lsi_audit.certification.floors import CEILING
+from lsi_audit.certification.history import Past, history
+from lsi_audit.certification.inspection import Inspection
 from lsi_audit.certification.rankings import Queries, rankings
 from lsi_audit.certification.solving import Wanted, as_truth, solve
-from lsi_audit.records.certificate import Outcome, Rankings, Service, Verdict
+from lsi_audit.core.stages import Stage
+from lsi_audit.model import mistakes
+from lsi_audit.model.mistakes import Diagnosis
+from lsi_audit.records.certificate import Missed, Outcome, Rankings, Service, Verdict
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,10 @@ class Findings:
     value_errors: list[float] = field(default_factory=list)
     vector_errors: list[float] = field(default_factory=list)
     rankings: Rankings | None = None
-    past: History | None = None
+    past: Past | None = None
     doubtful: list[str] = field(default_factory=list)  # as `Index.doubtful`
-    measured: bool = True  # False where the damage leaves nothing worth measuring
+    missed: Missed | None = None  # None where the damage leaves nothing worth measuring
+    named: list[Diagnosis] = field(default_factory=list)  # the mistakes of the catalogue that it shows
 
     @property
     def error(self) -> float | None:
@@ -46,12 +50,12 @@ def decide(found: Findings) -> tuple[Verdict, str]:
     if found.converged and found.complete and found.precise and found.faithful:
         return "exact", "it is the truncated SVD of the corpus, to rounding"
     if found.converged and found.complete is None:
-        return ("undecided", "its triplets are true ones, but a larger component could not be ruled out")
+        return ("undecided", "its components are exact, but a larger component could not be ruled out")
     if not found.errors:
         return ("undecided", "it is not shown to be exact, and the true values could not be certified to measure it")
     if found.converged and found.complete and found.precise:
-        return ("approximate", f"its triplets are true ones to rounding, but cosines are off by over {CEILING:g}")
-    return "approximate", "its triplets are not true ones to rounding"
+        return ("approximate", f"its factors are exact to rounding, but cosines are off by over {CEILING:g}")
+    return "approximate", "it is not the exact SVD of the corpus"
 
 
 def outcomes(
@@ -77,44 +81,64 @@ def outcomes(
     return {name: "undecided" if x is None else "pass" if x else "fail" for name, x in passes.items()}
 
 
+def unmeasured(damage: Damage | None, named: list[Diagnosis]) -> Findings:
+    return Findings(_by_its_name(damage, named), named=named)
+
+
 def measure(seen: Inspection, queries: Queries | None, most_error: float | None, scaling: float, top: int) -> Findings:
     """Nothing is solved if the index's own residuals show it to be exact."""
-    if cause := causes.malformed(seen) or other_matrix(seen):
-        return Findings(Damage(cause), measured=False)
-    past = history(seen)
-    if past and queries is None:
-        queries = Queries.sampled(seen)
     ceiling = min(most_error or CEILING, CEILING)
+    precise = accuracy.precise(seen, ceiling)
+    named = [] if precise and seen.converged else naming.in_an_inspected_index(seen)
+    if named and named[0].mistake in (mistakes.TRANSPOSED, mistakes.WEIGHTED):
+        return unmeasured(None, named)
+    past = None if named and named[0].mistake.stage is Stage.FIT else history(seen)
+    if past and queries is None:
+        queries = Queries.sampled(seen.corpus, seen.seed)
     sound = seen.converged and bool(seen.complete)
-    precise, faithful = accuracy.precise(seen, ceiling), sound and accuracy.faithful(seen)
-    plain = sound and precise and faithful
-    truth = None if plain else solve(seen, Wanted(most_error, ceiling, queries is not None or sound))
-    damage = causes.damage(seen, truth, past)
-    standard = as_truth(seen) if plain else truth
-    asked = rankings(seen, standard, queries, scaling, top) if standard and queries else None
-    complete = seen.complete if seen.converged else None
+    faithful = sound and accuracy.faithful(seen)
+    is_plainly_exact = sound and precise and faithful
+    truth = None if is_plainly_exact else solve(seen, Wanted(most_error, ceiling, queries is not None or sound))
+    standard = as_truth(seen) if is_plainly_exact else truth
+    findings = Findings(
+        damage=_by_its_name(causes.damage(seen, truth, past), named),
+        converged=seen.converged,
+        complete=seen.complete if seen.converged else None,
+        precise=precise,
+        faithful=faithful,
+        rankings=rankings(seen, standard, queries, scaling, top) if standard and queries else None,
+        past=past,
+        doubtful=seen.index.doubtful,
+        missed=truth.missed if truth else seen.missed,
+        named=named,
+    )
     if truth is None:
-        bounded = accuracy.bounded_errors(seen, ceiling) if sound and not damage else []
-        return Findings(
-            damage, seen.converged, complete, precise, faithful, {}, bounded, [], asked, past, seen.index.doubtful
-        )
+        is_bounded = sound and not findings.damage
+        return replace(findings, value_errors=accuracy.bounded_errors(seen, ceiling) if is_bounded else [])
 
-    errors = accuracy.errors(seen, truth)
-    tried = rankings(seen, truth, Queries.probes(seen), scaling, top) if sound and not faithful else None
-    if compared := [ranked.worst_cosine_error for ranked in (asked, tried) if ranked]:
-        faithful = max(compared) <= CEILING
+    probed = rankings(seen, truth, Queries.probes(seen), scaling, top) if sound and not faithful else None
+    if cosine_errors := [ranked.worst_cosine_error for ranked in (findings.rankings, probed) if ranked]:
+        faithful = max(cosine_errors) <= CEILING
     elif not faithful:  # at a tie there are no true cosines, but each vector must still fit its own term or document
         faithful = not any(side.unexplained.any() for sides in seen.sides for side in sides)
-    return Findings(
-        damage,
-        seen.converged,
-        complete,
-        accuracy.largest(errors)[1] <= ceiling,
-        faithful,
-        errors,
-        accuracy.value_errors(seen, truth)[0].tolist(),
-        accuracy.vector_errors(seen, truth).tolist(),
-        asked,
-        past,
-        seen.index.doubtful,
+    errors = accuracy.errors(seen, truth)
+    return replace(
+        findings,
+        precise=accuracy.largest(errors)[1] <= ceiling,
+        faithful=faithful,
+        errors=errors,
+        value_errors=accuracy.value_errors(seen, truth)[0].tolist(),
+        vector_errors=accuracy.vector_errors(seen, truth).tolist(),
     )
+
+
+def _by_its_name(damage: Damage | None, named: list[Diagnosis]) -> Damage | None:
+    """A named mistake is damage, and goes before what a rule saw of it. Only a sketch's own vectors are not."""
+    if not named or named[0].mistake is mistakes.NOT_PROJECTED:
+        return damage
+    mistake = named[0].mistake
+    if damage and damage.stage.place < mistake.stage.place and damage.advice:
+        return damage
+    is_of_the_matrix = mistake in (mistakes.TRANSPOSED, mistakes.WEIGHTED)
+    detail = damage.cause if damage and not is_of_the_matrix else named[0].detail
+    return Damage(mistake.stage, f"{mistake.name}: {detail}" if detail else mistake.name, advice=named[0].advice)

@@ -2,53 +2,61 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from lsi_audit.certification.inspection import CEILING, Inspection
+from lsi_audit.certification.floors import CEILING
+from lsi_audit.certification.inspection import Inspection, inspect
 from lsi_audit.core.case import Array
+from lsi_audit.model.updates import Update
 from oracles.corpus import Corpus, with_entries
 from oracles.shards import Shard, joined
 
 
 @dataclass(frozen=True)
-class History:
-    # Stale: it has no vectors, for the others or for any
-    kind: Literal["folded in", "updated", "stale"]
+class Past:
+    """How an index came by the documents that it was not fitted on. If stale, it has no vectors for them."""
+
+    update: Update
     first: int  # documents that it was fitted on
     exactly: bool = True
 
     def told(self, documents: int) -> str:
-        fitted = f"fitted on {'about ' * (not self.exactly)}{self.first:,} of the {documents:,} documents"
-        if self.kind == "updated":
+        if self.update is Update.SVD:
             return f"it was updated with the last {documents - self.first:,} of the {documents:,} documents"
-        return f"it was {fitted}" + ", and the others were folded in" * (self.kind == "folded in")
+        count = f"{self.first:,}" if self.exactly else f"about {self.first:,}"
+        fitted = f"it was fitted on {count} of the {documents:,} documents"
+        return f"{fitted}, and the others were folded in" if self.update is Update.FOLD_IN else fitted
 
 
-def history(seen: Inspection) -> History | None:
+def history(seen: Inspection) -> Past | None:
     return _fitted_on_the_first(seen) or _updated(seen)
 
 
 def as_fitted(seen: Inspection, first: int) -> Inspection:
     """U and s against the corpus as it was then."""
     corpus = Corpus(seen.matrix.values.mapped(partial(_emptied, first=first)), seen.corpus.on_pass)
-    return Inspection(seen.matrix, corpus, replace(seen.index, documents={}), seen.seed)
+    return inspect(seen.matrix, corpus, replace(seen.index, documents={}), seen.seed)
 
 
-def _fitted_on_the_first(seen: Inspection) -> History | None:
+def _fitted_on_the_first(seen: Inspection) -> Past | None:
     """Every solver gets its first components right, so for those UᵀAAᵀU = Σ² holds on what it saw and not on more."""
-    s, n, delta = seen.s, seen.corpus.shape[1], seen.rounding.delta
+    s = seen.s
+    n = seen.corpus.shape[1]
+    delta = seen.rounding.delta
     if np.abs(seen.alone.held - s).max() <= min(delta, seen.rounding.noise):
         return None
-    kind: Any = "folded in" if seen.pairs else "stale"
+    kind = Update.FOLD_IN if seen.pairs else Update.STALE
     said = seen.index.trained_on
-    if 0 < said < n and s @ s <= (seen.kept[:said] ** 2).sum() * (1 + seen.rounding.relative):
-        return History(kind, said)
+    if 0 < said < n and s @ s <= (joined(seen.sums.kept)[:said] ** 2).sum() * (1 + seen.rounding.relative):
+        return Past(kind, said)
     lead = s[: 2 + len(s) // 10]
-    lead = lead[lead > seen.blur_floor]
+    lead = lead[lead > seen.floors.storage]
     whole = seen.alone.inside[: len(lead), : len(lead)] / lead / lead[:, None]
-    for energy, target in ((joined(seen.sums.first), s[0] ** 2), (seen.kept**2, s @ s)) if len(lead) else ():
+    for energy, target in (
+        ((joined(seen.sums.first), s[0] ** 2), (joined(seen.sums.kept) ** 2, s @ s)) if len(lead) else ()
+    ):
         apart = np.abs(np.cumsum(energy) - target)
         count = int(apart.argmin()) + 1
         if count < len(lead) or not energy[count:].any():
@@ -57,22 +65,23 @@ def _fitted_on_the_first(seen: Inspection) -> History | None:
         before, now = (np.abs(np.sqrt(x.diagonal()) - 1) * lead for x in (then, whole))
         mixed = float(np.linalg.norm(whole - np.diag(whole.diagonal())))
         if before.max() <= min(delta, CEILING * now.max()) and now.max() > seen.rounding.noise:
-            return History(kind, count)
+            return Past(kind, count)
         if np.linalg.norm(then - np.eye(len(lead))) < 0.2 * min(mixed, 0.25) and mixed > seen.rounding.relative:
-            return History(kind, count, bool(apart.min() < CEILING * energy.mean()))
+            return Past(kind, count, bool(apart.min() < CEILING * energy.mean()))
     return None
 
 
-def _updated(seen: Inspection) -> History | None:
+def _updated(seen: Inspection) -> Past | None:
     """The SVD of [Aₖ D] keeps Av = σu, and keeps Aᵀu = σv for D alone."""
     if not seen.pairs:
         return None
     documents, terms = seen.sides[-1]
-    off, n = documents.inexact, seen.corpus.shape[1]
+    off = documents.inexact
+    n = seen.corpus.shape[1]
     first = n - int(off[::-1].argmax())
     if terms.inexact.any() or not documents.length[first:].any():
         return None
-    return History("updated", first) if off[:first][documents.length[:first] > 0].mean() > 0.95 else None
+    return Past(Update.SVD, first) if off[:first][documents.length[:first] > 0].mean() > 0.95 else None
 
 
 def _emptied(shard: Shard, first: int) -> Any:

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.certification.storage import Stored, power
+from lsi_audit.certification.storage import Stored
 from lsi_audit.core.case import Array, lengths
 from lsi_audit.core.errors import UsageError, printable
-from lsi_audit.core.subject import Precision
 from lsi_audit.files.corpora import resized
 from lsi_audit.files.disk import OnDisk
 from lsi_audit.files.labels import Axis, Labelled, listing, places
+from lsi_audit.model.convention import power
 from lsi_audit.model.members import by_role, likelier_side, role_of
+from lsi_audit.model.subject import Precision
 from oracles.corpus import Corpus
 
 TRANSPOSED = "the matrix seems transposed. Add or drop --rows documents, or in Python pass X.T"
-UNORDERED = "A long table gives its {} no order, and the index has no labels for them: they were taken in turn."
 RESEMBLES = 0.9  # the median cosine from which an array under another name is taken for the documents' vectors
 
 
@@ -45,6 +45,7 @@ class Index:
     unchecked: list[str] = field(default_factory=list)  # its other members
     doubtful: list[str] = field(default_factory=list)  # those of them that have the shape of the documents' vectors
     not_finite: list[str] = field(default_factory=list)  # the members that hold NaN or infinity
+    unordered: list[str] = field(default_factory=list)  # of terms and documents: those whose order is a guess
     digest: str = ""
 
 
@@ -61,6 +62,11 @@ def as_index(held: Held, corpus: Labelled, precision: Precision | None, notes: l
     columns = tables[u_name].shape[1] if tables[u_name].values.ndim == 2 else 1
     s = _values(tables[s_name].without_header(columns).values)
     k = len(s)
+    unordered = [
+        kind
+        for kind, axis, names in (("terms", corpus.rows, [u_name]), ("documents", corpus.columns, vector_names))
+        if any(_has_no_order(axis, tables[name]) for name in names)
+    ]
     corpus, u = _terms(corpus, tables[u_name], k, notes)
     documents = {}
     for name in vector_names:
@@ -93,6 +99,7 @@ def as_index(held: Held, corpus: Labelled, precision: Precision | None, notes: l
         trained_on=held.trained_on,
         unchecked=[printable(name, 60) for name in everything if name not in arrays and not name.startswith("_")],
         doubtful=doubtful,
+        unordered=unordered,
         not_finite=[name for name, array in arrays.items() if not all(np.isfinite(x).all() for x in _blocks(array))],
         digest=digest(*(Labelled.of(value) for value in everything.values() if not callable(value))),
     )
@@ -209,7 +216,7 @@ def _lined_up(axis: Axis, size: int, factor: Labelled, kind: str, notes: list[st
     count = factor.shape[0]
     if axis.open and axis.labels and factor.rows.labels is None:  # a long table
         if not all(map(str.isdigit, axis.labels)):
-            notes.append(UNORDERED.format(kind))
+            notes.append(unordered_note(kind))
         elif count > size and count >= int(axis.labels[-1]):
             # its ids are the index's rows, and some are unused
             start = int(axis.labels[0] != "0")
@@ -235,3 +242,11 @@ def _padded(corpus: Labelled, shape: tuple[int, int]) -> Labelled:
     if shape == corpus.shape:
         return corpus
     return replace(corpus, values=corpus.values.mapped(partial(resized, shape=shape, documents=corpus.shape[1]), shape))
+
+
+def _has_no_order(axis: Axis, factor: Labelled) -> bool:
+    return axis.open and factor.rows.labels is None and not all(map(str.isdigit, axis.labels or []))
+
+
+def unordered_note(kind: str) -> str:
+    return f"A long table gives its {kind} no order, and the index has no labels for them: they were taken in turn."

@@ -7,12 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from lsi_audit.certification.accuracy import Solution
-from lsi_audit.certification.inspection import CEILING, Inspection
-from lsi_audit.certification.scoring import Formula, Scorer, Top, View
+from lsi_audit.certification.floors import CEILING
+from lsi_audit.certification.inspection import Inspection
+from lsi_audit.certification.scoring import Scorer, Top, View
 from lsi_audit.core.case import Array, lengths
 from lsi_audit.files.labels import Axis, Labelled
+from lsi_audit.model.hits import Comparison, Scored, compare
 from lsi_audit.records.certificate import Changed, Overlap, Rankings
-from oracles.corpus import with_entries
+from oracles.corpus import Corpus, with_entries
 
 SAMPLED = 500  # documents that stand in for queries
 PROBES = 20
@@ -32,14 +34,15 @@ class Queries:
         return cls(with_entries(rows, rows.data / np.where(largest > 0, largest, 1)), table.columns, own)
 
     @classmethod
-    def sampled(cls, seen: Inspection) -> Self:
-        numbers = some_documents(seen.corpus.shape[1], seen.seed)
-        return cls.of(Labelled(seen.corpus.documents(numbers).T), numbers)
+    def sampled(cls, corpus: Corpus, seed: int) -> Self:
+        numbers = some_documents(corpus.shape[1], seed)
+        return cls.of(Labelled(corpus.documents(numbers).T), numbers)
 
     @classmethod
     def probes(cls, seen: Inspection) -> Self:
         """To find an index's worst cosines: some documents, and the terms whose vectors look worst."""
-        (m, n), terms = seen.corpus.shape, seen.sides[0][-1]
+        m, n = seen.corpus.shape
+        terms = seen.sides[0][-1]
         worst = np.argsort(-np.nan_to_num(terms.error / terms.kept))[:PROBES]
         documents = seen.corpus.documents(np.arange(0, n, -(-n // PROBES)))
         return cls.of(Labelled(sparse.vstack([documents, sparse.eye_array(m, format="csr")[worst]]).T))
@@ -57,17 +60,19 @@ def scorer(seen: Inspection) -> Scorer:
     return Scorer(seen.corpus, list(seen.index.documents.values())[-1:])
 
 
-def own_view(seen: Inspection, formula: Formula) -> View:
+def own_view(seen: Inspection, scaling: float) -> View:
     floor = seen.floor
     theta = min(seen.rounding.noise / seen.s[seen.s > floor].min(initial=np.inf), 1e-5)
     how = [None, *seen.conventions.values()][-1]
-    return View(seen.index.u, seen.s, floor, theta, formula, how, seen.corpus.exponent)
+    return View(seen.index.u, seen.s, floor, theta, scaling, how, seen.corpus.exponent)
 
 
 def resolution(seen: Inspection) -> float:
     """Scores closer than this are tied, as the index's digits cannot tell them apart."""
-    found, k = seen.rounding.noise / seen.rounding.top, len(seen.s)
-    for name, array in {"u": seen.index.u, **(seen.samples[1] if seen.pairs else {})}.items():
+    found = seen.rounding.noise / seen.rounding.top
+    k = len(seen.s)
+    stored = {name: reading.documents.T for name, reading in seen.readings.items() if reading.documents is not None}
+    for name, array in ({"u": seen.index.u} | stored).items():
         sizes = lengths(array, 1)
         typical = np.median(sizes[sizes > 0]) if sizes.any() else 1
         found += 2 * seen.blurs[name].relative + 4 * seen.blurs[name].absolute * k**0.5 / typical
@@ -80,13 +85,14 @@ def rankings(seen: Inspection, truth: Solution, queries: Queries, scaling: float
     gap = truth.s[rank - 1] - np.append(truth.s, truth.beyond)[rank]
     if not (rank and seen.own.delta < CEILING * gap):
         return None
-    theta, formula = max(seen.own.delta, truth.drift * CEILING) / gap, Formula(scaling, scaling)
-    right, given = (View(truth.u, truth.s, seen.floor, theta, formula, noise=truth.noise), own_view(seen, formula))
+    theta = max(seen.own.delta, truth.drift * CEILING) / gap
+    right = View(truth.u, truth.s, seen.floor, theta, scaling, noise=truth.noise)
+    given = own_view(seen, scaling)
     views = [(view, view.queries(queries.rows)) for view in (right, given)]
     (best, returned), apart = scorer(seen).tops(views, top, queries.own)
     numbers = np.where(returned.scores > -np.inf, returned.numbers, -1)
     tie = max(min(6 * theta, CEILING), resolution(seen))
-    found = overlap(seen, queries, best, numbers, scorer(seen).scores(*views[0], numbers), tie)
+    found = overlap(seen, queries, compared(best, numbers, scorer(seen).scores(*views[0], numbers), tie), top)
     count = queries.rows.shape[0]
     return Rankings(
         queries=count,
@@ -100,34 +106,37 @@ def rankings(seen: Inspection, truth: Solution, queries: Queries, scaling: float
     )
 
 
-def overlap(seen: Inspection, queries: Queries, best: Top, returned: Any, scores: Array, tie: float) -> Overlap | None:
-    """The share of each query's best documents that was returned. `scores` are the right ones of those returned.
+def compared(best: Top, returned: Any, scores: Array, tie: float) -> dict[int, Comparison]:
+    """By query, for those that have hits due. `scores` are the right ones of those returned, and −1 is no hit."""
+    comparisons = {}
+    for query, numbers in enumerate(returned):
+        hits = Scored.of(numbers, scores[query], tie / 2)[numbers >= 0]
+        if comparison := compare(hits, Scored.of(best.numbers[query], best.scores[query], tie / 2), len(numbers)):
+            comparisons[query] = comparison
+    return comparisons
 
-    Any document that ties with the last of the best may stand for it, but not for a better one. A document whose
-    score is noise may stand anywhere, and then only shortens the list, by up to half.
-    """
-    top, found = returned.shape[1], {}
-    for query, (right, values) in enumerate(zip(best.numbers, best.scores, strict=True)):
-        hits = {j: x for j, x in zip(returned[query].tolist(), scores[query].tolist(), strict=True) if j >= 0}
-        count = min(int((values > -np.inf).sum()), top - min(top // 2, sum(x != x for x in hits.values())))
-        if count:
-            cut = values[count - 1]
-            places = count - int((values > cut + tie).sum())
-            tied = [j for j, x in hits.items() if abs(x - cut) <= tie]
-            kept = min(count, sum(x > cut + tie for x in hits.values()) + min(len(tied), places))
-            gained = [j for j, x in hits.items() if not x >= cut - tie] + tied[places:]
-            found[query] = (kept / count, gained, [j for j in right[:count].tolist() if j not in hits][: count - kept])
-    if not found:
+
+def overlap(seen: Inspection, queries: Queries, comparisons: dict[int, Comparison], top: int) -> Overlap | None:
+    """The share of each query's best documents that was returned."""
+    if not comparisons:
         return None
-    shares, documents = np.array([share for share, _, _ in found.values()]), seen.matrix.columns
-    worst = sorted((query for query in found if found[query][0] < 1), key=lambda query: found[query][0])
+    top = min(top, seen.corpus.shape[1])
+    documents = seen.matrix.columns
+    shares = np.array([comparison.share for comparison in comparisons.values()])
+    changed = [
+        Changed(
+            queries.name(query, documents),
+            x.share,
+            list(map(documents.name, x.gained)),
+            list(map(documents.name, x.lost)),
+        )
+        for query, x in sorted(comparisons.items(), key=lambda pair: pair[1].share)[:LISTED]
+        if x.share < 1
+    ]
     return Overlap(
         top=top,
         mean=float(shares.mean()),
         worst=float(shares.min()),
         counts=np.bincount(np.floor(shares * top + 1e-9).astype(int), minlength=top + 1).tolist(),
-        changed=[
-            Changed(queries.name(q, documents), found[q][0], *([documents.name(j) for j in x] for x in found[q][1:]))
-            for q in worst[:LISTED]
-        ],
+        changed=changed,
     )

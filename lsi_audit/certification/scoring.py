@@ -5,21 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lsi_audit.certification.storage import Convention, Stored
+from lsi_audit.certification.storage import Stored
 from lsi_audit.core.case import Array, lengths
+from lsi_audit.model.convention import Convention
 from oracles.corpus import Corpus
 from oracles.shards import Shard, joined, product
 
 CELLS = 1_000_000  # scores at a time
-
-
-@dataclass(frozen=True)
-class Formula:
-    """A query is Σ^(query − 1)·Uᵀq, and document j is Σ^documents·vⱼ. A sound one has the two powers equal."""
-
-    query: float
-    documents: float
-    cosine: bool = True  # or a document's length counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +22,7 @@ class View:
     s: Array
     floor: float  # components up to this are past the rank
     theta: float
-    formula: Formula
+    scaling: float
     stored: Convention | None = None  # None: documents are projected
     exponent: int = 0
     noise: Array | None = None  # as `Solution.noise`
@@ -38,7 +30,7 @@ class View:
     def queries(self, rows: Any) -> Array:
         """Unit rows, from sparse ones whose largest entry is 1."""
         part = rows @ self.u
-        x = part * self._power(self.formula.query - 1)
+        x = part * self._power(self.scaling - 1)
         defined = lengths(part * self._power(0), 1) > 2 * self.theta * np.sqrt(rows.power(2).sum(axis=1))
         defined &= self._clear(rows, part)
         return x / np.where(defined, lengths(x, 1), np.nan)[:, None]
@@ -47,16 +39,14 @@ class View:
         """NaN for noise, and zero for a vector that is exactly zero."""
         w = product(rows, self.u)
         if self.stored is None or stored is None:
-            given, v = w, w * self._power(-1)
+            given = w
+            v = w * self._power(-1)
         else:
-            given, v = (
-                stored,
-                self.stored.restored(stored, w, self.s, self.exponent) * self._power(-self.stored.scaling),
-            )
-        y = v * self._power(self.formula.documents)
-        size = lengths(y, 1) if self.formula.cosine else np.full(len(y), self.s[0] ** self.formula.documents)
+            given = stored
+            v = self.stored.restored(stored, w, self.s, self.exponent) * self._power(-self.stored.scaling)
+        y = v * self._power(self.scaling)
         defined = (lengths(v, 1) > 2 * self.theta) & self._clear(rows, w)
-        return y / np.where(defined, size, np.where(given.any(axis=1), np.nan, 1))[:, None]
+        return y / np.where(defined, lengths(y, 1), np.where(given.any(axis=1), np.nan, 1))[:, None]
 
     def _clear(self, rows: Any, parts: Array) -> Any:
         """Whether each part in the kept space is more than the error in U could give a vector that has none."""
@@ -99,8 +89,11 @@ def _tops(shard: Shard, views: list[tuple[View, Array]], n: int, own: Any, store
     documents = [view.documents(shard.rows, stored) for view, _ in views]
     absent = [np.flatnonzero(~(lengths(y, 1) > 0)) for y in documents]
     documents = [np.nan_to_num(y) for y in documents]
-    count, size = len(views[0][1]), len(documents[0])
-    n, step, apart = min(n, size), 1 + CELLS // size, 0.0
+    count = len(views[0][1])
+    size = len(documents[0])
+    n = min(n, size)
+    step = 1 + CELLS // size
+    apart = 0.0
     found = [Top(np.zeros((count, n), int), np.zeros((count, n))) for _ in views]
     for some in (slice(start, start + step) for start in range(0, count, step)):
         scores = [np.nan_to_num(x[some]) @ y.T for (_, x), y in zip(views, documents, strict=True)]

@@ -6,8 +6,9 @@ from math import inf
 import numpy as np
 
 from lsi_audit.certification.accuracy import Range, Solution, errors, largest, precise, vector_errors
+from lsi_audit.certification.floors import CEILING
 from lsi_audit.certification.index import Index
-from lsi_audit.certification.inspection import CEILING, Inspection
+from lsi_audit.certification.inspection import Inspection, inspect
 from lsi_audit.core.case import Array, shift
 from lsi_audit.records.certificate import Missed
 from oracles import krylov
@@ -32,12 +33,13 @@ class Wanted:
 
 def as_truth(seen: Inspection) -> Solution:
     """An index that is exact."""
-    return Solution(seen.index.u, seen.s, seen.s, seen.missed.found, (0, 0), float(seen.drift.max()))
+    return Solution(seen.index.u, seen.s, seen.s, seen.missed.found, (0, 0), seen.missed, float(seen.drift.max()))
 
 
 def solve(seen: Inspection, wanted: Wanted) -> Solution | None:
     """None if nothing that we find passes the inspection that it is to be the standard for."""
-    k, side = len(seen.s), min(seen.corpus.shape)
+    k = len(seen.s)
+    side = min(seen.corpus.shape)
     dense = side <= max(DENSE_SIDE, 2 * krylov.BLOCKS * (k + krylov.EXTRA))
     # float32 is twice as fast, where its rounding is far below the error that is to be measured.
     rounding = krylov.ROUNDING * np.finfo(np.float32).eps * (seen.s[0] / seen.s[-1]) ** 2
@@ -62,7 +64,9 @@ class Search:
     chains: list[Remainder] = field(default_factory=list)
 
     def run(self, steps: int) -> Solution | None:
-        seen, space, k = self.seen, self.space, len(self.seen.s)
+        seen = self.seen
+        space = self.space
+        k = len(self.seen.s)
         self.known = Brackets(np.zeros(k + 1), np.full(k + 1, inf), (0, inf))
         direct = min(seen.corpus.shape) <= PROVABLE_SIDE or bool((seen.drift <= NEAR * seen.s).all())
         for step in range(steps + 1):
@@ -75,11 +79,12 @@ class Search:
             if step and not self._settled(self.known) and self._settled(self._with(self._guess())):
                 self._bound_the_rest()
             if self._settled(self.known) and (not self.wanted.space or self._resolved()):
-                if not direct:
-                    passes = sum(chain.steps for chain in self.chains)
-                    seen.missed = Missed(*self.known.left_out, "Lanczos", FAILURE * len(self.chains), passes)
-                found = self._solution(self.known, space.vectors(k).astype(np.float64, copy=False))
-                return replace(found, noise=space.residual_vectors(k) / self._gaps()) if self.wanted.space else found
+                solution = self._solution(self.known, space.vectors(k).astype(np.float64, copy=False))
+                if direct:
+                    solution = replace(solution, missed=seen.missed)
+                if self.wanted.space:
+                    solution = replace(solution, noise=space.residual_vectors(k) / self._gaps())
+                return solution
             if step == steps or (step > 1 and space.residuals[: k + 1].max() <= space.slack / krylov.ROUNDING):
                 break
             space.step()
@@ -90,7 +95,8 @@ class Search:
 
     def _guess(self) -> float:
         """What the space may leave out, at best: it seldom holds more than a third of its further blocks well."""
-        k, values = len(self.seen.s), self.space.values
+        k = len(self.seen.s)
+        values = self.space.values
         return max(0.0, values[k + (len(values) - k) // 3]) ** 0.5
 
     def _bound_the_rest(self) -> None:
@@ -113,7 +119,8 @@ class Search:
 
     def _next(self) -> float:
         """σₖ₊₁, nearly."""
-        k, space = len(self.seen.s), self.space
+        k = len(self.seen.s)
+        space = self.space
         found = space.values[k] + space.residuals[k] if len(space.values) > k else self.known.left_out[0] ** 2
         return min(max(found, 0.0) ** 0.5, self.known.high[k])
 
@@ -122,14 +129,17 @@ class Search:
 
     def _resolved(self) -> bool:
         """Whether its vectors are a hundred times nearer than the index's, by Davis and Kahan's residual over gap."""
-        k, space = len(self.seen.s), self.space
+        k = len(self.seen.s)
+        space = self.space
         sine = (space.residuals[:k] / self._gaps()).max()
         if not CEILING / 10 < sine <= 0.01:
             return bool(sine <= 0.01)
         return bool(sine <= vector_errors(self.seen, self._solution(self.known, space.vectors(k))).max() / 100)
 
     def _solution(self, known: Brackets, u: Array) -> Solution:
-        return Solution(u, known.low[:-1], known.high[:-1], self._next(), self.space.excess(known))
+        passes = sum(chain.steps for chain in self.chains)
+        missed = Missed(*known.left_out, "Lanczos", FAILURE * len(self.chains), passes)
+        return Solution(u, known.low[:-1], known.high[:-1], self._next(), self.space.excess(known), missed)
 
 
 def _inspected(given: Inspection, guess: Array, from_lapack: bool) -> Solution | None:
@@ -137,7 +147,7 @@ def _inspected(given: Inspection, guess: Array, from_lapack: bool) -> Solution |
     corpus = given.corpus
     k = len(given.s)
     u, s = triplets(corpus, guess)
-    own = Inspection(given.matrix, corpus, Index(u[:, :k].copy(), shift(s[:k], corpus.exponent)), given.seed + 1)
+    own = inspect(given.matrix, corpus, Index(u[:, :k].copy(), shift(s[:k], corpus.exponent)), given.seed + 1)
     if not (own.omega < 0.5 and own.converged and own.complete and precise(own, CEILING)):
         return None
     least_next = float(np.append(s, 0)[k])
@@ -147,7 +157,7 @@ def _inspected(given: Inspection, guess: Array, from_lapack: bool) -> Solution |
         least_next, most_next = _left_out(own)
     least, most = _left_out(given)
     excess = max(0.0, least - most_next), max(0.0, most - least_next)
-    return Solution(own.index.u, own.s, own.s, least_next, excess)
+    return Solution(own.index.u, own.s, own.s, least_next, excess, given.missed)
 
 
 def _left_out(seen: Inspection) -> Range:

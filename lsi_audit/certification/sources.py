@@ -10,6 +10,7 @@ from scipy import sparse
 
 from lsi_audit.certification.encoding import Encoded, Encoder, rows_of_bags, transformed
 from lsi_audit.certification.index import Held, digest
+from lsi_audit.core.case import Array
 from lsi_audit.core.errors import UsageError
 from lsi_audit.core.progress import Progress
 from lsi_audit.files.cluster import from_dask_array
@@ -28,6 +29,7 @@ class Sources:
     held: Held
     queries: Encoded | None
     weighted: bool  # by a step of the model
+    idf: Array | None  # by term, if that step has one
 
 
 def sources(matrix: Any, model: Any, queries: Any, progress: Progress) -> Sources:
@@ -48,11 +50,13 @@ def sources(matrix: Any, model: Any, queries: Any, progress: Progress) -> Source
     )
     asked = None if queries is None else _queries(Encoder(steps, terms, "the queries"), queries)
 
+    idf = getattr(steps[-1], "idf_", None) if steps else None
+
     if hasattr(corpus.values, "total"):
         parts = list(corpus.parts.values()) or sorted(corpus.values.total(_digest).items())
-        return Sources(corpus, digest(replace(corpus, values=parts)), held, asked, bool(steps))
+        return Sources(corpus, digest(replace(corpus, values=parts)), held, asked, bool(steps), idf)
     corpus = as_matrix(corpus, "the matrix", "csc")
-    return Sources(replace(corpus, values=Local.of(corpus.values)), digest(corpus), held, asked, bool(steps))
+    return Sources(replace(corpus, values=Local.of(corpus.values)), digest(corpus), held, asked, bool(steps), idf)
 
 
 def _queries(encoder: Encoder, queries: Any) -> Encoded:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lsi_audit.certification.storage import Convention, power
 from lsi_audit.core.case import Array, lengths
 from lsi_audit.core.factors import Basis, Factors
+from lsi_audit.model.convention import Convention, power
 from oracles.corpus import with_entries
 from oracles.ritz import Image
 from oracles.shards import Shard, product
@@ -46,11 +46,15 @@ class Sums(NamedTuple):
 
     @classmethod
     def of(cls, shard: Shard, plan: Plan, *stored: Array) -> "Sums":
-        rows, start, s = shard.rows, shard.start, plan.s
-        w, members = product(rows, plan.u), []
+        rows = shard.rows
+        start = shard.start
+        s = plan.s
+        w = product(rows, plan.u)
+        members = []
         for vectors, (how, weights) in zip(stored, plan.members, strict=True):
             restored = how.restored(vectors, w, s, plan.exponent)
-            v, given = restored * weights, restored * power(s, 1 - how.scaling)
+            v = restored * weights
+            given = restored * power(s, 1 - how.scaling)
             sizes = {start: lengths(given, 1)}, {start: lengths(w - given, 1)}
             members.append(Member(SplitGram.of(v), product(rows.T, v), lengths(w - v * s) ** 2, *sizes))
         squares = with_entries(rows, rows.data**2) @ np.ones(len(plan.u))

@@ -1,4 +1,4 @@
-"""Every check, the most basic first: the first that fails on a case is taken as the cause of the rest."""
+"""Every check, the most basic first."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -17,8 +17,9 @@ from lsi_audit.checks import (
     search,
     updates,
 )
-from lsi_audit.checks.declaration import LADDERS, Check, Measurements, Role, Share
+from lsi_audit.checks.declaration import LADDERS, Check, Measurements, Share
 from lsi_audit.checks.routes import by_route
+from lsi_audit.core.stages import Stage
 
 __all__ = ["CHECKS", "CORE", "Check", "Measurements", "checks_for"]
 
@@ -41,7 +42,8 @@ def checks_for(routes: Iterable[str]) -> list[Check]:
             "that of each check",
             partial(by_route, name, [*(c for c in CORE if LADDERS[0] not in (c.families or ())), properties.repeat]),
             cases=Share.THIRD,
-            role=Role.SEPARATE,
+            topic=f"route.{name}",
+            stage=Stage.FIT,
             route=name,
             symptom=f"the route {name} goes wrong where the main one does not",
         )

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.checks.declaration import Holds, Measurements, Role, Share, check
+from lsi_audit.checks.declaration import Holds, Measurements, Share, at, check
 from lsi_audit.checks.properties import agree
 from lsi_audit.core.case import Array
 from lsi_audit.core.errors import Malformed, Refusal, Unsupported
 from lsi_audit.core.measurement import holds, worst
+from lsi_audit.core.stages import Stage, stage_of
 from lsi_audit.model.members import METHODS
 from lsi_audit.trial.answer import Answer, numbers
 from lsi_audit.trial.trial import Trial, offered
@@ -19,11 +20,16 @@ ROUNDING = "none for an array handed out; 50·N·ε for one computed again"
 SCRIBBLE = -7  # no singular value and no cosine
 
 sharing = partial(
-    check, cases=Share.THIRD, role=Role.SEPARATE, any_matrix=True, symptom="it changes or shares its caller's arrays"
+    check,
+    cases=Share.THIRD,
+    topic="aliasing",
+    standalone=True,
+    any_matrix=True,
+    symptom="it changes or shares its caller's arrays",
 )
 
 
-@sharing("aliasing.input", ROUNDING, holds=Holds.NEVER)
+@sharing("aliasing.input", ROUNDING, stage=Stage.FIT, holds=Holds.NEVER)
 def matrix_input(trial: Trial) -> Measurements:
     """The matrix is left as it was, and overwriting it later does not change the model."""
     _local(trial)
@@ -48,30 +54,38 @@ def matrix_input(trial: Trial) -> Measurements:
         yield from agree(trial, trial, trial.read(model), "the matrix was overwritten before the first use")
 
 
-@sharing("aliasing.query", cases=Share.ALL)
+@sharing("aliasing.query", stage=Stage.PROJECT, cases=Share.ALL)
 def query_input(trial: Trial) -> Measurements:
     """The query is left as it was."""
     _local(trial)
     answer = trial.answer
     offered(answer.projections or trial.scores, "project(), similarities() or search()")
-    yield holds(
-        "the query is left alone", not answer.spoiled, given="changed by " + " and ".join(sorted(set(answer.spoiled)))
-    )
+    culprits = sorted(set(answer.spoiled))
+    intact = holds("the query is left alone", not culprits, given=f"changed by {' and '.join(culprits)}")
+    yield at(stage_of(answer.spoiled[0]) if culprits else None, intact)
 
 
-@sharing("aliasing.results", ROUNDING)
+@sharing("aliasing.results", ROUNDING, stage=Stage.FIT)
 def results(trial: Trial) -> Measurements:
     """A result survives later queries and fits, and overwriting a method's result does not change the next."""
     _local(trial)
     model = trial.fit()
     before = trial.read(model)
     source = trial.case.source
-    other = trial.varied(source.matrix[::-1, ::-1] * (2 if trial.subject.weights else 0.5), source.queries)
-    with suppress(Refusal, Malformed):
-        other.read(other.fit())
-    yield from _unchanged(trial, model, before, "later calls")
+    factor = 2 if trial.subject.weights else 0.5
+    trial.varied(source.matrix[::-1, ::-1] * factor, source.queries)
+    measurements = list(_unchanged(trial, model, before, "later calls"))
     if before.hits is not None:
-        yield from agree(trial, trial, trial.read(model), "another fit", first=before)
+        after = Answer(before.scaling, hits=trial.read(model).hits)
+        measurements += agree(trial, trial, after, "another fit", first=Answer(before.scaling, hits=before.hits))
+    calls = (
+        f"model = fit(A, {source.k})",
+        "# read the model, and put the queries to it",
+        f"other = fit(A[::-1, ::-1] * {factor}, {source.k})",
+        "# do the same to the other, and then to the first again",
+    )
+    for measurement in measurements:
+        yield at(getattr(measurement, "stage", None), measurement, calls)
 
     before = trial.read(model)
     bare = isinstance(model, tuple | list)
@@ -101,7 +115,8 @@ def _local(trial: Trial) -> None:
 def _unchanged(trial: Trial, model: Any, before: Answer, event: str) -> Measurements:
     for name, value, copy in before.handed:
         now = numbers(name, value)
-        yield holds(f"{name} after {event}", np.array_equal(now, copy, equal_nan=True), right=copy, given=now)
+        is_same = np.array_equal(now, copy, equal_nan=True)
+        yield at(stage_of(name), holds(f"{name} after {event}", is_same, right=copy, given=now))
     yield from _repeated(trial, model, before, event)
 
 
@@ -116,4 +131,4 @@ def _repeated(trial: Trial, model: Any, before: Answer, event: str) -> Measureme
         if x.shape == y.shape and not np.array_equal(x, y, equal_nan=True):
             errors = np.where(np.isnan(x) & np.isnan(y), 0, np.abs(x - y))
             allowed = trial.tolerance.cosine_rounding * np.abs(np.nan_to_num(x)).max()
-            yield worst(f"{name} after {event}", errors, allowed, right=x, given=y, unit=0)
+            yield at(stage_of(name), worst(f"{name} after {event}", errors, allowed, right=x, given=y, unit=0))

@@ -4,31 +4,34 @@ from functools import partial
 
 import numpy as np
 
-from lsi_audit.checks.declaration import ORACLE, Holds, Measurements, Role, check
+from lsi_audit.checks.declaration import ORACLE, Holds, Measurements, at, check
 from lsi_audit.core.case import shift
 from lsi_audit.core.errors import Broken, Malformed, Refusal
 from lsi_audit.core.measurement import holds
+from lsi_audit.core.stages import Stage, stage_of
 from lsi_audit.trial.answer import Answer
 from lsi_audit.trial.trial import Trial
 
-owed = partial(check, against="the contract")
+of_the_contract = partial(check, against="the contract")
 
 
-@owed("answer.survives", holds=Holds.ALWAYS, symptom="it crashes or hangs")
+@of_the_contract("answer.survives", stage=Stage.FIT, holds=Holds.ALWAYS, symptom="it crashes or hangs")
 def survives(trial: Trial) -> Measurements:
     """The subject does not crash, hang, call exit or break the protocol."""
     yield holds("the subject survives", not isinstance(trial.outcome, Broken), given=trial.outcome)
 
 
-@owed("answer.given", role=Role.SEPARATE, symptom="it raises an exception")
+@of_the_contract("answer.given", stage=Stage.FIT, topic="exceptions", symptom="it raises an exception")
 def given(trial: Trial) -> Measurements:
     """An ordinary case gets an answer, not an exception. Any other case may be refused."""
     for query, refusal in trial.inexcusable():
-        yield holds("an ordinary case is answered", False, right="an answer", given=refusal, query=query)
+        yield at(
+            refusal.stage, holds("an ordinary case is answered", False, right="an answer", given=refusal, query=query)
+        )
     yield holds("the case is answered", isinstance(trial.answer, Answer))
 
 
-@owed("answer.shape", holds=Holds.ALWAYS, symptom="its answer has the wrong shape")
+@of_the_contract("answer.shape", stage=Stage.FIT, holds=Holds.ALWAYS, symptom="its answer has the wrong shape")
 def shape(trial: Trial) -> Measurements:
     """Every member is real and has its shape: U is m × k, s has k entries, the documents are k × n."""
     if isinstance(trial.outcome, Refusal | Broken):
@@ -36,23 +39,25 @@ def shape(trial: Trial) -> Measurements:
     yield holds("shapes", not isinstance(trial.outcome, Malformed), given=trial.outcome)
 
 
-@owed("answer.finite", holds=Holds.ALWAYS, symptom="its factors hold NaN")
+@of_the_contract("answer.finite", stage=Stage.FIT, holds=Holds.ALWAYS, symptom="its factors hold NaN")
 def finite(trial: Trial) -> Measurements:
     """The factors and the reconstruction hold no NaN."""
     for name, array in trial.answer.arrays().items():
-        yield holds(f"{name} holds no NaN", not np.isnan(array).any(), given=array)
+        yield at(stage_of(name), holds(f"{name} holds no NaN", not np.isnan(array).any(), given=array))
 
 
 @check(
     "answer.overflow",
     "twice δ, or twice the error of a projection",
+    stage=Stage.FIT,
     against=ORACLE,
     families=("rescaled",),
     symptom="an overflow passes as a finite number",
 )
 def overflow(trial: Trial) -> Measurements:
     """A singular value or a query's coordinates beyond the format give an exception or an infinity."""
-    t, answer = trial.tolerance, trial.outcome
+    t = trial.tolerance
+    answer = trial.outcome
     if isinstance(answer, Malformed | Broken):
         raise answer
     if overflowing_value(trial):
@@ -61,7 +66,10 @@ def overflow(trial: Trial) -> Measurements:
     if isinstance(answer, Answer) and answer.projections is not None and not t.accuracy:
         for i in np.flatnonzero(overflowing(trial)):
             silent = answer.projections.answered[i]
-            yield holds("project overflows visibly", not silent, given="finite", query=trial.case.queries[i])
+            yield at(
+                Stage.PROJECT,
+                holds("project overflows visibly", not silent, given="finite", query=trial.case.queries[i]),
+            )
 
 
 def overflowing_value(trial: Trial) -> bool:

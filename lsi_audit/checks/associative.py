@@ -5,11 +5,12 @@ from operator import attrgetter
 
 import numpy as np
 
-from lsi_audit.checks.declaration import Holds, Measurements, Role, Share, check
+from lsi_audit.checks.declaration import Holds, Measurements, Share, check
 from lsi_audit.core.case import Array
 from lsi_audit.core.errors import Malformed, Refusal
 from lsi_audit.core.measurement import Measurement, holds, worst
 from lsi_audit.core.rounding import SMALL
+from lsi_audit.core.stages import Stage
 from lsi_audit.trial.answer import numbers
 from lsi_audit.trial.trial import Trial, called, everyday, offered
 from oracles import associate, associative_limit
@@ -23,10 +24,12 @@ BOUND = "50·N·ε · (t + 1) · κ, where κ measures cancellation; at most 10�
 @check(
     "associate.iterates",
     BOUND,
+    stage=Stage.SEARCH,
     oracle=True,
     families=FAMILIES,
     any_matrix=True,
-    role=Role.SEPARATE,
+    topic="associative search",
+    standalone=True,
     holds=Holds.NEVER,
     symptom="associative search is off",
 )
@@ -41,12 +44,14 @@ def iterates(trial: Trial) -> Measurements:
 @check(
     "associate.limit",
     f"that of the iterates, plus 2·rateᵗ / share at t = {LONG}",
+    stage=Stage.SEARCH,
     oracle=True,
     families=FAMILIES,
     any_matrix=True,
     cases=Share.THIRD,
     holds=Holds.NEVER,
-    role=Role.SEPARATE,
+    topic="associative search",
+    standalone=True,
     symptom="associative search is off",
 )
 def limit(trial: Trial) -> Measurements:
@@ -69,7 +74,9 @@ def _compare(
     cancellation: tuple[float, float],
     remainder: float = 0,
 ) -> Measurements:
-    case, t, query = trial.case, trial.tolerance, trial.case.queries[i]
+    case = trial.case
+    t = trial.tolerance
+    query = trial.case.queries[i]
     inputs = case.matrix.copy(), query.copy()
     try:
         given = search(trial, *inputs, steps)

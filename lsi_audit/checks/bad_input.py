@@ -7,14 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.checks.declaration import Role, Share, check
+from lsi_audit.checks.declaration import Share, check
 from lsi_audit.core.case import Array, within
 from lsi_audit.core.errors import Refusal, Unsupported, printable
 from lsi_audit.core.measurement import Measurement, holds
-from lsi_audit.core.subject import Subject
+from lsi_audit.model.subject import Subject
 from lsi_audit.trial.trial import MAX_VALUE, Trial, called
 
-clause = partial(check, role=Role.SEPARATE, any_matrix=True, against="the contract", symptom="it breaks the contract")
+clause = partial(
+    check,
+    topic="the contract",
+    standalone=True,
+    any_matrix=True,
+    against="the contract",
+    symptom="it breaks the contract",
+)
 fixed_clause = partial(clause, families=("counts",), cases=Share.FIRST, own_inputs=True)
 
 

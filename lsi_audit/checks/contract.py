@@ -9,28 +9,30 @@ import numpy as np
 
 from lsi_audit.checks.answers import overflowing, overflowing_value
 from lsi_audit.checks.bad_input import answers, clause, fixed_clause, overflows, rejects, spoiled, strict
-from lsi_audit.checks.declaration import Measurements, Share
+from lsi_audit.checks.declaration import Measurements, Share, at
 from lsi_audit.checks.properties import agree
 from lsi_audit.core.case import Array, shift, within
 from lsi_audit.core.errors import Malformed, Refusal, Unsupported, printable
 from lsi_audit.core.measurement import holds, worst
 from lsi_audit.core.rounding import RESOLUTION
+from lsi_audit.core.stages import Stage
 from lsi_audit.trial.answer import numbers
 from lsi_audit.trial.trial import MAX_ENTRIES, MAX_VALUE, Trial, called, offered
 
 NEAR = "2δ around the threshold"
 
 
-@clause("contract.matrix", families=("counts",), cases=Share.THIRD)
+@clause("contract.matrix", stage=Stage.FIT, families=("counts",), cases=Share.THIRD)
 def matrix(trial: Trial) -> Measurements:
     """A matrix that is not a 2-D, non-empty, real, finite, non-negative array raises ValueError."""
-    fit, rows = strict(trial).fit, trial.case.matrix.tolist()
+    fit = strict(trial).fit
+    rows = trial.case.matrix.tolist()
     shapes = {"ragged": [*rows, [*rows[0], 1.0]], "without columns": [[]], "short": [*rows, []]}
     for flaw, bad in (spoiled(trial.case.matrix) | shapes).items():
         yield rejects(f"a matrix that is {flaw}", fit, bad, 1)
 
 
-@clause("contract.query", families=("counts",), cases=Share.THIRD)
+@clause("contract.query", stage=Stage.PROJECT, families=("counts",), cases=Share.THIRD)
 def query(trial: Trial) -> Measurements:
     """A query that is not m real, finite, non-negative numbers raises ValueError."""
     strict(trial)
@@ -41,25 +43,30 @@ def query(trial: Trial) -> Measurements:
             yield rejects(f"{name} of a query that is {flaw}", method, bad)
 
 
-@clause("contract.rank", NEAR, families=("counts", "deficient", "graded", "thresholds"))
+@clause("contract.rank", NEAR, stage=Stage.FIT, families=("counts", "deficient", "graded", "thresholds"))
 def rank(trial: Trial) -> Measurements:
     """A k that is not a positive integer, or exceeds the numerical rank, raises ValueError."""
-    fit, (below, _) = strict(trial).fit, _threshold(trial)
+    fit = strict(trial).fit
+    below, _ = _threshold(trial)
     beyond = int(np.count_nonzero(trial.truth.s > below)) + 1
     for k in (0, -1, True, np.True_, 1.0, 1.5, "1", None, beyond, len(trial.truth.s) + 1):
         yield rejects(f"k = {k!r}", fit, trial.case.matrix.copy(), k)
     yield rejects("k = 1 for a zero matrix", fit, 0 * trial.case.matrix, 1)
 
 
-@clause("contract.spectrum", f"δ; {NEAR}", families=("deficient", "thresholds"))
+@clause("contract.spectrum", f"δ; {NEAR}", stage=Stage.FIT, families=("deficient", "thresholds"))
 def spectrum(trial: Trial) -> Measurements:
     """Where offered, `singular_values` are all the true ones and `numerical_rank` counts those above 10⁻¹² σ₁."""
-    fit, case, true, (below, above) = (strict(trial).fit, trial.case, trial.truth.s, _threshold(trial))
+    fit = strict(trial).fit
+    case = trial.case
+    true = trial.truth.s
+    below, above = _threshold(trial)
     model = called(fit, case.matrix.copy(), 1)  # the case's own k may be past the rank
     values, count = (called(getattr, model, name, None) for name in ("singular_values", "numerical_rank"))
     offered(count if values is None else values, "singular_values or numerical_rank")
     if count is not None:
-        least, most = int((true > above).sum()), int((true > below).sum())
+        least = int((true > above).sum())
+        most = int((true > below).sum())
         right = isinstance(count, int | np.integer) and least <= count <= most
         yield holds("numerical_rank", right, right=least, given=count)
     if values is not None and not trial.tolerance.accuracy:
@@ -77,12 +84,15 @@ def spectrum(trial: Trial) -> Measurements:
         )
 
 
-@clause("contract.ties", NEAR, families=("ties", "thresholds"))
+@clause("contract.ties", NEAR, stage=Stage.FIT, families=("ties", "thresholds"))
 def ties(trial: Trial) -> Measurements:
     """A cut with σₖ − σₖ₊₁ ≤ 10⁻¹² σ₁ raises a ValueError that names the nearest ranks that work."""
-    fit, s, (below, above) = strict(trial).fit, trial.truth.s, _threshold(trial)
+    fit = strict(trial).fit
+    s = trial.truth.s
+    below, above = _threshold(trial)
     gaps = -np.diff(s, append=0)
-    tied, cuts = np.flatnonzero(gaps <= below) + 1, np.flatnonzero(gaps > above) + 1
+    tied = np.flatnonzero(gaps <= below) + 1
+    cuts = np.flatnonzero(gaps > above) + 1
     for k in tied[:3].tolist():
         yield (refused := rejects(f"k = {k}, which cuts a tie", fit, trial.case.matrix.copy(), k))
         if len(tied) + len(cuts) == len(s) and s[k - 1] > above:
@@ -92,7 +102,7 @@ def ties(trial: Trial) -> Measurements:
             yield holds(f"the ranks offered in place of k = {k}", named, right=nearest, given=refused.given)
 
 
-@clause("contract.overflow", families=("rescaled",))
+@clause("contract.overflow", stage=Stage.FIT, families=("rescaled",))
 def overflow(trial: Trial) -> Measurements:
     """Singular values or a query's coordinates beyond the format raise FloatingPointError, with no warning."""
     fit = strict(trial).fit
@@ -101,10 +111,10 @@ def overflow(trial: Trial) -> Measurements:
         return
     for name, method in _methods(trial.fit()).items():
         for q in trial.case.queries[overflowing(trial)]:
-            yield overflows(f"{name} when the coordinates overflow", method, q)
+            yield at(Stage(name), overflows(f"{name} when the coordinates overflow", method, q))
 
 
-@clause("contract.accepts", NEAR)
+@clause("contract.accepts", NEAR, stage=Stage.FIT)
 def accepts(trial: Trial) -> Measurements:
     """Valid input is answered: within the default limits or, if there is a `limited`, wherever nothing overflows."""
     strict(trial)
@@ -116,10 +126,11 @@ def accepts(trial: Trial) -> Measurements:
     yield holds("valid queries are answered", not refused, given="; ".join(refused))
 
 
-@clause("contract.forms", "that of a second call", families=("counts", "weights"), cases=Share.THIRD)
+@clause("contract.forms", "that of a second call", stage=Stage.FIT, families=("counts", "weights"), cases=Share.THIRD)
 def forms(trial: Trial) -> Measurements:
     """Lists, tuples, an integer array and a NumPy integer k give the same answer as float64 arrays."""
-    fit, case = strict(trial).fit, trial.case
+    fit = strict(trial).fit
+    case = trial.case
     if not _valid(trial):
         return
     first = trial.answer
@@ -140,10 +151,11 @@ def forms(trial: Trial) -> Measurements:
                 yield answers(f"{name} of a {form.__name__}", method, form([1] * len(case.matrix)))
 
 
-@fixed_clause("contract.limits")
+@fixed_clause("contract.limits", stage=Stage.FIT)
 def limits(trial: Trial) -> Measurements:
     """`limited` takes 4,096 entries of up to 10⁶ and raises ValueError beyond, where `fit` still answers."""
-    fit, limited = strict(trial).fit, offered(trial.subject.limited, "limited")
+    fit = strict(trial).fit
+    limited = offered(trial.subject.limited, "limited")
     above = np.nextafter(MAX_VALUE, np.inf)
     for shape in [(64, 64), (MAX_ENTRIES, 1), (1, MAX_ENTRIES), (2, MAX_ENTRIES // 2)]:
         yield answers(f"a {shape} matrix of 10⁶, within limits", limited, np.full(shape, MAX_VALUE), 1)

@@ -10,6 +10,7 @@ from lsi_audit.checks.bad_input import answers, fixed_clause, rejects, spoiled, 
 from lsi_audit.checks.declaration import Measurements
 from lsi_audit.core.errors import Malformed, Refusal, Unsupported
 from lsi_audit.core.measurement import holds
+from lsi_audit.core.stages import Stage
 from lsi_audit.trial.trial import Trial, offered
 from oracles import associate
 
@@ -21,7 +22,7 @@ UNSTABLE = np.array([[1, 2], [5, 2]])
 CIRCULANT = np.array([[0.7, 0.1, 0.3], [0.1, 0.3, 0.7], [0.3, 0.7, 0.1]])
 
 
-@fixed_clause("contract.search_input")
+@fixed_clause("contract.search_input", stage=Stage.SEARCH)
 def search_input(trial: Trial) -> Measurements:
     """Associative search raises ValueError for a bad matrix, query or number of steps, and takes good ones as lists."""
     function = offered(strict(trial).associate, "associate")
@@ -34,7 +35,7 @@ def search_input(trial: Trial) -> Measurements:
         yield rejects(f"a search of {steps!r} steps", function, np.ones((2, 3)), np.ones(2), steps)
 
 
-@fixed_clause("contract.search", "10⁻⁶")
+@fixed_clause("contract.search", "10⁻⁶", stage=Stage.SEARCH)
 def hard_searches(trial: Trial) -> Measurements:
     """Where rounding or underflow can turn the query, a search is right or raises FloatingPointError.
 
@@ -45,7 +46,8 @@ def hard_searches(trial: Trial) -> Measurements:
         raise Unsupported("these searches are made for float64")
     for may_raise, searches in ((False, _safe()), (True, _treacherous())):
         for rows, terms, steps in searches:
-            matrix, query = np.array(rows, dtype=float), np.array(terms, dtype=float)
+            matrix = np.array(rows, dtype=float)
+            query = np.array(terms, dtype=float)
             what = f"after {steps} steps on {matrix.tolist()}"
             try:
                 given = search(trial, matrix.copy(), query.copy(), steps)

@@ -7,11 +7,12 @@ import numpy as np
 
 from lsi_audit.cases.truth import trivially_zero
 from lsi_audit.checks import queries
-from lsi_audit.checks.declaration import ORACLE, Holds, Measure, Measurements, Role, check
+from lsi_audit.checks.declaration import ORACLE, Holds, Measure, Measurements, at, check
 from lsi_audit.checks.queries import own
 from lsi_audit.core.case import Array, Mask, cosines, lengths
 from lsi_audit.core.measurement import holds, worst
 from lsi_audit.core.rounding import SMALL
+from lsi_audit.core.stages import Stage
 from lsi_audit.trial.answer import Replies
 from lsi_audit.trial.trial import Trial, offered
 
@@ -23,37 +24,44 @@ def scoring(measure: Measure) -> Measure:
     return wraps(measure)(lambda trial: measure(trial.scoring))
 
 
-@check("cosine.values", RELATIVE, oracle=True)
+@check("cosine.values", RELATIVE, stage=Stage.SIMILARITIES, oracle=True)
 @scoring
 def values(trial: Trial) -> Measurements:
-    """Each cosine is the true one. An approximate solver without `documents` owes this where U and s are exact."""
+    """Each cosine is the true one. For an approximate solver without `documents`, only where U and s are exact."""
     if not _converged(trial):
         trial.exact()
     given = _similarities(trial)
-    withheld = np.isnan(given.rows) | ((given.rows == 0) & ~owed(trial, trial.truth.parts, trial.truth.vt))
+    withheld = np.isnan(given.rows) | ((given.rows == 0) & ~required(trial, trial.truth.parts, trial.truth.vt))
     allowed = np.where(withheld, inf, trial.tolerance.true_cosines)
     yield from by_query(trial, "cosines", given, true_cosines(trial), allowed)
 
 
-@check("cosine.defined", "2θ", against=ORACLE, symptom="scores are missing")
+@check("cosine.defined", "2θ", stage=Stage.SIMILARITIES, against=ORACLE, symptom="scores are missing")
 @scoring
 def defined(trial: Trial) -> Measurements:
     """There is a cosine, not None or NaN, wherever ‖Uₖᵀq‖/‖q‖ and ‖Vₖᵀeⱼ‖ both exceed 2θ."""
     trial.exact()
-    given, right = _similarities(trial), true_cosines(trial)
-    due = owed(trial, trial.truth.parts, trial.truth.vt)
+    given = _similarities(trial)
+    right = true_cosines(trial)
+    due = required(trial, trial.truth.parts, trial.truth.vt)
     for i in np.flatnonzero(given.answered & due.any(axis=1)):
         present = not np.isnan(given.rows[i, due[i]]).any()
         yield holds("cosines that exist", present, right=right[i], given=given.rows[i], query=trial.case.queries[i])
 
 
 @check(
-    "cosine.undefined", "50·N·ε", against=ORACLE, role=Role.SEPARATE, symptom="rounding noise is returned as a score"
+    "cosine.undefined",
+    "50·N·ε",
+    stage=Stage.SIMILARITIES,
+    against=ORACLE,
+    topic="noise",
+    symptom="rounding noise is returned as a score",
 )
 @scoring
 def undefined(trial: Trial) -> Measurements:
     """Where the query or the document has no part in the kept space, the cosine is None, NaN or 0."""
-    given, t = _similarities(trial), trial.tolerance
+    given = _similarities(trial)
+    t = trial.tolerance
     # Near a tie a sound subject may keep another space, and an approximate one always does.
     zero: Mask = trial.truth.zero if t.theta < inf and not t.accuracy else trivially_zero(trial.case)
     if t.own_theta == inf:  # past the rank, a null vector may lie along an empty document
@@ -65,7 +73,14 @@ def undefined(trial: Trial) -> Measurements:
         yield worst("cosines that do not exist", noise, t.cosine_rounding, **evidence)
 
 
-@check("cosine.range", "50·N·ε; none for a strict subject", holds=Holds.ALWAYS, symptom="scores lie outside −1 to 1")
+@check(
+    "cosine.range",
+    "50·N·ε; none for a strict subject",
+    stage=Stage.SIMILARITIES,
+    holds=Holds.ALWAYS,
+    standalone=True,
+    symptom="scores lie outside −1 to 1",
+)
 def bounded(trial: Trial) -> Measurements:
     """Every cosine lies in [−1, 1]."""
     given = _similarities(trial)
@@ -73,7 +88,7 @@ def bounded(trial: Trial) -> Measurements:
     yield from by_query(trial, "cosines", given, given.rows.clip(-1, 1), np.where(np.isnan(given.rows), inf, rounding))
 
 
-@check("cosine.consistent", f"{RELATIVE}, with θ = δ/σₖ")
+@check("cosine.consistent", f"{RELATIVE}, with θ = δ/σₖ", stage=Stage.SIMILARITIES)
 @scoring
 def consistent(trial: Trial) -> Measurements:
     """Each cosine is that of the subject's own coordinates, also at a tie and for an approximate solver."""
@@ -85,17 +100,23 @@ def consistent(trial: Trial) -> Measurements:
 
 
 def own_cosines(trial: Trial) -> tuple[Array, Array, Mask]:
-    """Those of the subject's own coordinates, their bounds, and where they are owed."""
-    answer, t = trial.answer, trial.tolerance
+    """Those of the subject's own coordinates, their bounds, and where they are required."""
+    answer = trial.answer
+    t = trial.tolerance
     documents = offered(answer.documents, "documents")
     x = own(trial) if answer.projections is None else answer.projections.rows
     # Its own parts may be θ longer than the true ones, so they must be twice as long to count.
     s = trial.truth.s[: trial.case.k]
-    due = owed(trial, x / s ** (t.p - 1) / 2, documents / s[:, None] ** t.p / 2, at_a_tie=SMALL / 2)
+    due = required(trial, x / s ** (t.p - 1) / 2, documents / s[:, None] ** t.p / 2, at_a_tie=SMALL / 2)
     return cosines(x, documents), t.cosines(x, documents, t.own_theta), due
 
 
-@check("query.past_rank", "those of a projection and a cosine, with θ = δ/σᵣ at the rank r", oracle=True)
+@check(
+    "query.past_rank",
+    "those of a projection and a cosine, with θ = δ/σᵣ at the rank r",
+    stage=Stage.PROJECT,
+    oracle=True,
+)
 def past_rank(trial: Trial) -> Measurements:
     """Past the rank r, the first r coordinates are the true ones. At scaling 1 so are the cosines, times one factor."""
     if trial.answer.projections is None:
@@ -107,8 +128,10 @@ def past_rank(trial: Trial) -> Measurements:
         yield from queries.projection.measure(inner)
     if trial.answer.similarities is not None and trial.tolerance.p == 1 and not trial.subject.raw_query:
         # Null vectors lengthen the query, by at most its part outside the documents' span.
-        given, right, allowed = (trial.answer.similarities, true_cosines(inner), inner.tolerance.true_cosines)
-        withheld = (given.rows == 0) & ~owed(inner, inner.truth.parts, inner.truth.vt)
+        given = trial.answer.similarities
+        right = true_cosines(inner)
+        allowed = inner.tolerance.true_cosines
+        withheld = (given.rows == 0) & ~required(inner, inner.truth.parts, inner.truth.vt)
         allowed = np.where(np.isnan(given.rows + right) | withheld, inf, allowed)
         x, y = (np.where(allowed < inf, scores, 0) for scores in (given.rows, right))
         least = lengths(inner.truth.parts, 1) / trial.tolerance.query_lengths
@@ -116,11 +139,13 @@ def past_rank(trial: Trial) -> Measurements:
         # The error in that factor
         spread = lengths(np.where(allowed < inf, allowed, 0), 1) / lengths(y, 1)
         allowed = np.where(np.isnan(factor)[:, None], inf, allowed + spread[:, None])
-        yield from by_query(trial, "cosines past the rank", given, right * factor[:, None], allowed)
+        for measurement in by_query(trial, "cosines past the rank", given, right * factor[:, None], allowed):
+            yield at(Stage.SIMILARITIES, measurement)
 
 
 def true_cosines(trial: Trial) -> Array:
-    truth, p = trial.truth, trial.tolerance.p
+    truth = trial.truth
+    p = trial.tolerance.p
     return np.where(truth.zero, np.nan, cosines(truth.projections(p), truth.documents(p)))
 
 
@@ -143,16 +168,19 @@ def by_query(trial: Trial, what: str, given: Replies, right: Array, allowed: Arr
 
 def _converged(trial: Trial) -> bool:
     """Only asked of approximate subjects without `documents`, whose cosines no other check can judge."""
-    answer, t, true = trial.answer, trial.tolerance, trial.truth
+    answer = trial.answer
+    t = trial.tolerance
+    true = trial.truth
     if answer.documents is not None or answer.u is None or answer.s is None or t.theta == inf:
         return False
     turned = lengths(true.u - answer.u @ (answer.u.T @ true.u)).max()
     return bool(turned <= t.theta * t.last / t.top and np.abs(answer.s - true.s[: trial.case.k]).max() <= t.delta)
 
 
-def owed(trial: Trial, parts: Array, vt: Array, at_a_tie: float = inf) -> Mask:
+def required(trial: Trial, parts: Array, vt: Array, at_a_tie: float = inf) -> Mask:
     """Where both parts in the kept space stand clear of noise. Elsewhere a subject may give None, NaN or 0."""
-    t, s = trial.tolerance, trial.truth.s[: len(vt)]
+    t = trial.tolerance
+    s = trial.truth.s[: len(vt)]
     theta = t.theta if t.theta < inf else at_a_tie
     asked = lengths(parts, 1) > 2 * theta * trial.tolerance.query_lengths
     documents = lengths(vt) > 2 * theta

@@ -7,13 +7,13 @@ from enum import Enum, StrEnum, auto
 from typing import Any
 
 from lsi_audit.core.measurement import Judgement, Measurement, judge
+from lsi_audit.core.stages import Stage
 from lsi_audit.trial.trial import Trial
 
 Measurements = Iterator[Measurement]
 Measure = Callable[[Trial], Measurements]
 
 EXACT = "none: it holds or it does not"
-AREAS = {"answers": "factors", "cosines": "queries", "search": "queries", "contract_search": "associative"}
 LADDERS = ("ladder", "vast")
 ORACLE = "an oracle"
 GOLDEN = (5**0.5 - 1) / 2
@@ -27,12 +27,17 @@ class Share(StrEnum):
     FIRST = "the first"
 
 
-class Role(Enum):
-    """On one case, the first root to fail lends its cause to later roots and to symptoms."""
+@dataclass(frozen=True, eq=False)
+class Staged(Measurement):
+    """From a check that spans several stages."""
 
-    ROOT = auto()
-    SYMPTOM = auto()
-    SEPARATE = auto()
+    stage: Stage | None = None
+    calls: tuple[str, ...] = ()  # as Python, if it takes more than a fit and a query to see
+
+
+def at(stage: Stage | None, measurement: Measurement, calls: tuple[str, ...] = ()) -> Staged:
+    fields: dict[str, Any] = vars(measurement) | {"stage": stage, "calls": calls}
+    return Staged(**fields)
 
 
 class Holds(Enum):
@@ -49,22 +54,20 @@ class Check:
     statement: str
     tolerance: str
     measure: Measure
+    stage: Stage  # that it judges, unless a measurement names another
     oracle: bool = False  # it compares the answer with an oracle's, and its passing decides a run
     against: str = "the matrix and its own answers"  # if not
     families: tuple[str, ...] | None = None  # None: all, and a user's own matrix
     cases: Share = Share.ALL
     own_inputs: bool = False  # it makes no use of the case
-    role: Role = Role.ROOT
+    topic: str = ""  # failures with a topic are a finding of their own, whatever else is wrong in their stage
+    standalone: bool = False  # no fault in an earlier stage can make it fail
+    indirect: bool = False  # it only shows that something is wrong, which another check may show directly
     holds: Holds = Holds.IF_KNOWN
     realistic: bool = True  # a real corpus could give what it makes of a realistic case
     any_matrix: bool = False  # it is about the code and not the data, so on a dear case a corner will do
     symptom: str = ""  # what a user would see, if that is not a number that is off
     route: str | None = None
-
-    @property
-    def area(self) -> str:
-        """Failures in one area are likely to have one cause. Each module of checks is one."""
-        return self.name if self.route else AREAS.get(module := self.measure.__module__.rpartition(".")[2], module)
 
     def __call__(self, trial: Trial) -> Judgement:
         if self.holds is Holds.NEVER and trial.subject.weights:
@@ -80,8 +83,8 @@ class Check:
         return self.cases == Share.THIRD and int(index * GOLDEN % 1 * 3) == zlib.crc32(self.name.encode()) % 3
 
 
-def check(name: str, tolerance: str = EXACT, **traits: Any) -> Callable[[Measure], Check]:
+def check(name: str, tolerance: str = EXACT, *, stage: Stage, **traits: Any) -> Callable[[Measure], Check]:
     def declare(measure: Measure) -> Check:
-        return Check(name, " ".join((measure.__doc__ or "").split()), tolerance, measure, **traits)
+        return Check(name, " ".join((measure.__doc__ or "").split()), tolerance, measure, stage, **traits)
 
     return declare

@@ -4,22 +4,26 @@ from math import inf
 
 import numpy as np
 
-from lsi_audit.checks.declaration import LADDERS, Measurements, Role, check
+from lsi_audit.checks.declaration import LADDERS, Measurements, at, check
 from lsi_audit.core.case import Array, Case, lengths
 from lsi_audit.core.measurement import Measurement, holds
 from lsi_audit.core.rounding import SMALL
-from lsi_audit.trial.answer import MANY, Replies, numbers
+from lsi_audit.core.stages import Stage, stage_of
+from lsi_audit.trial.answer import Replies, numbers
+from lsi_audit.trial.reader import MANY
 from lsi_audit.trial.trial import Trial, offered
 
 PROJECTION = "(2 + |p − 1|) · ‖Σₖᵖ⁻¹‖ · θ‖q‖, plus underflow"
 
 
-@check("query.projection", f"{PROJECTION} (Wedin)", oracle=True)
+@check("query.projection", f"{PROJECTION} (Wedin)", stage=Stage.PROJECT, oracle=True)
 def projection(trial: Trial) -> Measurements:
     """U · project(q) is the true UₖΣₖᵖ⁻¹Uₖᵀq. Without U, its length and its products with documents are."""
     trial.exact()
-    answer, t = trial.answer, trial.tolerance
-    given, right = offered(answer.projections, "project()"), trial.truth.projections(t.p)
+    answer = trial.answer
+    t = trial.tolerance
+    given = offered(answer.projections, "project()")
+    right = trial.truth.projections(t.p)
     allowed = t.projections(t.theta)
     if answer.u is not None:
         yield from compare(trial, "U · project(q)", given, given.rows @ answer.u.T, right @ trial.truth.u.T, allowed)
@@ -35,29 +39,43 @@ def projection(trial: Trial) -> Measurements:
         yield from compare(trial, "project(q) · documents / ‖documents‖", given, *products, allowed)
 
 
-@check("query.consistent", f"{PROJECTION}, with θ = δ/σₖ")
+@check("query.consistent", f"{PROJECTION}, with θ = δ/σₖ", stage=Stage.PROJECT)
 def consistent(trial: Trial) -> Measurements:
     """project(q) is Σᵖ⁻¹Uᵀq for the subject's own U and Σ, also at a tie."""
-    given, t = offered(trial.answer.projections, "project()"), trial.tolerance
+    given = offered(trial.answer.projections, "project()")
+    t = trial.tolerance
     allowed = t.projections(t.own_theta)
     yield from compare(trial, "project(q) against its own factors", given, given.rows, own(trial), allowed)
 
 
-@check("query.fold_in", "the errors of a projection and of a document, with θ = δ/σₖ")
+@check("query.fold_in", "the errors of a projection and of a document, with θ = δ/σₖ", stage=Stage.PROJECT)
 def fold_in(trial: Trial) -> Measurements:
     """A training document, used as a query, lands on its own stored coordinates."""
-    answer, t, case = trial.answer, trial.tolerance, trial.case
-    given, documents = (offered(answer.projections, "project()"), offered(answer.documents, "documents"))
+    answer = trial.answer
+    t = trial.tolerance
+    case = trial.case
+    given = offered(answer.projections, "project()")
+    documents = offered(answer.documents, "documents")
     same = as_documents(case)
     # A query is scaled by its own power of two, and a document by the matrix's.
     up = (case.exponent - case.query_exponents) * case.queries.any(axis=1)
     stored = np.ldexp(documents.T[same], up[:, None])
     allowed = t.projections(t.own_theta) + np.ldexp(t.documents(t.own_theta), up)
     allowed = np.where(same >= 0, allowed, inf)
-    yield from compare(trial, "project(document) against the stored one", given, given.rows, stored, allowed)
+    for measurement in compare(trial, "project(document) against the stored one", given, given.rows, stored, allowed):
+        # If the query lands where its own U puts it, the stored vector is the one that is off.
+        is_stored_fault = measurement.margin > 1 and consistent(trial).status == "pass"
+        yield at(Stage.DOCUMENTS if is_stored_fault else Stage.PROJECT, measurement)
 
 
-@check("query.many", families=LADDERS[:1], role=Role.SEPARATE, symptom="later queries change or reuse earlier answers")
+@check(
+    "query.many",
+    stage=Stage.PROJECT,
+    families=LADDERS[:1],
+    topic="aliasing",
+    standalone=True,
+    symptom="later queries change or reuse earlier answers",
+)
 def many(trial: Trial) -> Measurements:
     """After hundreds of queries the first results are as they were, and what was refused is refused again."""
     answer = trial.answer
@@ -66,7 +84,7 @@ def many(trial: Trial) -> Measurements:
         yield holds("a refused query is refused again", not answer.wavering, given="an answer")
         for name, value, copy in answer.handed:
             if not np.array_equal(now := numbers(name, value), copy, equal_nan=True):
-                yield holds(f"a result of {name} after later queries", False, right=copy, given=now)
+                yield at(stage_of(name), holds(f"a result of {name} after later queries", False, right=copy, given=now))
 
 
 def as_documents(case: Case) -> np.ndarray:
@@ -92,7 +110,8 @@ def own(trial: Trial) -> Array:
 
 def compare(trial: Trial, what: str, replies: Replies, given: Array, right: Array, allowed: Array) -> Measurements:
     """The worst of the queries that were answered and whose bound says something."""
-    t, case = trial.tolerance, trial.case
+    t = trial.tolerance
+    case = trial.case
     scale = t.weight * trial.tolerance.query_lengths
     errors = lengths(given - right, 1)
     # The zero query can fail, but its passing alone would show nothing.

@@ -7,19 +7,22 @@ import numpy as np
 
 from lsi_audit.checks import cosines
 from lsi_audit.checks.cosines import RELATIVE, scoring
-from lsi_audit.checks.declaration import Holds, Measurements, check
+from lsi_audit.checks.declaration import Holds, Measurements, at, check
 from lsi_audit.checks.queries import as_documents
 from lsi_audit.core.case import Array, Mask
-from lsi_audit.core.hits import Hits
 from lsi_audit.core.measurement import Measurement, holds, worst
+from lsi_audit.core.stages import Stage
+from lsi_audit.model.hits import Hits, Scored, compare
 from lsi_audit.trial.trial import Trial, offered
 
 
 @check(
     "search.hits",
     "50·N·ε in their order",
+    stage=Stage.SEARCH,
     against="the contract",
     holds=Holds.ALWAYS,
+    standalone=True,
     symptom="the list of hits is malformed or out of order",
 )
 def well_formed(trial: Trial) -> Measurements:
@@ -27,7 +30,8 @@ def well_formed(trial: Trial) -> Measurements:
     documents = trial.case.matrix.shape[1]
     for hits in offered(trial.answer.hits, "search()"):
         evidence = {"query": trial.case.queries[hits.query], "given": hits.problem or hits.shown()}
-        numbers, scores = hits.numbers, hits.scores[~np.isnan(hits.scores)]
+        numbers = hits.numbers
+        scores = hits.scores[~np.isnan(hits.scores)]
         yield holds("pairs of a number and a score", not hits.problem, **evidence)
         yield holds(f"at most {hits.n} hits", len(numbers) <= hits.n, **evidence)
         yield holds(f"numbers from 0 to {documents - 1}", ((numbers >= 0) & (numbers < documents)).all(), **evidence)
@@ -38,17 +42,28 @@ def well_formed(trial: Trial) -> Measurements:
         yield worst("the best first", np.diff(scores, prepend=scores[:1]).clip(min=0), slack, **evidence)
 
 
-@check("search.ranking", RELATIVE, oracle=True, symptom="the hits are not the best documents with their scores")
+@check(
+    "search.ranking",
+    RELATIVE,
+    stage=Stage.SEARCH,
+    oracle=True,
+    symptom="the hits are not the best documents with their scores",
+)
 @scoring
 def ranking(trial: Trial) -> Measurements:
     """The hits are the true top n with their true scores. A document with no cosine may be left out."""
     offered(trial.answer.hits, "search()")
     trial.exact()
-    owed = cosines.owed(trial, trial.truth.parts, trial.truth.vt)
-    yield from _ranked(trial, "", cosines.true_cosines(trial), trial.tolerance.true_cosines, owed)
+    required = cosines.required(trial, trial.truth.parts, trial.truth.vt)
+    yield from _ranked(trial, "", cosines.true_cosines(trial), trial.tolerance.true_cosines, required)
 
 
-@check("search.consistent", f"{RELATIVE}, with θ = δ/σₖ", symptom="the hits are not the best by its own scores")
+@check(
+    "search.consistent",
+    f"{RELATIVE}, with θ = δ/σₖ",
+    stage=Stage.SEARCH,
+    symptom="the hits are not the best by its own scores",
+)
 @scoring
 def consistent(trial: Trial) -> Measurements:
     """The hits are the top n by the subject's own scores, also at a tie and for an approximate solver."""
@@ -65,13 +80,16 @@ def consistent(trial: Trial) -> Measurements:
 @check(
     "cosine.self",
     "10⁻⁶, or 10⁻³ in float32: a cosine near 1 is of second order",
+    stage=Stage.SIMILARITIES,
     holds=Holds.ALWAYS,
     symptom="a document does not match itself",
 )
 @scoring
 def self_match(trial: Trial) -> Measurements:
     """Whatever the weighting, a training document that is put as a query scores 1 with itself."""
-    answer, t, truth = trial.answer, trial.tolerance, trial.truth
+    answer = trial.answer
+    t = trial.tolerance
+    truth = trial.truth
     offered(answer.similarities or answer.hits, "similarities() or search()")
     allowed = 1e-6 if t.cosine_rounding < 1e-6 else 1e-3
     # Its part in the first component shows that it is in the kept space, for any solver and any usual weights.
@@ -86,21 +104,25 @@ def self_match(trial: Trial) -> Measurements:
     ):
         if j < 0 or abs(truth.vt[0, j]) < 0.05 * np.abs(truth.vt[0]).max():
             continue
-        scores = [answer.similarities.rows[i, j]] if answer.similarities and answer.similarities.answered[i] else []
+        scores = []
+        if answer.similarities and answer.similarities.answered[i]:
+            scores.append((Stage.SIMILARITIES, answer.similarities.rows[i, j]))
         for hits in (hits for hits in answer.hits or [] if hits.query == i and not hits.problem):
             # Another document may score 1 too, and take its place.
-            scores += [*hits.scores[hits.numbers == j], *hits.scores[:1], 0][:1]
-        for score in (score for score in scores if score == score and (score or trial.known)):
+            scores.append((Stage.SEARCH, [*hits.scores[hits.numbers == j], *hits.scores[:1], 0][0]))
+        for stage, score in scores:
+            if np.isnan(score) or not (score or trial.known):
+                continue
             evidence = {"right": 1.0, "given": float(score), "query": trial.case.queries[i]}
-            yield worst(f"the score of document {j + 1} with itself", abs(1 - score), allowed, **evidence)
+            yield at(stage, worst(f"the score of document {j + 1} with itself", abs(1 - score), allowed, **evidence))
 
 
-def _ranked(trial: Trial, by: str, right: Array, allowed: Array, owed: Mask) -> Measurements:
-    """`right`, `allowed` and `owed` have a row for each query."""
+def _ranked(trial: Trial, by: str, right: Array, allowed: Array, required: Mask) -> Measurements:
+    """`right`, `allowed` and `required` have a row for each query."""
     for hits in trial.answer.hits or []:
         i = hits.query
         if not hits.problem and ((hits.numbers >= 0) & (hits.numbers < right.shape[1])).all():
-            found = list(_against(hits, right[i], np.where(np.isnan(right[i]), inf, allowed[i]), owed[i]))
+            found = list(_against(hits, right[i], np.where(np.isnan(right[i]), inf, allowed[i]), required[i]))
             what, observed, bound = max(found, key=lambda x: x[1] / x[2] if x[2] < inf else -1, default=("", 0, inf))
             if observed > bound:
                 best = np.argsort(-np.nan_to_num(right[i], nan=-2), kind="stable")[: hits.n]
@@ -113,20 +135,18 @@ def _ranked(trial: Trial, by: str, right: Array, allowed: Array, owed: Mask) -> 
                 yield Measurement(what, observed, bound)
 
 
-def _against(hits: Hits, right: Array, allowed: Array, owed: Mask) -> Iterator[tuple[str, float, float]]:
-    numbers, scores = hits.numbers, hits.scores
-    withheld = ~(np.abs(scores) > 0) & ~owed[numbers]
-    score = worst("", np.abs(np.nan_to_num(scores) - right[numbers]), np.where(withheld, inf, allowed[numbers]))
+def _against(hits: Hits, right: Array, allowed: Array, required: Mask) -> Iterator[tuple[str, float, float]]:
+    """What may be wrong with one list, each with what is observed and what is allowed."""
+    numbers = hits.numbers
+    is_withheld = ~(np.abs(hits.scores) > 0) & ~required[numbers]
+    score = worst("", np.abs(np.nan_to_num(hits.scores) - right[numbers]), np.where(is_withheld, inf, allowed[numbers]))
     yield "the scores", score.observed, score.allowed
-    # A score of 0 also stands for no cosine, so such a document may be left out.
-    left_out = owed & (np.abs(right) > allowed)
-    left_out[numbers] = False
-    full = len(numbers) >= hits.n and not np.isnan(scores).any()
-    lowest = int(scores.argmin()) if full else None
-    if lowest is None:
-        missing = worst("", np.abs(right[left_out]), allowed[left_out])
-        yield "a document is left out", missing.observed, missing.allowed
-    elif allowed[numbers[lowest]] < inf or scores[lowest] == 0:
-        slack = allowed[numbers[lowest]] if allowed[numbers[lowest]] < inf else 0
-        better = worst("", (right[left_out] - scores[lowest]).clip(min=0), allowed[left_out] + 2 * slack)
-        yield "a better document is left out", better.observed, better.allowed
+
+    # A hit with a score of 0 for no cosine stands where that puts it. A document with a cosine of 0 may be left out.
+    scored = ~np.isnan(hits.scores)
+    slack = np.where(is_withheld, np.where(allowed[numbers] < inf, allowed[numbers], 0), allowed[numbers])
+    returned = Scored.of(numbers, np.where(is_withheld, 0, np.nan_to_num(right[numbers])), slack)[scored]
+    due = np.flatnonzero(required & (np.abs(right) > allowed))
+    if comparison := compare(returned, Scored.of(due, right[due], allowed[due]), hits.n):
+        is_full = len(returned.numbers) >= hits.n
+        yield "a better document is left out" if is_full else "a document is left out", *comparison.omission

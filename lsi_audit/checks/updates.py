@@ -9,13 +9,14 @@ from math import inf
 import numpy as np
 
 from lsi_audit.checks import answers, cosines, factors, queries, search
-from lsi_audit.checks.declaration import Measurements, Role, check
+from lsi_audit.checks.declaration import Measurements, at, check
 from lsi_audit.checks.properties import agree
 from lsi_audit.core.case import Array, Case, Step, lengths
 from lsi_audit.core.errors import Broken, Refusal, Unsupported
 from lsi_audit.core.measurement import Judgement, Measurement, holds, judge, worst
-from lsi_audit.core.subject import Subject
+from lsi_audit.core.stages import Stage
 from lsi_audit.model.members import method
+from lsi_audit.model.subject import Subject
 from lsi_audit.trial.answer import Answer
 from lsi_audit.trial.history import History
 from lsi_audit.trial.trial import Trial, called, offered
@@ -29,9 +30,10 @@ HISTORIES = ("histories",)
 @check(
     "history.add",
     BOUND,
+    stage=Stage.ADD,
     oracle=True,
     families=HISTORIES,
-    role=Role.SEPARATE,
+    standalone=True,
     symptom="the model is wrong after documents are added",
 )
 def add(trial: Trial) -> Measurements:
@@ -43,9 +45,10 @@ def add(trial: Trial) -> Measurements:
 @check(
     "history.merge",
     BOUND,
+    stage=Stage.MERGE,
     oracle=True,
     families=HISTORIES,
-    role=Role.SEPARATE,
+    standalone=True,
     symptom="the model is wrong after a merge",
 )
 def merge(trial: Trial) -> Measurements:
@@ -57,8 +60,9 @@ def merge(trial: Trial) -> Measurements:
 @check(
     "history.reload",
     "that of a second call",
+    stage=Stage.RELOAD,
     families=HISTORIES,
-    role=Role.SEPARATE,
+    standalone=True,
     symptom="a reloaded model answers differently",
 )
 def reload(trial: Trial) -> Measurements:
@@ -86,10 +90,12 @@ def played(subject: Subject, case: Case, kinds: list[Step], state: Sequence[Judg
     first, *batches = case.batches()
     history = History(subject, first, case.k, case.queries)
     for number, ((step, _), batch) in enumerate(zip(case.steps, batches, strict=True), 1):
-        found = judged(history, state) if step is Step.QUERY else stepped(history, step, batch) if step in kinds else []
-        for measurement in found:
+        if step is not Step.QUERY and step not in kinds:
+            continue
+        for measurement in judged(history, state) if step is Step.QUERY else stepped(history, step, batch):
             if measurement.margin > 1:
-                yield replace(measurement, what=f"at step {number}, {measurement.what}")
+                # Whatever shows it, the step is to blame.
+                yield at(None, replace(measurement, what=f"at step {number}, {measurement.what}"))
                 return
             if measurement.allowed and (not kinds or kinds[-1] in history.taken):
                 yield measurement
@@ -132,7 +138,8 @@ def _values(trial: Trial) -> Measurements:
     if not trial.tolerance.accuracy:
         yield from factors.values.measure(trial)
         return
-    given, least = offered(trial.answer.s, "s"), trial.truth.s[: trial.case.k]
+    given = offered(trial.answer.s, "s")
+    least = trial.truth.s[: trial.case.k]
     right = given.clip(least, np.maximum(least, np.linalg.svd(trial.case.scaled, compute_uv=False)[: trial.case.k]))
     evidence = {"right": least, "given": given, **trial.tolerance.model.as_values}
     yield worst("singular values", np.abs(given - right), trial.tolerance.values, **evidence)
@@ -142,10 +149,13 @@ def _documents(trial: Trial) -> Measurements:
     """Their products with one another, which no choice of basis changes."""
     trial.exact()
     t = trial.tolerance
-    given, right = offered(trial.answer.documents, "documents"), trial.truth.documents(t.p)
-    error, sizes = t.documents(t.theta), lengths(right)
+    given = offered(trial.answer.documents, "documents")
+    right = trial.truth.documents(t.p)
+    error = t.documents(t.theta)
+    sizes = lengths(right)
     allowed = error * (sizes + sizes[:, None] + error) if error < inf else inf
-    right, given = right.T @ right, given.T @ given
+    right = right.T @ right
+    given = given.T @ given
     evidence = {"right": right, "given": given, "exponent": 2 * t.p * trial.case.exponent, "unit": right.max()}
     yield worst("the products of the documents", np.abs(right - given), allowed, **evidence)
 

@@ -32,7 +32,7 @@ class Reader:
 
     def corpus(self, path: Path, scheduler: str | None, progress: Progress) -> Any:
         """A matrix that may stay on disk, or on a cluster."""
-        from lsi_audit.files.corpora import read_corpus
+        from lsi_audit.files.folders import read_corpus
 
         if scheduler and not path.is_dir():
             raise UsageError("--scheduler needs MATRIX as a folder of shards, which its workers can read")

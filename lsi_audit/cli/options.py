@@ -9,7 +9,8 @@ from typing import Any, get_args
 import click
 
 from lsi_audit.core.errors import UsageError
-from lsi_audit.core.subject import CLAIMS, UPDATES, WEIGHTINGS, Input
+from lsi_audit.model.subject import CLAIMS, WEIGHTING_NAMES, Input
+from lsi_audit.model.updates import CLAIMABLE
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -32,9 +33,13 @@ subject_options = _together(
     click.option("--seeded", is_flag=True, default=None, help="It repeats itself, at ties too."),
     click.option("--input", type=click.Choice(get_args(Input)), help="What fit gets. Default: a dense matrix."),
     click.option(
-        "--weighting", type=click.Choice(WEIGHTINGS), help="How it weights counts. Default for texts: a probe."
+        "--weighting", type=click.Choice(WEIGHTING_NAMES), help="How it weights counts. Default for texts: a probe."
     ),
-    click.option("--update", type=click.Choice(UPDATES), help="What add_documents does. Default: read from a probe."),
+    click.option(
+        "--update",
+        type=click.Choice([update.value for update in CLAIMABLE]),
+        help="What add_documents does. Default: read from a probe.",
+    ),
     click.option("--signs", type=click.Choice(["stable"]), help="The same input gives the same signs."),
     click.option("--option", multiple=True, metavar="KEY=VALUE", help="Pass a setting on. VALUE is JSON or text."),
     click.option("--only", multiple=True, metavar="GLOB", help="Run only these results, as in 'cosine.*[ties]'."),

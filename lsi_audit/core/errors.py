@@ -3,6 +3,7 @@
 from traceback import walk_tb
 
 from lsi_audit.core.masking import mask
+from lsi_audit.core.stages import Stage
 
 # No code raises these on purpose, to turn input down.
 ACCIDENTS = (LookupError, OverflowError, ZeroDivisionError, TypeError, AttributeError, NameError, RecursionError)
@@ -17,20 +18,26 @@ class AuditorError(Exception):
     """A fault in lsi-audit itself: exit 3, and never a finding."""
 
 
-class Refusal(Exception):
+class SubjectFault(Exception):
+    """Something that the subject did in place of answering."""
+
+    stage: Stage | None = None  # the one that it was asked for
+
+
+class Refusal(SubjectFault):
     """The subject raised, overflowed visibly, or stopped at the rank. A fault only on ordinary cases."""
 
 
-class Malformed(Exception):
+class Malformed(SubjectFault):
     """The subject's answer has the wrong type or shape."""
 
 
-class Broken(Exception):
+class Broken(SubjectFault):
     """The subject crashed, hung, called exit or broke the protocol."""
 
 
 class Unsupported(Exception):
-    """The subject does not offer, or does not owe, what a check needs."""
+    """The subject does not offer what a check needs, or the check does not apply to it."""
 
 
 def printable(text: object, limit: int = 400) -> str:

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from lsi_audit.cases.truth import Truth
+from lsi_audit.checks.declaration import Staged
 from lsi_audit.core.case import Array, Case, shift
 from lsi_audit.core.errors import one_line, printable
 from lsi_audit.core.measurement import Measurement
+from lsi_audit.core.stages import Stage
+from lsi_audit.diagnosis.calls import own_frames
 from lsi_audit.records.report import Failure, Plot
 
 PLOTTED = 40
@@ -17,7 +20,7 @@ WIDTH = 6  # entries shown of a long vector
 
 
 def failure(
-    case: Case, truth: Truth, s: Array | None, measurement: Measurement, cause: str, advice: str = "", warning: str = ""
+    case: Case, truth: Truth, s: Array | None, measurement: Measurement, cause: str, stage: Stage, warning: str = ""
 ) -> Failure:
     """`s` is the subject's singular values, if it gave any."""
     right, given = _side_by_side(measurement)
@@ -29,13 +32,18 @@ def failure(
     if case.files is not None:
         # any array but the singular values may be, or give away, the user's own entries
         if measurement.given is not s or s is None:
-            both, plot = (measurement.right, measurement.given), None
+            both = (measurement.right, measurement.given)
+            plot = None
             right, given = ("" if isinstance(x, np.ndarray | None) else without_numbers(printable(x)) for x in both)
-        query, warning = "".join(f"number {i + 1}" for i in at), without_numbers(warning)
+        query = "".join(f"number {i + 1}" for i in at)
+        warning = without_numbers(warning)
     observed, allowed = _listed(np.array([measurement.observed, measurement.allowed]), measurement.exponent)
     return Failure(
         cause=cause,
-        advice=advice,
+        advice="",
+        stage=stage,
+        calls=list(measurement.calls) if isinstance(measurement, Staged) else [],
+        frames=own_frames(measurement.given),
         what=one_line(measurement.what),
         observed=observed,
         allowed=allowed,
@@ -57,7 +65,8 @@ def without_numbers(text: str) -> str:
 
 
 def _plot(measurement: Measurement) -> Plot | None:
-    right, given = measurement.right, measurement.given
+    right = measurement.right
+    given = measurement.given
     if not (
         isinstance(right, np.ndarray)
         and isinstance(given, np.ndarray)
@@ -93,7 +102,8 @@ def _query(query: Array) -> str:
 def _side_by_side(measurement: Measurement) -> tuple[str, str]:
     """The right and the given answer, cut down to where they differ most, with digits enough to show it."""
     both = [measurement.right, measurement.given]
-    place, digits = "", 6
+    place = ""
+    digits = 6
     if all(isinstance(x, np.ndarray | float) for x in both) and np.shape(both[0]) == np.shape(both[1]):
         right, given = (np.atleast_1d(x) for x in both)
         apart = _apart(right, given)
@@ -101,10 +111,13 @@ def _side_by_side(measurement: Measurement) -> tuple[str, str]:
         if 0 < apart.max() < (size := np.abs(np.nan_to_num(right)).max()) < np.inf:
             digits = min(17, max(6, 2 + ceil(log10(size) - log10(apart.max()))))
         if column and right.size > WIDTH:
-            right, given, place = (right[:, column[0]], given[:, column[0]], f" column {column[0] + 1}")
+            right = right[:, column[0]]
+            given = given[:, column[0]]
+            place = f" column {column[0] + 1}"
         if len(right) > WIDTH:
             start = max(0, min(int(row) - 2, len(right) - WIDTH))
-            right, given = right[start : start + WIDTH], given[start : start + WIDTH]
+            right = right[start : start + WIDTH]
+            given = given[start : start + WIDTH]
             place += f" entries {start + 1}–{start + WIDTH}"
         both = [right, given]
     first, second = (_text(shift(x, measurement.exponent) if isinstance(x, np.ndarray) else x, digits) for x in both)

@@ -7,8 +7,9 @@ import numpy as np
 from lsi_audit.cases.truth import Truth
 from lsi_audit.checks import Check
 from lsi_audit.checks.cosines import true_cosines
-from lsi_audit.core.case import Array, Case, cosines, within
+from lsi_audit.core.case import Array, Case, Mask, cosines, within
 from lsi_audit.core.measurement import Measurement
+from lsi_audit.model.hits import Scored, compare
 from lsi_audit.records.report import Effect, Severity
 from lsi_audit.trial.answer import Answer
 from lsi_audit.trial.trial import Trial
@@ -52,17 +53,22 @@ def nearer(case: Case) -> Case | None:
 
 def effect(trial: Trial) -> Effect:
     """What a user would see on this case. Bare factors are scored as gensim and scikit-learn would score them."""
-    answer, truth, t = trial.outcome, trial.truth, trial.tolerance
+    answer = trial.outcome
+    truth = trial.truth
+    t = trial.tolerance
     if not isinstance(answer, Answer) or not trial.known:
         return Effect()
     values = 0.0 if answer.s is None else np.abs(np.sort(answer.s)[::-1] - truth.s[: trial.case.k]).max() / (t.top or 1)
     if scores := trial.scoring.scores:
-        given, right, allowed = (scores.rows, true_cosines(trial.scoring), trial.scoring.tolerance.true_cosines)
+        given = scores.rows
+        right = true_cosines(trial.scoring)
+        allowed = trial.scoring.tolerance.true_cosines
     elif answer.projections and answer.documents is not None:
         given = np.where(
             answer.projections.answered[:, None], cosines(answer.projections.rows, answer.documents), np.nan
         )
-        right, allowed = true_cosines(trial), t.true_cosines
+        right = true_cosines(trial)
+        allowed = t.true_cosines
     elif answer.u is not None and answer.s is not None and answer.vt is not None and t.theta < np.inf:
         given = cosines(trial.case.scaled_queries @ answer.u, answer.vt * answer.s[:, None])
         right = cosines(truth.projections(1), truth.documents(1))
@@ -72,10 +78,16 @@ def effect(trial: Trial) -> Effect:
     asked = np.array([within(query, LOW, HIGH) for query in trial.case.queries])
     known = (allowed < np.inf) & ~np.isnan(right) & asked[:, None]
     rows = np.flatnonzero((known & ~np.isnan(given)).any(axis=1))
-    best = np.where(known, np.nan_to_num(given, nan=-np.inf), -np.inf)[rows].argmax(axis=1)
-    changed = right[rows, best] < np.where(known, right - 2 * allowed, -np.inf)[rows].max(axis=1, initial=-np.inf)
+    changed = [_best_hit_changes(given[i], right[i], allowed[i], known[i]) for i in rows]
     errors = np.abs(given - right)[known & ~np.isnan(given)]
-    return Effect(_finite(values), _finite(errors.max(initial=0)), len(rows), int(changed.sum()))
+    return Effect(_finite(values), _finite(errors.max(initial=0)), len(rows), sum(changed))
+
+
+def _best_hit_changes(given: Array, right: Array, allowed: Array, known: Mask) -> bool:
+    candidates = Scored.of(np.flatnonzero(known), right[known], allowed[known])
+    best = int(np.nan_to_num(given[known], nan=-np.inf).argmax())
+    comparison = compare(candidates[[best]], candidates, 1)
+    return comparison is not None and comparison.share < 1
 
 
 def _into_range(array: Array) -> Array:

@@ -11,14 +11,15 @@ import numpy as np
 
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.cases.truth import Truth, solve, trivially_zero
-from lsi_audit.checks.cosines import owed, true_cosines
+from lsi_audit.checks.cosines import required, true_cosines
 from lsi_audit.core.case import Array, Case, shift, within
 from lsi_audit.core.factors import basis
 from lsi_audit.core.progress import Progress
-from lsi_audit.core.subject import Precision, Subject
 from lsi_audit.diagnosis.severity import HIGH, LOW, realistic
 from lsi_audit.files import storage
+from lsi_audit.model.subject import Precision, Subject
 from lsi_audit.records.vectors import Tolerances, Vector, Vectors
+from lsi_audit.trial.answer import Answer
 from lsi_audit.trial.trial import MAX_ENTRIES, Trial, everyday, in_range
 
 SCALINGS = (0, 0.5, 1)
@@ -30,7 +31,8 @@ def export(directory: Path, progress: Progress = lambda stage, total: None) -> i
     """Write the files, and give the number of cases. scripts/choose_vectors.py chose them."""
     storage.check_ours(directory, FILES[:1], "lsi-audit-vectors")
     storage.check_ours(directory, FILES[1:], "$defs/Vectors")
-    chosen, cases = (json.loads(resources.files(__name__).joinpath("chosen.json").read_text("utf-8")), [])
+    chosen = json.loads(resources.files(__name__).joinpath("chosen.json").read_text("utf-8"))
+    cases = []
     for family, number, finds in chosen:
         cases.append(vector(family, number, finds))
         progress("solving", len(chosen))
@@ -53,7 +55,10 @@ def vector(family: str, number: int, finds: str) -> Vector | None:
     truth = solve(case, compare=False, quick=case.form is None and case.cells > SMALL)[0]
     formats: list[Precision] = ["float64", "float32"]
     trials = {
-        form: [Trial(Subject("any", _unused, scaling=p, precision=form), case, truth) for p in SCALINGS]
+        form: [
+            Trial.of_outcome(Subject("any", _unused, scaling=p, precision=form), case, truth, Answer(p))
+            for p in SCALINGS
+        ]
         for form in formats
     }
     tolerances = {form: _tolerances(some) for form, some in trials.items() if _holds(some[0])}
@@ -83,7 +88,9 @@ def _holds(trial: Trial) -> bool:
 
 def _tolerances(trials: list[Trial]) -> Tolerances:
     """The audit's, as if either basis were folded in. A bound on a column's length holds for its entries."""
-    case, truth, t = trials[0].case, trials[0].truth, trials[0].tolerance
+    case = trials[0].case
+    truth = trials[0].truth
+    t = trials[0].tolerance
     s = truth.s[: case.k]
     slack = basis("U", truth.u, s, 0, t.model, null=s <= truth.error).slack
     whole = t.reconstruction if case.cells <= SMALL else np.inf
@@ -97,10 +104,13 @@ def _tolerances(trials: list[Trial]) -> Tolerances:
 
 
 def _cosines(trial: Trial, truth: Truth) -> Array:
-    """Where a cosine is owed, or is known not to exist."""
-    case, t = trial.case, trial.tolerance
+    """Where a cosine is required, or is known not to exist."""
+    case = trial.case
+    t = trial.tolerance
     zero = truth.zero if t.theta < np.inf else trivially_zero(case) & ~case.queries.any(axis=1, keepdims=True)
-    allowed = np.where(zero, t.cosine_rounding, np.where(owed(trial, truth.parts, truth.vt), t.true_cosines, np.inf))
+    allowed = np.where(
+        zero, t.cosine_rounding, np.where(required(trial, truth.parts, truth.vt), t.true_cosines, np.inf)
+    )
     usable = [in_range(query, t.format) for query in case.queries] & ~t.huge_queries(t.format)
     return np.where(usable[:, None], allowed, np.inf)
 

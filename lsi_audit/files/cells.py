@@ -46,7 +46,8 @@ class Delimited:
             raise ValueError("it has both spaces and commas between digits: is the comma a decimal mark?")
 
     def __iter__(self) -> Iterator[Row]:
-        model, started = self._split(self.last, 0), False
+        model = self._split(self.last, 0)
+        started = False
         lines = chain.from_iterable(block.split("\n") for block in blocks(self.path))
         for number, line in enumerate(lines, 1):
             if not line.strip() or (line.startswith("# ") and not self._is_row(line, model, started)):
@@ -83,7 +84,11 @@ class Delimited:
 
 
 def _ends(path: Path) -> tuple[str, str]:
-    first, last, commented, lines, cells = "", "", "", 0, 0
+    first = ""
+    last = ""
+    commented = ""
+    lines = 0
+    cells = 0
     for block in blocks(path):
         lines += block.count("\n") + 1
         marks = max(map(block.count, SEPARATORS))

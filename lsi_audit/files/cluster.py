@@ -73,7 +73,9 @@ class OnCluster:
         """
         from distributed import wait
 
-        submit, sums, before = (partial(self.client.submit, pure=False), dict[Any, Any](), list[Any]())
+        submit = partial(self.client.submit, pure=False)
+        sums = dict[Any, Any]()
+        before = list[Any]()
         with _explained(), self.client.as_current(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             lanes = self._lanes()
@@ -92,8 +94,10 @@ class OnCluster:
 
         _await_worker(self.client)
         wait(self.futures)
-        holders, threads = self.client.who_has(self.futures), self.client.nthreads()
-        held, lanes = defaultdict[str, int](int), defaultdict(list)
+        holders = self.client.who_has(self.futures)
+        threads = self.client.nthreads()
+        held = defaultdict[str, int](int)
+        lanes = defaultdict(list)
         for span, rows in zip(spans(self.starts, self.shape), self.futures, strict=True):
             worker = min(holders[rows.key] or threads or [""], key=held.__getitem__)
             lanes[worker, held[worker] % threads.get(worker, 1)].append((span, rows))

@@ -142,10 +142,10 @@ def is_long(first: Ids, second: Ids, is_zero: Mask, labels: str | None, three_co
 
 
 def _check_spelling(labels: Sequence[str]) -> None:
-    """Each spelling makes a term or a document of its own. A few odd ones are likelier to be slips."""
+    """Each spelling makes a term or a document of its own. A few odd ones are likelier to be mistakes."""
     words = [label for label in labels if not (label.isascii() and label.isdigit())]
     folded: dict[str, str] = {}
     twins = [x for x in labels if folded.setdefault(normalize("NFKC", x).casefold().rstrip("."), x) != x]
     for odd, what in ((twins, "differs from another label only in case or form"), (words, "stands among numbers")):
         if 0 < len(odd) <= 1 + len(labels) // 1000 and len(labels) > 4 * len(odd):
-            raise ValueError(f"{odd[0]!r} {what}: mend it, or pass --labels long if it is meant")
+            raise ValueError(f"{odd[0]!r} {what}: fix it, or pass --labels long if it is meant")

@@ -26,7 +26,9 @@ class Market:
     def __init__(self, path: Path) -> None:
         from scipy.io import mminfo
 
-        self._blocks, banner, size = blocks(path), "", ""
+        self._blocks = blocks(path)
+        banner = ""
+        size = ""
         while not size:
             if (block := next(self._blocks, None)) is None:
                 raise ValueError("it ends before the line that gives its size")
@@ -40,7 +42,8 @@ class Market:
         check_shape(m, n, self.count)
         if self.field == "complex" or (self.symmetry != "general" and m != n):
             raise ValueError(f"it declares a {self.field} {self.symmetry} matrix of {m} × {n}, which cannot be used")
-        self.shape, self.skew = (m, n), self.symmetry == "skew-symmetric"
+        self.shape = (m, n)
+        self.skew = self.symmetry == "skew-symmetric"
         if self.layout == "array" and self.symmetry != "general":
             self.count = n * (n - 1) // 2 + (0 if self.skew else n)
         # gensim pads this line, and declares only as many terms as the last one that is used.
@@ -53,7 +56,8 @@ class Market:
         count = idle = 0
         for block in chain([self._first], self._blocks):
             entries = _parsed(block, columns, count)
-            count, idle = count + len(entries), 0 if len(entries) else idle + 1
+            count = count + len(entries)
+            idle = 0 if len(entries) else idle + 1
             if count > self.count or idle > COMMENTS:
                 raise ValueError(f"its header declares {self.count:,} entries, but it holds more")
             for name, side in zip("ij", self.shape, strict=True) if self.layout == "coordinate" else ():
@@ -72,10 +76,12 @@ def read_market(path: Path) -> Labelled:
     from scipy import sparse
 
     file = Market(path)
-    entries, (m, n) = np.concatenate(list(file.entries())), file.shape
+    entries = np.concatenate(list(file.entries()))
+    m, n = file.shape
     values = file.values(entries)
     if file.layout == "coordinate":
-        i, j = entries["i"], entries["j"]
+        i = entries["i"]
+        j = entries["j"]
     elif file.symmetry == "general":
         j, i = np.divmod(np.arange(file.count), m)
     else:
@@ -97,5 +103,7 @@ def _parsed(block: str, columns: list[tuple[str, str]], before: int) -> Any:
             warnings.simplefilter("error", DeprecationWarning)
             return np.loadtxt(block.split("\n"), dtype=columns, comments="%", ndmin=1)
     except ValueError as error:
-        cause = str(error).partition("; use `usecols`")[0] + f" (counting from entry {before + 1:,})" * bool(before)
+        cause = str(error).partition("; use `usecols`")[0]
+        if before:
+            cause += f" (counting from entry {before + 1:,})"
         raise ValueError(f"an entry is malformed or cut off, or has a decimal comma: {cause}") from None

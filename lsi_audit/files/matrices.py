@@ -21,14 +21,16 @@ from lsi_audit.files.parquet import read_parquet
 from lsi_audit.files.tables import read_table
 from lsi_audit.files.text import COMPRESSED
 
-MARKET, TABLES = (".mtx", ".mm"), (".csv", ".tsv", ".txt", ".tab")
+MARKET = (".mtx", ".mm")
+TABLES = (".csv", ".tsv", ".txt", ".tab")
 FORMATS = (*MARKET, *TABLES, ".xlsx", ".parquet", ".npy", ".npz")
 DAMAGE = (OSError, ValueError, EOFError, KeyError, OverflowError, SyntaxError, zipfile.BadZipFile, zlib.error)
 
 
 def suffix_of(path: Path) -> str:
     """That of its format, which for a compressed text is the one before the last."""
-    suffix, inner = path.suffix.lower(), Path(path.stem).suffix.lower()
+    suffix = path.suffix.lower()
+    inner = Path(path.stem).suffix.lower()
     return inner if suffix in COMPRESSED and inner in MARKET + TABLES else suffix
 
 
@@ -125,7 +127,8 @@ def as_matrix(value: Any, name: str, form: str = "csr") -> Labelled:
     if not np.isfinite(matrix.data).all():
         entries = matrix.tocsr().tocoo()
         at = np.isfinite(entries.data).argmin()
-        term, column = table.rows.name(entries.row[at]), table.columns.name(entries.col[at])
+        term = table.rows.name(entries.row[at])
+        column = table.columns.name(entries.col[at])
         raise UsageError(f"{name} holds NaN or infinity, first for term {term} in column {column}")
     return replace(table, values=matrix)
 
@@ -134,7 +137,8 @@ def as_queries(value: Any, corpus: Labelled, notes: list[str]) -> Labelled:
     """Sparse terms × queries, with the corpus's terms in its order. Terms that it lacks are dropped, with a note."""
     from scipy import sparse
 
-    table, terms = Labelled.of(value), corpus.shape[0]
+    table = Labelled.of(value)
+    terms = corpus.shape[0]
     if np.ndim(table.values) == 1:
         table = replace(table, values=np.reshape(table.values, (-1, 1)))
     table = as_matrix(table, "the queries")
@@ -144,7 +148,8 @@ def as_queries(value: Any, corpus: Labelled, notes: list[str]) -> Labelled:
     if across > down or one_row:
         table = table.transposed()  # its labels, or its being one query, leave one way to read it
     table = table.without_header(terms)
-    count, entries = table.shape[0], table.values.tocoo()
+    count = table.shape[0]
+    entries = table.values.tocoo()
     place = places(table.rows, count, corpus.rows, terms, "queries' terms")
     if place is None:
         short = count < terms and table.rows.open and table.rows.numbered

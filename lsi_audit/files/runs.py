@@ -20,11 +20,12 @@ class Hit(NamedTuple):
     line: int
 
 
-def read_run(path: Path, queries: Labelled, corpus: Labelled, top: int) -> list[list[int]]:
-    """For each query, the documents' numbers by falling score, as trec_eval reads them. The rank breaks a tie."""
+def read_run(path: Path, queries: Labelled, corpus: Labelled, top: int) -> list[list[tuple[int, float]]]:
+    """For each query, pairs of a document and its score: by falling score as in trec_eval, and then by rank."""
     hits: list[list[Hit]] = [[] for _ in range(queries.shape[1])]
     with reading(path):
-        asked, found = _Ids("query", queries), _Ids("document", corpus)
+        asked = _Ids("query", queries)
+        found = _Ids("document", corpus)
         for number, line in enumerate(chain.from_iterable(block.split("\n") for block in blocks(path)), 1):
             if number > MAX_LINES:
                 raise ValueError(f"it is over the limit of {MAX_LINES:,} lines")
@@ -60,7 +61,7 @@ def _score(cell: str) -> float:
     return score
 
 
-def _in_order(hits: list[Hit]) -> list[int]:
+def _in_order(hits: list[Hit]) -> list[tuple[int, float]]:
     ordered = sorted(hits, key=lambda hit: (-hit.score, hit.rank))
     for better, worse in pairwise(ordered):
         if better.rank > worse.rank:
@@ -68,14 +69,15 @@ def _in_order(hits: list[Hit]) -> list[int]:
                 f"its scores and ranks contradict each other: line {better.line:,} has a higher score than "
                 f"line {worse.line:,}, but a later rank. If the scores are distances, negate them"
             )
-    return [hit.document for hit in ordered]
+    return [(hit.document, hit.score) for hit in ordered]
 
 
 class _Ids:
     """Labels, or else numbers from 0."""
 
     def __init__(self, kind: str, table: Labelled) -> None:
-        self.kind, self.count = kind, table.shape[1]
+        self.kind = kind
+        self.count = table.shape[1]
         self.places = {label: i for i, label in enumerate(table.columns.labels or [])}
         if 0 < len(self.places) < self.count:
             raise ValueError(f"two of the {kind} labels are the same, so ids cannot name them")

@@ -16,7 +16,8 @@ T = TypeVar("T", bound=msgspec.Struct)
 def load(path: Path, kind: type[T]) -> T:
     """The record in a file. The defaults of its type are the format's name and its newest version."""
     defaults = {field.name: field.default for field in msgspec.structs.fields(kind)}
-    name, newest = defaults["format"].removeprefix("lsi-audit-"), defaults["version"]
+    name = defaults["format"].removeprefix("lsi-audit-")
+    newest = defaults["version"]
     try:
         content = msgspec.json.decode(path.read_text(encoding="utf-8-sig"))
         if not isinstance(content, dict) or content.get("format") != f"lsi-audit-{name}":
@@ -37,9 +38,11 @@ def dumps(record: Any) -> str:
     def layout(value: Any, indent: str) -> str:
         inner = indent + " "
         if isinstance(value, dict) and value:
-            lines, ends = ([f"{layout(key, inner)}: {layout(item, inner)}" for key, item in value.items()], "{}")
+            lines = [f"{layout(key, inner)}: {layout(item, inner)}" for key, item in value.items()]
+            ends = "{}"
         elif isinstance(value, list | tuple) and value and isinstance(value[0], list | tuple | dict):
-            lines, ends = [layout(item, inner) for item in value], "[]"
+            lines = [layout(item, inner) for item in value]
+            ends = "[]"
         else:
             return msgspec.json.encode(value).decode()
         return f"{ends[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{ends[1]}"

@@ -36,15 +36,19 @@ def read_table(source: Iterable[Row], labels: str | None = None, finite: bool = 
         rows = iter(narrow)
 
     first = next(rows)
-    top, side, blocks = first[1], [], [np.empty((0, width - 1))]
+    top = first[1]
+    side = []
+    blocks = [np.empty((0, width - 1))]
     while block := list(islice(rows, 1 + BLOCK // width)):
         side += [(number, cells[:1]) for number, cells in block]
         blocks.append(numbers.read([(number, cells[1:]) for number, cells in block], 1))
-    array, names = np.vstack(blocks), [cells[0] for _, cells in side]
+    array = np.vstack(blocks)
+    names = [cells[0] for _, cells in side]
     stated = labels not in (None, "long")
     if not stated:
         labels = recognised_labels(top, names, array, quoted)
-    header, named = labels in ("columns", "both"), labels in ("rows", "both")
+    header = labels in ("columns", "both")
+    named = labels in ("rows", "both")
     if width == named or (header and not side):
         raise ValueError("it holds no numbers")
     line = None if header else numbers.read([(first[0], top[named:])], named)
@@ -86,7 +90,8 @@ def _check_not_triples(array: Array) -> None:
 
 def _lacks_corner(head: list[Row], named: bool) -> bool:
     """R's write.table leaves it out. A short line of bare numbers may instead have lost a value."""
-    top, side = head[0][1], [cells[0] for _, cells in head[1:]]
+    top = head[0][1]
+    side = [cells[0] for _, cells in head[1:]]
     if not side or len(top) != len(head[-1][1]) - 1:
         return False
     return named or _wordy(top) or (len(set(top)) == len(top) and (_wordy(side) or _counts(side, 1)))
@@ -158,7 +163,8 @@ def _far_larger(line: Array, others: Array) -> bool:
 
 def _check_extras(table: Labelled, kind: str) -> None:
     """Columns that are no part of the matrix: totals, and ids that are not first."""
-    labels, columns = table.columns.labels or [""], table.values.T
+    labels = table.columns.labels or [""]
+    columns = table.values.T
     if TOTAL.fullmatch(labels[-1]) and len(columns) > 2 and np.allclose(columns[-1], columns[:-1].sum(axis=0), 1e-3):
         raise ValueError(f"its last {kind}, {labels[-1]!r}, holds the sums of the others: remove it")
     for label, column in zip(labels, columns, strict=False):

@@ -69,7 +69,8 @@ class SavedCase(Struct, frozen=True, kw_only=True):
         )
 
     def case(self) -> Case:
-        (m, n), queries = self.shape, np.array(self.queries)
+        m, n = self.shape
+        queries = np.array(self.queries)
         if m * n > MAX_DENSE:
             raise ValueError(f"its matrix has more than {MAX_DENSE:,} entries")
         if isinstance(self.matrix, Nonzeros):

@@ -4,6 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from lsi_audit.core.stages import Stage
+from lsi_audit.model.updates import Drifted
+
 Verdict = Literal["exact", "approximate", "wrong", "undecided"]
 Outcome = Literal["pass", "fail", "undecided"]
 
@@ -69,12 +72,22 @@ class Service(Struct, frozen=True):
     scaling: float
     overlap: Overlap | None
     tolerable: bool = False  # it may pass by its overlap
+    stage: Stage = Stage.SEARCH
+    advice: str = ""
+
+
+class Finding(Struct, frozen=True):
+    """One stage that is off."""
+
+    stage: Stage
+    cause: str
+    advice: str = ""
 
 
 class Drift(Struct, frozen=True):
     """The index's error and overlap are then its distance from a refit."""
 
-    kind: Literal["folded in", "updated", "stale"]
+    kind: Drifted
     fitted_on: int  # the first documents
 
 
@@ -90,7 +103,7 @@ class Certificate(Struct, frozen=True, kw_only=True):
     """`error` is the largest of `errors`, which are upper ends. For an exact index it may be a bound on the values'."""
 
     format: Literal["lsi-audit-certificate"] = "lsi-audit-certificate"
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2, 3] = 3
     verdict: Verdict
     exit_code: int
     cause: str
@@ -124,3 +137,7 @@ class Certificate(Struct, frozen=True, kw_only=True):
     outcomes: dict[str, Outcome] = {}  # of the index, its overlap and the service
     passes: int = 0  # over the corpus
     seconds: float = 0
+    # From version 3. `stage` and `cause` are those of the first finding, which may be the service's.
+    stage: Stage | None = None
+    findings: list[Finding] = []
+    index_cause: str = ""  # the reason for `verdict`

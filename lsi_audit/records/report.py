@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from lsi_audit.core.stages import Stage
 from lsi_audit.records.case import SavedCase
 
 Status = Literal["pass", "fail", "known", "undecided", "unsupported"]
@@ -68,6 +69,10 @@ class Failure(Struct, frozen=True):
     onset: str = ""  # the sizes or scales between which it begins
     severity: Severity | None = None
     plot: Plot | None = None
+    stage: Stage | None = None  # the one that is blamed. Versions 1 and 2 have none
+    leads: bool = False  # it is the example of its finding
+    calls: list[str] = []  # as Python, if it needs earlier calls
+    frames: list[str] = []  # of the subject's own code, if that raised
 
     @property
     def against(self) -> str:
@@ -153,6 +158,7 @@ class CheckRecord(Struct, frozen=True):
     against: str = ""
     own_inputs: bool = False
     symptom: str = ""
+    stage: Stage | None = None
 
 
 class Agreement(Struct, frozen=True):
@@ -167,7 +173,7 @@ class Agreement(Struct, frozen=True):
 
 class Report(Struct, frozen=True, kw_only=True):
     format: Literal["lsi-audit-report"] = "lsi-audit-report"
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2, 3] = 3
     exit_code: int
     verdict: str
     created: str
@@ -200,11 +206,25 @@ def gravity(severity: Severity | None) -> int:
 
 
 def by_cause(results: list[Result]) -> list[list[Result]]:
-    """Failing results in groups, each led by the one with the example to show. The gravest and largest come first."""
-    groups: dict[str, list[Result]] = {}
+    """The findings: failing results by stage and cause, each group led by the one with the example to show.
+
+    The gravest come first, and among those the one that fails on most cases.
+    """
+    groups: dict[tuple[Stage | None, str], list[Result]] = {}
     for result in results:
         if result.failure:
-            groups.setdefault(result.failure.cause, []).append(result)
-    for cause, group in groups.items():
-        group.sort(key=lambda r: (gravity(r.severity), not (r.failure and r.failure.shrunk), r.check != cause))
-    return sorted(groups.values(), key=lambda group: (gravity(group[0].severity), -len(group)))
+            groups.setdefault((result.failure.stage, result.failure.cause), []).append(result)
+
+    def precedence(result: Result) -> tuple[int, bool, bool]:
+        assert result.failure
+        is_example = result.failure.leads or result.failure.shrunk
+        return gravity(result.severity), not is_example, result.check != result.failure.cause
+
+    findings = [sorted(group, key=precedence) for group in groups.values()]
+    return sorted(findings, key=lambda group: (gravity(group[0].severity), -sum(failing_cases(group).values())))
+
+
+def failing_cases(group: list[Result]) -> dict[str, int]:
+    """By family, how many cases show what the example of a finding shows: the same check, as gravely."""
+    lead = group[0]
+    return {r.family: r.failed for r in group if (r.check, r.severity) == (lead.check, lead.severity)}

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from lsi_audit.records.report import Effect, Report, Result, by_cause
+from lsi_audit.records.report import Effect, Report, Result, by_cause, failing_cases
 
 MEANING = {
     "wrong": "a user would see it on realistic data",
@@ -36,10 +36,15 @@ def headline(report: Report, subject: str) -> str:
 
 
 def title(group: list[Result]) -> str:
-    """Its severity and its name, and whether the baseline knows it."""
-    assert group[0].failure
-    known = all(result.status == "known" for result in group)
-    return ": ".join(filter(None, [group[0].severity, group[0].failure.cause])) + " (known)" * known
+    """Its severity, its name and its stage, and whether the baseline knows it."""
+    failure = group[0].failure
+    assert failure
+    words = failure.cause if failure.severity is None else f"{failure.severity}: {failure.cause}"
+    if failure.stage:
+        words += f", in the stage {failure.stage}"
+    if all(result.status == "known" for result in group):
+        words += " (known)"
+    return words
 
 
 def sentence(report: Report, group: list[Result]) -> str:
@@ -48,7 +53,7 @@ def sentence(report: Report, group: list[Result]) -> str:
     assert lead.failure
     symptom = next((check.symptom for check in report.checks if check.name == lead.check), "")
     seen = [*filter(None, [symptom]), *_effects(group)] or ["the answer is not right to rounding"]
-    said = ", ".join(seen[:-1]) + ", and " * (len(seen) > 1) + seen[-1]
+    said = seen[0] if len(seen) == 1 else f"{', '.join(seen[:-1])}, and {seen[-1]}"
     return f"{said[0].upper()}{said[1:]}; {lead.failure.onset or _where(report, group)}."
 
 
@@ -71,9 +76,7 @@ def _effects(group: list[Result]) -> list[str]:
 
 
 def _where(report: Report, group: list[Result]) -> str:
-    failed: Counter[str] = Counter()
-    for result in group:
-        failed |= {result.family: result.failed} if result.severity == group[0].severity else {}
+    failed = Counter(failing_cases(group))
     total = sum(family.cases for family in report.families)
     if total == 1:
         return "on this matrix"

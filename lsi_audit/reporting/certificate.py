@@ -42,13 +42,21 @@ def overlaps(c: Certificate) -> dict[str, Overlap]:
 
 def lines(c: Certificate, shown: int = SHOWN) -> list[str]:
     """The verdicts first, then what users would see, and then what a reader needs in order to weigh it."""
-    found = [f"{c.verdict.capitalize()}: {c.cause}."]
+    cause = c.index_cause or c.cause
+    found = [f"{c.verdict.capitalize()}: {cause}."]
     if c.service:
-        found = [f"The service is {c.service.verdict}: {c.service.cause}.", f"The index is {c.verdict}: {c.cause}."]
+        found = [f"The service is {c.service.verdict}: {c.service.cause}.", f"The index is {c.verdict}: {cause}."]
         found = found[:: 1 if c.outcomes["service"] != "pass" and c.verdict != "wrong" else -1]
+    for finding in c.findings:
+        what = "" if finding.cause in (cause, c.cause) else f": {finding.cause}"
+        found.append(f"The stage {finding.stage} is off{what}. {finding.advice}".rstrip())
     for kind, names in c.damaged.items():
-        more = f", and more: certificate.json names {len(names):,}" * (len(names) > 10)
-        found += [f"The damaged {kind}s are {', '.join(names[:10])}{more}."] * (len(names) > 1)
+        if len(names) > 10:
+            found.append(
+                f"The damaged {kind}s are {', '.join(names[:10])}, and more: certificate.json names {len(names):,}."
+            )
+        elif len(names) > 1:
+            found.append(f"The damaged {kind}s are {', '.join(names)}.")
     if c.drift and c.error is not None:
         kept = f", and keeps {c.rankings.overlap.mean:.1%} of its hits" if c.rankings and c.rankings.overlap else ""
         found.append(f"Drift: against a refit on all the documents, it has an error of {at_most(c.error)}{kept}.")
@@ -80,7 +88,7 @@ def _rankings(c: Certificate, shown: int) -> list[str]:
     found = []
     if r := c.rankings:
         asked = f"{r.queries:,} {'documents as queries' if r.sampled else 'queries'}"
-        undefined = f" {r.undefined:,} have no part in the kept space." * bool(r.undefined)
+        undefined = f" {r.undefined:,} have no part in the kept space." if r.undefined else ""
         found.append(
             f"With scaling {r.scaling:g}, the top {'ten' if not r.overlap or r.overlap.top == 10 else r.overlap.top} "
             f"changes for {r.changed_top_tens:,} of {asked}, and the worst cosine error is "
@@ -129,9 +137,11 @@ def _evidence(c: Certificate) -> list[str]:
         worst_vectors = ", and ".join(f"{w.kind} {w.name} by {w.error:.2g}" for w in c.worst)
         found.append(f"Against their own lengths, the vectors that are most off are {worst_vectors}.")
     if c.checked:
-        unchecked = f" Not checked: {', '.join(c.unchecked)}." * bool(c.unchecked)
+        unchecked = f" Not checked: {', '.join(c.unchecked)}." if c.unchecked else ""
         found.append(f"Checked: {'; '.join(c.checked)}.{unchecked}")
-    return found + [f"It took {c.passes} passes over the corpus."] * bool(c.passes)
+    if c.passes:
+        found.append(f"It took {c.passes} passes over the corpus.")
+    return found
 
 
 def at_most(bound: float, digits: int = 2) -> str:

@@ -17,7 +17,8 @@ def failed(failure: Failure) -> Markup:
         return Markup()
     right, given = (np.array(values, dtype=float) for values in (failure.plot.right, failure.plot.given))
     unit = np.abs(np.nan_to_num(np.append(right, given))).max() or 1.0
-    right, given = right / unit, given / unit
+    right = right / unit
+    given = given / unit
     apart = np.nan_to_num(np.abs(given - np.nan_to_num(right)), nan=1).max()
     entries = np.arange(len(right)) + failure.plot.start
     if 0 < apart < 0.02:

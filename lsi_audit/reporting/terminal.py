@@ -69,7 +69,9 @@ def _inputs(report: Report) -> str:
     inputs = f"{wording.plural(cases, 'case')}, profile {report.profile}, seed {report.seed}."
     if report.families[0].name == GIVEN:
         inputs = report.families[0].description
-    return inputs + f" The oracles agree in {compared - split:,} of {compared:,} comparisons." * bool(compared)
+    if compared:
+        inputs += f" The oracles agree in {compared - split:,} of {compared:,} comparisons."
+    return inputs
 
 
 def _failures(report: Report, results: list[Result], detailed: int) -> None:

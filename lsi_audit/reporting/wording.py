@@ -1,5 +1,7 @@
 """Phrases that the terminal, the pages and pytest share."""
 
+from collections.abc import Iterator
+
 from lsi_audit.core.case import Step
 from lsi_audit.records.case import SavedCase
 from lsi_audit.records.report import REFUSED, STATUSES, Report, Result, Scaling, SubjectRecord
@@ -9,28 +11,33 @@ SHOWN = 12  # rows and columns of a matrix
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def claims(subject: SubjectRecord) -> str:
+    return ", ".join([*_claims(subject), *(f"{key}={value}" for key, value in subject.options.items())])
+
+
+def _claims(subject: SubjectRecord) -> Iterator[str]:
     stated = subject.claims
-    words = [stated["precision"]]
     if subject.scaling_source != Scaling.NONE:
-        words.insert(0, f"scaling {stated['scaling']:g} ({subject.scaling_source})")
+        yield f"scaling {stated['scaling']:g} ({subject.scaling_source})"
+    yield stated["precision"]
     if stated["similarity_precision"]:
-        words.append(f"{stated['similarity_precision']} cosines")
-    words.append(f"approximate, to {stated['accuracy']:g}" if stated["accuracy"] else "right to rounding")
-    words += [claim for claim in ("strict", "seeded") if stated[claim]]
-    words += [f"{stated['input']} input"] if stated.get("input", "matrix") != "matrix" else []
+        yield f"{stated['similarity_precision']} cosines"
+    yield f"approximate, to {stated['accuracy']:g}" if stated["accuracy"] else "right to rounding"
+    yield from (claim for claim in ("strict", "seeded") if stated[claim])
+    if stated.get("input", "matrix") != "matrix":
+        yield f"{stated['input']} input"
     for claim in ("weighting", "update", "signs"):
-        words += (
-            [f"{claim} {stated[claim]}" + f" ({Scaling.PROBED})" * (claim in subject.probed)]
-            if stated.get(claim)
-            else []
-        )
-    words += [f"merges by {stated['merges']}"] if stated.get("merges") not in (None, stated.get("update")) else []
-    words += ["cosines of the raw query with Aₖ"] * bool(stated.get("raw_query"))
-    return ", ".join(words + [f"{key}={value}" for key, value in subject.options.items()])
+        if stated.get(claim) and claim in subject.probed:
+            yield f"{claim} {stated[claim]} ({Scaling.PROBED})"
+        elif stated.get(claim):
+            yield f"{claim} {stated[claim]}"
+    if stated.get("merges") not in (None, stated.get("update")):
+        yield f"merges by {stated['merges']}"
+    if stated.get("raw_query"):
+        yield "cosines of the raw query with Aₖ"
 
 
 def reached(subject: SubjectRecord) -> str:
@@ -40,10 +47,13 @@ def reached(subject: SubjectRecord) -> str:
 
 
 def climbed(subject: SubjectRecord) -> str:
-    sizes = ", ".join(f"{size:,} {noun}" for noun, size in subject.reach.items())
-    return f"It answered up to {sizes}." * bool(sizes) + f" Not checked further: {'; '.join(subject.stops)}." * bool(
-        subject.stops
-    )
+    sentences = []
+    if subject.reach:
+        sizes = ", ".join(f"{size:,} {noun}" for noun, size in subject.reach.items())
+        sentences.append(f"It answered up to {sizes}.")
+    if subject.stops:
+        sentences.append(f"Not checked further: {'; '.join(subject.stops)}.")
+    return " ".join(sentences)
 
 
 def about(report: Report, subject: SubjectRecord) -> list[str]:
@@ -54,7 +64,9 @@ def about(report: Report, subject: SubjectRecord) -> list[str]:
         most = max(refused, key=lambda result: result.refused)
         count = plural(sum(result.refused for result in refused), "unusual case")
         lines.append(f"It refused {count}, such as: {most.refusal[:100]}")
-    return [line for line in [*lines, f"Its code is at commit {subject.commit}." * bool(subject.commit)] if line]
+    if subject.commit:
+        lines.append(f"Its code is at commit {subject.commit}.")
+    return [line for line in lines if line]
 
 
 def files(report: Report) -> dict[str, str]:
@@ -85,7 +97,8 @@ def counts(result: Result) -> str:
 
 
 def matrix_lines(case: SavedCase, most: int = SHOWN) -> list[str]:
-    (m, n), size = case.shape, f"{case.shape[0]} terms × {case.shape[1]} documents, k = {case.k}"
+    m, n = case.shape
+    size = f"{case.shape[0]} terms × {case.shape[1]} documents, k = {case.k}"
     if case.matrix is None:
         return [f"{size}: {'made again by its recipe' if case.recipe else 'your own, which is not shown'}"]
     if isinstance(case.matrix, list):
@@ -95,22 +108,27 @@ def matrix_lines(case: SavedCase, most: int = SHOWN) -> list[str]:
         rows = [[entries.get((i, j), 0.0) for j in range(min(n, SHOWN))] for i in range(min(m, most))]
     cells = [[f"{x:.6g}" if float(f"{x:.6g}") == x else repr(x) for x in row[:SHOWN]] for row in rows[:most]]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ["  ".join(map(str.rjust, row, widths)) + "  …" * (n > SHOWN) for row in cells]
-    return [size, *lines, *["…"] * (m > most)]
+    lines = ["  ".join(map(str.rjust, row, widths)) for row in cells]
+    if n > SHOWN:
+        lines = [f"{line}  …" for line in lines]
+    if m > most:
+        lines.append("…")
+    return [size, *lines]
 
 
 def history_lines(report: Report, result: Result) -> list[str]:
-    """A history as Python, where A is the matrix above."""
+    """A history, or the earlier calls that a failure needs, as Python. A is the matrix above."""
     assert result.failure
     case = report.cases[result.failure.case]
     if not case.steps:
-        return []
+        return result.failure.calls
     texts = any(s.name == result.subject and s.claims.get("input") == "texts" for s in report.subjects)
     part = "texts[{}:{}]" if texts else "A[:, {}:{}]"
     end = case.shape[1] - sum(count for _, count in case.steps)
     lines = [f"model = fit({part.format(0, end)}, {case.k})"]
     for step, count in case.steps:
-        documents, end = part.format(end, end + count), end + count
+        documents = part.format(end, end + count)
+        end = end + count
         lines.append(
             {
                 Step.ADD: f"model.add_documents({documents})",
@@ -130,10 +148,15 @@ def evidence(report: Report, result: Result, most: int = SHOWN) -> list[tuple[st
     lines = [("check", f"{result.name}: {failure.what}; {failure.against}")]
     if not any(check.own_inputs for check in report.checks if check.name == result.check):
         lines += [("matrix", first), *(("", line) for line in rest)]
-    lines += [("steps" * (i == 0), line) for i, line in enumerate(history_lines(report, result))]
+    lines += _labelled("steps", history_lines(report, result))
+    lines += _labelled("raised", failure.frames)
     optional = {"query": failure.query, "right": failure.right, "given": failure.given, "warned": failure.warning}
     optional |= {"advice": failure.advice, "note": "" if result.refusal else result.note}
     return lines + [(label, text) for label, text in (optional | {"replay": failure.replay}).items() if text]
+
+
+def _labelled(label: str, lines: list[str]) -> list[tuple[str, str]]:
+    return [("" if i else label, line) for i, line in enumerate(lines)]
 
 
 def explanation(report: Report, result: Result) -> str:

@@ -5,7 +5,6 @@ import os
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import chdir
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,32 +14,30 @@ from msgspec.structs import replace
 from lsi_audit import reporting
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.cases.given import given_case
-from lsi_audit.cases.recipes import PROFILES
-from lsi_audit.checks import checks_for
+from lsi_audit.checks import Check, checks_for
 from lsi_audit.checks.declaration import ORACLE
 from lsi_audit.core import masking
 from lsi_audit.core.case import Case
 from lsi_audit.core.errors import UsageError
 from lsi_audit.core.progress import Progress
-from lsi_audit.core.subject import Subject
 from lsi_audit.files.labels import Labelled
 from lsi_audit.files.matrices import digests
-from lsi_audit.records.case import SavedCase
+from lsi_audit.gate.ledger import Ledger
+from lsi_audit.model.subject import Subject
 from lsi_audit.records.environment import command, environment, now
-from lsi_audit.records.report import FOUND, GIVEN, CheckRecord, Report, Result, SubjectRecord, gravity
+from lsi_audit.records.report import FOUND, GIVEN, CheckRecord, Report, Result, SubjectRecord
 from lsi_audit.run import tasks
-from lsi_audit.run.examples import with_examples
-from lsi_audit.run.ledger import Ledger
-from lsi_audit.run.preparation import introduce, solved, wanted
+from lsi_audit.run.judging import Judged, judge
+from lsi_audit.run.preparation import Introduction, introduce, solved, wanted
 from lsi_audit.run.processes import Lane, Workers
 from lsi_audit.run.results import conclusion
 from lsi_audit.run.runner import Runner
-from lsi_audit.run.selection import Selection, agreement, families_for, family_records
+from lsi_audit.run.selection import Cases, Selection, agreement, families_for, family_records
+from lsi_audit.run.settings import Settings
 from lsi_audit.subjects.catalogue import BUILT_IN
 from lsi_audit.subjects.loading import Target
 
-FAIL_ON = {"wrong": 0, "imprecise": 1, "any": 2}  # the mildest severity that is red
-SIGNS = "Its signs vary from call to call, so vectors from two fits cannot be compared or mixed."
+MOST_JOBS = 8
 
 
 def audit(
@@ -72,157 +69,170 @@ def audit(
     The cases are tried up to `repeat` times, until something fails.
     Wrong usage raises `UsageError`.
     """
+    masking.forget()
     if out is not None:
         reporting.withdraw(Path(out))
-    masking.forget()
-    jobs = min(cpu_count(), 8) if jobs is None else jobs
-    selection = Selection.of(only, skip)
-    if profile not in PROFILES:
-        raise UsageError(f"no profile is named {profile!r}; there are {', '.join(PROFILES)}")
-    if update_baseline and baseline is None:
-        raise UsageError("--update-baseline needs --baseline FILE")
-    if matrix is None and (rank is not None or queries is not None):
-        raise UsageError("--rank and --queries need --matrix")
-    if fail_on not in FAIL_ON:
-        raise UsageError(f"fail_on must be one of {', '.join(FAIL_ON)}")
-    if explore and matrix is not None:
-        raise UsageError("--explore searches the generated families, so it cannot go with --matrix")
-    if jobs < 0 or not (timeout is None or 0 < timeout < 1e6):
-        raise UsageError("jobs must not be negative, and timeout must be a positive number of seconds")
+        reporting.check_directory(Path(out), baseline)
+    settings = Settings(
+        profile=profile,
+        seed=seed,
+        selection=Selection.of(only, skip),
+        repeat=repeat,
+        explore=explore,
+        fail_on=fail_on,
+        baseline=None if baseline is None else Path(baseline),
+        update_baseline=update_baseline,
+        out=None if out is None else Path(out),
+        jobs=min(cpu_count(), MOST_JOBS) if jobs is None else jobs,
+        timeout=timeout,
+        progress=progress,
+    )
+    notes: list[str] = []
+    targets = _targets(subjects or ["reference"], name, claims or {}, options or {}, isolated=settings.jobs > 0)
+    given = _given(matrix, rank, queries, settings, notes)
+    ledger = None if baseline is None else Ledger(Path(baseline), update_baseline, seed, profile, notes)
+    inputs = digests(matrix, queries, settings.baseline if settings.baseline and settings.baseline.is_file() else None)
+
+    judged, cases = _judge_all(targets, given, settings, ledger, notes)
+    report = _report(judged, cases, settings, notes, is_replay=isinstance(matrix, Case))
+    if ledger and update_baseline and report.exit_code != 3:
+        ledger.write(report.cases)
+    report = replace(report, files=inputs, command=command(all(target.label in BUILT_IN for target in targets)))
+    if settings.out is not None:
+        reading = _reading(given, matrix, queries)
+        results = [_with_replay(result, report.subjects, settings.out, reading) for result in report.results]
+        report = replace(report, results=results)
+        reporting.write(report, settings.out)
+    return report
+
+
+def _targets(
+    subjects: Sequence[Subject | str],
+    name: str | None,
+    claims: Mapping[str, Any],
+    options: Mapping[str, Any],
+    isolated: bool,
+) -> list[Target]:
     if name is not None and (len(subjects) > 1 or not name.strip()):
         raise UsageError("--name takes a name that is not empty, for one subject")
-    targets = [Target.of(s, claims or {}, options or {}, isolated=jobs > 0) for s in subjects or ["reference"]]
-    targets = [dataclasses.replace(target, name=name) for target in targets]
-    notes: list[str] = []
-    given = matrix if matrix is None or isinstance(matrix, Case) else given_case(matrix, rank, queries, notes)
-    ledger = None if baseline is None else Ledger(Path(baseline), update_baseline, seed, profile, notes)
-    inputs = digests(matrix, queries, Path(baseline) if baseline and Path(baseline).is_file() else None)
-    if out is not None:
-        reporting.check_directory(Path(out), baseline)
-    if given and given.files is None and (out or baseline):
-        given = dataclasses.replace(given, files={})
+    return [dataclasses.replace(Target.of(subject, claims, options, isolated), name=name) for subject in subjects]
 
-    results: list[Result] = []
-    saved: dict[str, SavedCase] = {}
-    threaded = bool(given and given.cells > 10**6)
+
+def _given(matrix: Any, rank: int | None, queries: Any, settings: Settings, notes: list[str]) -> Case | None:
+    """The user's own case, if there is one."""
+    if matrix is None:
+        if rank is not None or queries is not None:
+            raise UsageError("--rank and --queries need --matrix")
+        return None
+    if settings.explore:
+        raise UsageError("--explore searches the generated families, so it cannot go with --matrix")
+    case = matrix if isinstance(matrix, Case) else given_case(matrix, rank, queries, notes)
+    if case.files is None and (settings.out or settings.baseline):
+        return dataclasses.replace(case, files={})  # so that its entries are not written
+    return case
+
+
+def _judge_all(
+    targets: list[Target], given: Case | None, settings: Settings, ledger: Ledger | None, notes: list[str]
+) -> tuple[list[Judged], Cases]:
+    jobs = min(settings.jobs, 1) if given else settings.jobs
     # Without isolation a subject may change the directory, which must not move the reports.
-    with chdir("."), Workers(min(jobs, 1) if given else jobs, threaded) as workers:
+    with chdir("."), Workers(jobs, threaded=bool(given and given.cells > 10**6)) as workers:
         workers.start()
-        introduced = introduce(targets, jobs, timeout)
-        os.chdir(targets[0].home)
-        records = [
-            ledger.entered(one.record, target.command) if ledger else one.record
-            for one, target in zip(introduced, targets, strict=True)
-        ]
-        if twice := [r.name for r in records if sum(r.name == other.name for other in records) > 1]:
-            raise UsageError(f"two subjects are named {twice[0]!r}: audit them one at a time, each with its --name")
-        families = wanted(records, selection, given)
-        cases = {GIVEN: workers.map(solve, [given])} if given else solved(workers, families, profile, seed, progress)
-        agreed = agreement(cases)
-        for i, target in enumerate(targets if not any(a.disagreements for a in agreed) else []):
-            own = {name: cases[name] for name in families if given or name in families_for(records[i].claims)}
-            if ledger and not given and (findings := ledger.findings(records[i])):
-                own[FOUND] = workers.map(solve, findings)
+        introduced = _introduced(targets, settings, ledger)
+        records = [one.record for one in introduced]
+        families = wanted(records, settings.selection, given)
+        if given:
+            cases = {GIVEN: workers.map(_solve, [given])}
+        else:
+            cases = solved(workers, families, settings.profile, settings.seed, settings.progress)
+        if any(comparison.disagreements for comparison in agreement(cases)):
+            return [Judged(record, [], {}) for record in records], cases
+
+        judged = []
+        for target, one in zip(targets, introduced, strict=True):
+            own = {name: cases[name] for name in families if given or name in families_for(one.record.claims)}
+            if ledger and not given and (found_before := ledger.findings(one.record)):
+                own[FOUND] = workers.map(_solve, found_before)
             runner = Runner(
                 target,
-                records[i],
+                one.record,
                 workers,
                 own,
-                selection,
-                timeout,
-                progress,
-                2 * introduced[i].seconds,
-                answered=introduced[i].answers,
-                required=ledger.reach(records[i]) if ledger else {},
+                settings.selection,
+                settings.timeout,
+                settings.progress,
+                warm_up=2 * one.seconds,
+                answered=one.answers,
+                required=ledger.reach(one.record) if ledger else {},
             )
-            found = _judged(runner, ledger, repeat, explore, seed, notes)
-            results += [replace(r, waived=r.status == "fail" and gravity(r.severity) > FAIL_ON[fail_on]) for r in found]
-            saved |= {r.failure.case: SavedCase.of(runner.known_cases[r.failure.case].case) for r in found if r.failure}
+            judged.append(judge(runner, settings, ledger, notes))
             if FOUND in own:
                 cases[FOUND] = cases.get(FOUND, []) + own[FOUND]
-            records[i] = replace(
-                records[i],
-                value_error=max(runner.value_errors, default=None),
-                remarks=records[i].remarks + [SIGNS] * (runner.signs_vary and not records[i].claims["signs"]),
-                reach=runner.reach,
-                stops=sorted(runner.stops.values()),
-            )
-            if runner.stalls:
-                places = ", ".join(dict.fromkeys(runner.stalls))
-                notes.append(
-                    f"{records[i].name}: a hang in {places} did not recur in a fresh worker, and does not count."
-                )
             workers.refresh()
+    return judged, cases
 
+
+def _introduced(targets: list[Target], settings: Settings, ledger: Ledger | None) -> list[Introduction]:
+    """Each subject, under its name in the baseline."""
+    introduced = introduce(targets, settings.jobs, settings.timeout)
+    os.chdir(targets[0].home)
+    if ledger:
+        introduced = [
+            dataclasses.replace(one, record=ledger.entered(one.record, target.command))
+            for one, target in zip(introduced, targets, strict=True)
+        ]
+    names = [one.record.name for one in introduced]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise UsageError(f"two subjects are named {twice[0]!r}: audit them one at a time, each with its --name")
+    return introduced
+
+
+def _solve(lane: Lane, case: Case) -> tasks.Solved:
+    quick = FAMILIES[case.origin[0]].one_fit if case.origin else case.cells > 2_000_000
+    return lane.call(tasks.solve_case, case, True, quick)
+
+
+def _report(judged: list[Judged], cases: Cases, settings: Settings, notes: list[str], is_replay: bool) -> Report:
+    records = [one.record for one in judged]
+    results = [result for one in judged for result in one.results]
     checks = checks_for(dict.fromkeys(route for record in records for route in record.routes))
+    agreed = agreement(cases)
     # A replay asks about one check, which need not be one against an oracle.
-    deciding = {check.name for check in checks if check.oracle or isinstance(matrix, Case)}
+    deciding = {check.name for check in checks if check.oracle or is_replay}
     exit_code, verdict = conclusion([record.name for record in records], results, agreed, deciding)
-    if ledger and update_baseline and exit_code != 3:
-        ledger.write(saved)
-    if out is not None:
-        results = [_with_replay(result, records, Path(out), _reading(given, matrix, queries)) for result in results]
-    report = Report(
+    return Report(
         exit_code=exit_code,
         verdict=verdict,
         created=now(),
-        seed=seed,
-        profile=profile,
-        only=list(selection.only),
-        skip=list(selection.skip),
+        seed=settings.seed,
+        profile=settings.profile,
+        only=list(settings.selection.only),
+        skip=list(settings.selection.skip),
         environment=environment(),
         notes=notes,
         subjects=records,
         families=family_records(cases),
-        checks=[
-            CheckRecord(
-                c.name, c.statement, c.tolerance, c.oracle, ORACLE if c.oracle else c.against, c.own_inputs, c.symptom
-            )
-            for c in checks
-        ],
+        checks=[_record(check) for check in checks],
         agreement=agreed,
         results=results,
-        cases=saved,
-        fail_on=fail_on,
-        command=command(built_in=all(target.label in BUILT_IN for target in targets)),
-        files=inputs,
-    )
-    if out is not None:
-        reporting.write(report, Path(out))
-    return report
-
-
-def solve(lane: Lane, case: Case) -> tasks.Solved:
-    return lane.call(
-        tasks.solve_case, case, True, FAMILIES[case.origin[0]].one_fit if case.origin else case.cells > 2_000_000
+        cases={digest: case for one in judged for digest, case in one.examples.items()},
+        fail_on=settings.fail_on,
     )
 
 
-def _judged(
-    runner: Runner, ledger: Ledger | None, repeat: int, seconds: float, seed: int, notes: list[str]
-) -> list[Result]:
-    first = runner.run()
-    if runner.first_error and not runner.answered:
-        raise UsageError(
-            f"{runner.record.name} answers no call of fit(matrix, k), so it cannot be judged: {runner.first_error}"
-        )
-    for attempt in range(1, repeat):
-        first = first if any(result.red for result in first.results) else runner.run(attempt)
-    if seconds:
-        from lsi_audit.run.explore import explore
-
-        ((findings, tried),) = runner.workers.map(lambda lane, _: explore(lane, runner, first, seconds, seed), [0])
-        notes.append(f"{runner.record.name}: exploring tried {tried:,} more cases, and kept {len(findings)} that fail.")
-        first = first.replacing(runner.add(FOUND, findings)) if findings else first
-    shrink = partial(with_examples, runner, first)
-    if ledger is None:
-        return shrink(first.results)
-
-    def selected(check: str, family: str) -> bool:
-        return family in runner.cases and runner.selection.includes(check, family)
-
-    ledger.keep(runner.record, [item.case for item in runner.cases.get(FOUND, [])])
-    return ledger.judged(runner.record, first, runner.run, shrink, selected)
+def _record(check: Check) -> CheckRecord:
+    against = ORACLE if check.oracle else check.against
+    return CheckRecord(
+        check.name,
+        check.statement,
+        check.tolerance,
+        check.oracle,
+        against,
+        check.own_inputs,
+        check.symptom,
+        check.stage,
+    )
 
 
 def _reading(given: Case | None, matrix: Any, queries: Any) -> str:

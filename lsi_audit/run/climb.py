@@ -44,19 +44,18 @@ class Climb:
         if not examination.seconds:  # it was not put to the subject
             return examination
         self.last[count.noun] = size, max(0, examination.seconds - self.warm_up)
-        if "" not in examination.refused:
-            self.reach[count.noun] = max(size, self.reach.get(count.noun, 0))
-            return examination
-        why = next((outcome.note for outcome in examination.outcomes.values() if outcome.status == "refused"), "")
-        if "MemoryError" in why:  # which is no refusal by choice: the reach shows it
+        if examination.out_of_memory:  # which is no refusal by choice: the reach shows it
             self._stop(case, "need too much memory")
             return Examination()
-        self.stops.setdefault(count.noun, f"{size:,} {count.noun} are refused")
+        if examination.refused_fit:
+            self.stops.setdefault(count.noun, f"{size:,} {count.noun} are refused")
+        else:
+            self.reach[count.noun] = max(size, self.reach.get(count.noun, 0))
         return examination
 
     def excuses(self, case: Case, died: Died) -> bool:
         """A process that the system kills has run out of memory."""
-        excused = died.hung or "SIGKILL" in str(died)
+        excused = died.hung or died.killed
         slow = f"take over {self._seconds(case):g} s" if died.hung else "need too much memory"
         self._stop(case, slow if excused else "end its process")
         return excused

@@ -1,11 +1,14 @@
 """The example that a cause is shown with: as small as a few seconds allow, and at size with where it begins."""
 
+import dataclasses
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from math import log10
 from time import monotonic
+from typing import Self
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,74 +19,145 @@ from lsi_audit.cases.recipes import Family
 from lsi_audit.cases.shrinking import cut_down, shorten, shrink
 from lsi_audit.checks.answers import survives
 from lsi_audit.core.case import Case
-from lsi_audit.diagnosis.mistakes import SCALE
-from lsi_audit.records.report import Failure, Result, by_cause
+from lsi_audit.core.stages import Stage
+from lsi_audit.model import mistakes
+from lsi_audit.records.report import Failure, Result, Severity, by_cause
 from lsi_audit.run import tasks
-from lsi_audit.run.causes import with_causes
 from lsi_audit.run.climb import MEMORY, rung
-from lsi_audit.run.passes import Pass
-from lsi_audit.run.processes import Died, Lane
+from lsi_audit.run.examine import Outcome
+from lsi_audit.run.findings import with_findings
+from lsi_audit.run.processes import Died, IsolatedLane, Lane
 from lsi_audit.run.results import PLAIN
 from lsi_audit.run.runner import Runner
 
 SHRUNK_CAUSES = 8
 SECONDS = 5  # for one example
+EARLIER_FITS = 4  # that are tried before an example which is right in a fresh process
 
 
-def with_examples(runner: Runner, first: Pass, results: list[Result]) -> list[Result]:
-    """Shrink one example of each cause: the most basic check's, on its smallest case."""
-    results = with_causes(runner, first, results)
-    leads = [
-        min(
-            (r for r in group if (r.check, r.severity) == (group[0].check, group[0].severity)),
-            key=lambda r: ((r.margin or 0) < PLAIN, runner.size(r.failure)),
-        )
-        for group in by_cause([r for r in results if r.status == "fail"])[:SHRUNK_CAUSES]
-    ]
+def with_examples(runner: Runner, results: list[Result]) -> list[Result]:
+    """Group the failures into findings, and shrink the example of each."""
+    results = with_findings(results, runner.checks, runner.evidence, runner.size)
+    leads = [group[0] for group in by_cause([result for result in results if result.status == "fail"])[:SHRUNK_CAUSES]]
 
-    def one_cause(lane: Lane, result: Result) -> Result:
+    def one_finding(lane: Lane, result: Result) -> Result:
         assert result.failure
-        found = Search(runner, lane, result.check, result.failure).smallest()
+        example = Search(runner, lane, result, result.failure).smallest()
         runner.progress(f"{runner.record.name}, shrinking", len(leads))
-        return replace(result, failure=replace(found, shrunk=True))
+        return replace(result, failure=replace(example, shrunk=True))
 
-    shrunk = {result.name: result for result in runner.workers.map(one_cause, leads)}
+    shrunk = {result.name: result for result in runner.workers.map(one_finding, leads)}
     return [shrunk.get(result.name, result) for result in results]
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """What an example must keep as it shrinks."""
+
+    stage: Stage | None
+    severity: Severity | None
+    what: str  # without its numbers
+    is_degenerate: bool  # its cut is at a tie or past the rank
+
+    @classmethod
+    def of(cls, failure: Failure, solved: tasks.Solved) -> Self:
+        return cls(failure.stage, failure.severity, re.sub(r"\d+", "", failure.what), solved.truth.gap == 0)
+
+    def allows(self, other: Self) -> bool:
+        return dataclasses.replace(other, is_degenerate=self.is_degenerate or other.is_degenerate) == self
 
 
 @dataclass
 class Search:
     runner: Runner
     lane: Lane
-    check: str
+    result: Result
     best: Failure
     start: float = field(default_factory=monotonic)
 
+    def __post_init__(self) -> None:
+        self.check = self.result.check
+        self.lead = self.best
+        # As that case was blamed, before it joined a finding
+        own = [
+            case
+            for case in self.runner.evidence[self.result.name]
+            if case.failure and case.failure.case == self.best.case
+        ]
+        assert own[0].failure
+        self.symptom = Symptom.of(own[0].failure, self._example)
+        self.mistakes = {x.mistake for x in own[0].diagnoses if self.best.advice.startswith(x.mistake.advice)}
+
     def smallest(self) -> Failure:
-        case = self.runner.known_cases[self.best.case].case
         # With a crash, each try could cost a new process or a timeout.
-        if case.files is not None or self.runner.checks[self.check].own_inputs or self.check == survives.name:
+        if self.runner.checks[self.check].own_inputs or self.check == survives.name:
             return self.best
-        family = FAMILIES[case.origin[0]] if case.origin else None
-        fails = partial(self.fails, quick=bool(family and family.one_fit), least=min(PLAIN, self.best.margin / 2))
         with suppress(Died):
-            if family and family.rungs:
-                self._find_onset(family, case)
-            elif family and (case.steps or not family.one_fit):
-                shorten(shrink(family, case, fails, 150 if case.cells < 5000 else 15), fails)
-            elif family:
-                cut_down(case, fails, 300)
-            if self.best.cause == SCALE or self.best.severity == "extreme":
-                self._find_range(self.runner.known_cases[self.best.case].case)
+            if self._example.case.files is None:
+                self._shrink()
+            if not (self.best.calls or self._example.case.steps):
+                self.best = replace(self.best, calls=self._earlier_calls() or self._earlier_fit())
         return self.best
 
-    def fails(self, case: Case, quick: bool, least: float) -> bool:
-        """As gravely, and not far less plainly."""
-        failure = None if self._late() else self._failure(case, quick)
-        if failure and failure.severity == self.best.severity and failure.margin >= least:
-            self.best = replace(failure, cause=self.best.cause, advice=self.best.advice)
-            return True
-        return False
+    @property
+    def _example(self) -> tasks.Solved:
+        return self.runner.known_cases[self.best.case]
+
+    def _shrink(self) -> None:
+        case = self._example.case
+        family = FAMILIES[case.origin[0]] if case.origin else None
+        fails = partial(self._fails, quick=bool(family and family.one_fit), least=min(PLAIN, self.best.margin / 2))
+        if family and family.rungs:
+            self._find_onset(family, case)
+        elif family and (case.steps or not family.one_fit):
+            shorten(shrink(family, case, fails, 150 if case.cells < 5000 else 15), fails)
+        elif family:
+            cut_down(case, fails, 300)
+        if mistakes.SCALE in self.mistakes or self.best.severity == "extreme":
+            self._find_range(self._example.case)
+
+    def _fails(self, case: Case, quick: bool, least: float) -> bool:
+        """With the same symptom and the same mistake, and not far less plainly."""
+        if self._late():
+            return False
+        outcome = self._outcome(case, quick)
+        if outcome.failure is None or outcome.failure.margin < least:
+            return False
+        shows_the_mistake = self.mistakes <= {diagnosis.mistake for diagnosis in outcome.diagnoses}
+        if not (
+            shows_the_mistake and self.symptom.allows(Symptom.of(outcome.failure, self.runner.known_cases[case.digest]))
+        ):
+            return False
+        self._take(outcome.failure)
+        return True
+
+    def _take(self, failure: Failure) -> None:
+        lead = self.lead
+        self.best = replace(failure, stage=lead.stage, cause=lead.cause, advice=lead.advice, leads=lead.leads)
+
+    def _earlier_calls(self) -> list[str]:
+        if not self.best.query or self._example.case.cells > 10**5:
+            return []
+        return self.lane.call(tasks.find_earlier_calls, self.runner.job([self._example]), self._example, self.check)
+
+    def _earlier_fit(self) -> list[str]:
+        """Only a fresh process can show that a failure comes from what models share."""
+        others = self.runner.cases[self.result.family]
+        if self.mistakes or not isinstance(self.lane, IsolatedLane) or self._example.case.files is not None:
+            return []
+        self.lane.stop()
+        if self._failure(self._example.case, quick=True):
+            return []
+        for other in others[:EARLIER_FITS]:
+            self.runner.examine(self.lane, [(other, [survives.name])])
+            if self._failure(self._example.case, quick=True):
+                m, n = other.case.matrix.shape
+                corpus = "texts" if self.runner.record.claims["input"] == "texts" else "A"
+                return [
+                    f"fit(other, {other.case.k})  # {m} terms × {n} documents, earlier in the same process",
+                    f"model = fit({corpus}, {self._example.case.k})  # in a fresh process this is right",
+                ]
+        return []
 
     def _find_range(self, case: Case) -> None:
         """The scales of the example's matrix, or else of its queries, between which it is right."""
@@ -114,13 +188,14 @@ class Search:
 
     def _find_onset(self, family: Family, case: Case) -> None:
         assert case.origin
-        (count, size), (kind, _, seed) = rung(case), case.origin[1]
+        count, size = rung(case)
+        kind, _, seed = case.origin[1]
 
         def fails(size: int) -> bool | None:
             if self._late():
                 return None
             if failure := self._failure(family.made([kind, size, seed]), quick=True):
-                self.best = replace(failure, cause=self.best.cause, advice=self.best.advice)
+                self._take(failure)
             return failure is not None
 
         if fails(ladder.LEAST) is False:
@@ -128,11 +203,15 @@ class Search:
             self.best = replace(self.best, onset=f"right with {right:,} {count.noun}, wrong with {wrong:,}")
 
     def _failure(self, case: Case, quick: bool) -> Failure | None:
+        return self._outcome(case, quick).failure
+
+    def _outcome(self, case: Case, quick: bool) -> Outcome:
         solved = self.lane.call(tasks.solve_case, case, False, quick)
         (examination,) = self.runner.examine(self.lane, [(solved, [self.check])], memory=MEMORY, tamed=False)
-        if failure := examination.outcomes[self.check].failure:
+        outcome = examination.outcomes[self.check]
+        if outcome.failure:
             self.runner.known_cases[case.digest] = solved
-        return failure
+        return outcome
 
     def _late(self) -> bool:
         return monotonic() - self.start > SECONDS + self.runner.warm_up

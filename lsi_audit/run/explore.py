@@ -13,8 +13,8 @@ from lsi_audit.cases.drawing import drawn
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.checks.answers import survives
 from lsi_audit.core.case import Case
+from lsi_audit.gate.passes import Pass
 from lsi_audit.run import tasks
-from lsi_audit.run.passes import Pass
 from lsi_audit.run.processes import Died, Lane
 from lsi_audit.run.runner import Runner
 from lsi_audit.run.tasks import Solved
@@ -69,7 +69,8 @@ def explore(lane: Lane, runner: Runner, first: Pass, seconds: float, start: int)
             outcomes = runner.examine(lane, [(solved, names)])[0].outcomes
             failed = {name for name in names if outcomes[name].status == "fail"}
         except Died:
-            outcomes, failed = {}, {survives.name} & set(names)
+            outcomes = {}
+            failed = {survives.name} & set(names)
         if failed:
             smallest[:] = [(solved, failed)]
             raise Found

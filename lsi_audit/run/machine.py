@@ -13,7 +13,7 @@ from lsi_audit.checks.updates import judged, stepped
 from lsi_audit.core.case import Array, Step
 from lsi_audit.core.errors import Refusal, Unsupported
 from lsi_audit.core.measurement import Measurement, judge
-from lsi_audit.core.subject import Subject
+from lsi_audit.model.subject import Subject
 from lsi_audit.trial.history import History
 
 

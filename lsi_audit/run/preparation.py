@@ -37,7 +37,8 @@ def introduce(targets: list[Target], jobs: int, timeout: float | None) -> list[I
             probe = partial(lane.call, tasks.probe, target, timeout or default_timeout(0))
             read, seconds = SecondTry("the probe", []).after_a_hang(probe)
         except Died:  # the checks will meet the same end, and record it
-            read, seconds = ({"claims": record.claims | {"scaling": float(record.claims["scaling"] or 0)}}, 0)
+            read = {"claims": record.claims | {"scaling": float(record.claims["scaling"] or 0)}}
+            seconds = 0
         lane.stop()
         answers = read.pop("answers", False)
         return Introduction(replace(record, arguments=target.arguments, **read), seconds, answers)

@@ -18,6 +18,7 @@ from typing import Any, Self, TypeVar
 
 import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor
+from loky.process_executor import TerminatedWorkerError
 
 from lsi_audit.core.errors import AuditorError
 from lsi_audit.run import tasks
@@ -34,9 +35,14 @@ KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": s
 
 
 class Died(Exception):
-    def __init__(self, during: str, how: str, hung: bool) -> None:
+    """A worker did, during that activity."""
+
+    def __init__(self, last: watchdog.Entry, how: str, killed: bool = False) -> None:
         super().__init__(how)
-        self.during, self.hung = during, hung
+        self.during = last.activity
+        self.stage = last.stage
+        self.hung = last.overdue is not None
+        self.killed = killed  # by the system, as when memory runs out
 
 
 @dataclass
@@ -98,7 +104,7 @@ class IsolatedLane(Lane):
             return future.result()
         except BrokenProcessPool as error:
             self.stop()
-            raise self._death(str(error)) from None
+            raise self._death(error) from None
 
     def stop(self, for_good: bool = False) -> None:
         """End the worker and all that it started. The next call starts a fresh one."""
@@ -111,7 +117,7 @@ class IsolatedLane(Lane):
 
     def _bury(self) -> None:
         """End a worker that is late, or dead: the pool learns that from a pipe, which its children may hold open."""
-        late = watchdog.read(self.journal.fileno())[1] is not None
+        late = watchdog.read(self.journal.fileno()).overdue is not None
         with self.lock, suppress(psutil.NoSuchProcess):
             if self.pid is not None and (late or psutil.Process(self.pid).status() == psutil.STATUS_ZOMBIE):
                 self._kill_group()
@@ -121,14 +127,16 @@ class IsolatedLane(Lane):
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.pid, signal.SIGKILL)
 
-    def _death(self, message: str) -> Died:
-        during, limit = watchdog.read(self.journal.fileno())
-        if limit is not None:
-            return Died(during, f"it hung: no answer within {limit:.3g} seconds; --timeout sets that limit", True)
-        code = re.search(r"\{(.*?)\}", message)
-        if "un-serialize" in message:
-            raise AuditorError(message)
-        return Died(during, f"its process ended: {code[1] if code else message}", False)
+    def _death(self, error: BrokenProcessPool) -> Exception:
+        last = watchdog.read(self.journal.fileno())
+        if last.overdue is not None:
+            return Died(last, f"it hung: no answer within {last.overdue:.3g} seconds; --timeout sets that limit")
+        if not isinstance(error, TerminatedWorkerError):  # a task or its result could not be unpickled
+            return AuditorError(str(error))
+        # loky gives the exit code in its message alone.
+        code = re.search(r"\{(.*?)\}", str(error))
+        how = code[1] if code else "for an unknown reason"
+        return Died(last, f"its process ended: {how}", killed=how == "SIGKILL(-9)")
 
 
 class Workers:

@@ -10,16 +10,17 @@ PLAIN = 1000  # a margin that needs no second look: an example keeps it if it ca
 
 
 def summed(subject: str, check: str, family: str, outcomes: list[Outcome], size: Callable[[Failure], int]) -> Result:
-    """One check on one family. Its example is grave and plain, of the commonest cause, on the smallest case."""
+    """One check on one family. Its example is grave and plain, on the smallest case."""
     count = Counter(outcome.status for outcome in outcomes)
     precedence: list[Status] = ["fail", "pass", "unsupported"]
     status: Status = next((status for status in precedence if count[status]), "undecided")
-    explaining = "unsupported" if status == "unsupported" else "refused" if count["refused"] else "undecided"
+    explaining = "refused" if count["refused"] else "undecided"
+    if status == "unsupported":
+        explaining = status
     notes = Counter(outcome.note for outcome in outcomes if outcome.status == explaining and outcome.note)
     note = max(notes, key=notes.__getitem__, default="")
     failures = [outcome.failure for outcome in outcomes if outcome.failure]
     effects = [outcome.effect for outcome in outcomes if outcome.effect]
-    causes = Counter(failure.cause for failure in failures)
     return Result(
         subject=subject,
         name=f"{check}[{family}]",
@@ -32,9 +33,7 @@ def summed(subject: str, check: str, family: str, outcomes: list[Outcome], size:
         refused=count["refused"],
         margin=max((outcome.margin for outcome in outcomes if outcome.margin is not None), default=None),
         note=REFUSED + note if explaining == "refused" else note,
-        failure=min(
-            failures, key=lambda f: (gravity(f.severity), f.margin < PLAIN, -causes[f.cause], size(f)), default=None
-        ),
+        failure=min(failures, key=lambda f: (gravity(f.severity), f.margin < PLAIN, size(f)), default=None),
         effect=sum(effects, Effect()) if effects else None,
         seconds=round(sum(outcome.seconds for outcome in outcomes), 3),
     )

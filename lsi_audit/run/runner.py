@@ -11,12 +11,12 @@ from lsi_audit.cases.families import FAMILIES
 from lsi_audit.checks import checks_for
 from lsi_audit.checks.answers import survives
 from lsi_audit.core.progress import Progress
+from lsi_audit.gate.passes import Pass, Rung
 from lsi_audit.records.case import MAX_DENSE
-from lsi_audit.records.report import Failure, SubjectRecord
+from lsi_audit.records.report import Failure, Scaling, SubjectRecord
 from lsi_audit.run import tasks
 from lsi_audit.run.climb import Climb, rung
 from lsi_audit.run.examine import Examination, Outcome, death
-from lsi_audit.run.passes import Pass, Rung
 from lsi_audit.run.processes import Died, Lane, SecondTry, Workers
 from lsi_audit.run.results import summed
 from lsi_audit.run.selection import Cases, Selection
@@ -51,6 +51,7 @@ class Runner:
     first_error: str = ""
 
     def __post_init__(self) -> None:
+        self.evidence: dict[str, list[Outcome]] = {}  # by result: the failing cases that were explained, in any pass
         self.checks = {check.name: check for check in checks_for(self.record.routes)}
         self.known_cases = {item.case.digest: item for solved in self.cases.values() for item in solved}
 
@@ -74,10 +75,13 @@ class Runner:
             for name, by_case in seen.items():
                 if not self.selection.skips(name, family):
                     found.results.append(summed(self.record.name, name, family, list(by_case.values()), self.size))
+                    explained = [outcome for outcome in by_case.values() if outcome.failure]
+                    self.evidence.setdefault(f"{name}[{family}]", []).extend(explained)
                     found.margins[f"{name}[{family}]"] = {i: outcome.margin or 0 for i, outcome in by_case.items()}
 
         self.workers.map(one_family, sorted(todo, key=lambda f: -sum(5000 + s.case.cells for s in self.cases[f])))
-        checks, families = list(self.checks), list(self.cases)
+        checks = list(self.checks)
+        families = list(self.cases)
         found.results.sort(key=lambda result: (checks.index(result.check), families.index(result.family)))
         return found
 
@@ -87,9 +91,13 @@ class Runner:
         self.known_cases |= {item.case.digest: item for item in cases}
         return self.run(only=[f"{check}[{family}]" for check in self.selection.checks(self.record.routes, family)])
 
+    def selects(self, check: str, family: str) -> bool:
+        return family in self.cases and self.selection.includes(check, family)
+
     def job(self, cases: list[Solved], attempt: int = 0) -> Job:
         timeout = self.timeout or default_timeout(max(solved.case.cells for solved in cases))
         read = {claim: self.record.claims[claim] for claim in {"scaling", *self.record.probed}}
+        read["scaling_is_probed"] = self.record.scaling_source != Scaling.CLAIMED
         return Job(self.target, read, timeout + self.warm_up, attempt)
 
     def examine(self, lane: Lane, asked: list[Asked], attempt: int = 0, **more: Any) -> list[Examination]:
@@ -113,7 +121,8 @@ class Runner:
             return
         fatal: set[str] = set()  # checks whose own calls the subject did not survive
         failures: Counter[tuple[str, Any]] = Counter()
-        patience, start = PATIENCE, monotonic()
+        patience = PATIENCE
+        start = monotonic()
         second_try = SecondTry(family, self.stalls)
         step = BATCH if len(asked) > 3 * BATCH else 1
         while asked and patience > 0:
@@ -152,7 +161,7 @@ class Runner:
 
     def _death(self, solved: Solved, died: Died) -> Outcome:
         self.first_error = self.first_error or str(died)
-        return death(solved.case, solved.truth, self.checks.get(died.during, survives), str(died))
+        return death(solved.case, solved.truth, self.checks.get(died.during, survives), died.stage, str(died))
 
     def _climbed(self, lane: Lane, family: str, asked: list[Asked], attempt: int, found: Pass) -> Iterator[Examination]:
         """On a ladder, running out of time or memory is no fault: the subject stops climbing."""
@@ -175,18 +184,21 @@ class Runner:
             yield examination.with_rest(due, "the subject did not climb so far")
 
     def _note(self, family: str, index: int, examination: Examination, attempt: int, found: Pass) -> None:
-        self.signs_vary |= examination.signs_vary
+        self.signs_vary |= examination.steadiness.signs_differ
         self.answered |= examination.answered
         self.first_error = self.first_error or examination.error
-        if examination.unsteady:
+        if examination.steadiness.bits_differ:
             found.unsteady.add(family)
         if examination.value_error is not None and (family not in FAMILIES or FAMILIES[family].inexact):
             self.value_errors.append(examination.value_error)
-        found.refused.setdefault(family, set()).update(f"{index}{what}" for what in examination.refused)
-        for name, outcome in examination.outcomes.items() if "" not in examination.refused else ():
+        refused = found.refused.setdefault(family, set())
+        refused.update(f"{index}.{query}" for query in examination.refused_queries)
+        if examination.refused_fit:
+            refused.add(str(index))
+            return
+        for name, outcome in examination.outcomes.items():
             # A nudge leaves no whole numbers, so a route for those declines.
-            declined = attempt and outcome.note.startswith("NotImplementedError")
-            if outcome.status == "refused" and self.checks[name].route and not declined:
+            if outcome.status == "refused" and self.checks[name].route and not (attempt and outcome.declined):
                 found.refused.setdefault(f"{name}[{family}]", set()).add(str(index))
 
 

@@ -14,13 +14,14 @@ import numpy as np
 
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.cases.truth import Truth, solve
+from lsi_audit.checks import checks_for
 from lsi_audit.core.case import Case
-from lsi_audit.core.errors import Broken, Unsupported, one_line
-from lsi_audit.core.subject import CLAIMS, CONVENTIONS, Subject
-from lsi_audit.diagnosis.queries import Diagnosis
-from lsi_audit.diagnosis.slips import explaining
+from lsi_audit.core.errors import SubjectFault, Unsupported, one_line
+from lsi_audit.diagnosis.calls import earlier_calls
+from lsi_audit.diagnosis.stages import stage_judged
+from lsi_audit.model.subject import CLAIMS, CONVENTIONS, Subject
 from lsi_audit.records.report import Scaling, Severity, SubjectRecord
-from lsi_audit.run.examine import Examination, examine
+from lsi_audit.run.examine import Examination, examine, seed_generators
 from lsi_audit.run.probe import Probe
 from lsi_audit.subjects.catalogue import BUILT_IN, OUR_CHOICE
 from lsi_audit.subjects.loading import Target
@@ -95,7 +96,8 @@ def introduce(target: Target) -> SubjectRecord:
 
 def probe(target: Target, timeout: float) -> tuple[dict[str, Any], float]:
     """What a probe adds to the subject's record, and the seconds that its first calls took, with any warming up."""
-    subject, start = _load(target), time.monotonic()
+    subject = _load(target)
+    start = time.monotonic()
     if isinstance(subject.fit, Program):
         subject.fit.greet(timeout + WARM_UP_SECONDS, partial(in_form, subject))
     watchdog.begin("the probe", timeout + WARM_UP_SECONDS)
@@ -130,12 +132,18 @@ def run_checks(job: Job, asked: list[tuple[Solved, list[str]]]) -> list[Examinat
         ]
 
 
-def find_slip(job: Job, failing: list[Solved]) -> Diagnosis | None:
+def find_earlier_calls(job: Job, solved: Solved, check: str) -> list[str]:
+    """Those that a check's failure on that case needs, as Python."""
     subject = replace(_load(job.target), **job.read)
     watchdog.begin("the diagnosis", job.timeout)
-    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"), suppress(Unsupported, Broken):
-        return explaining([trial_for(subject, solved.case, solved.truth) for solved in failing])
-    return None
+    seed_generators(solved.case, 0)
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"), suppress(Unsupported, SubjectFault):
+        trial = trial_for(subject, solved.case, solved.truth)
+        failing = next(one for one in checks_for(subject.routes) if one.name == check)
+        verdict = failing(trial)
+        if verdict.status == "fail" and verdict.worst and verdict.worst.query is not None and not trial.remote:
+            return earlier_calls(trial, stage_judged(trial, failing, verdict.worst), verdict.worst.query)
+    return []
 
 
 def _load(target: Target) -> Subject:

@@ -13,8 +13,8 @@ from sklearn.preprocessing import Normalizer
 
 from lsi_audit.core.case import Array
 from lsi_audit.core.errors import UsageError, printable
-from lsi_audit.core.subject import PROBE, Subject
 from lsi_audit.model.chains import as_array, searched, steps_of
+from lsi_audit.model.subject import PROBE, Subject
 from lsi_audit.subjects.catalogue import ACCURACY
 
 
@@ -31,7 +31,8 @@ def subject(name: str, estimator: Any, options: dict[str, Any]) -> Subject:
     reducing = [at for at, step in enumerate(steps) if "n_components" in step.get_params()]
     if not reducing:
         raise UsageError(f"{printable(name)} has no step with n_components, so k cannot be set")
-    at, texts = reducing[-1], hasattr(steps[0], "build_analyzer")
+    at = reducing[-1]
+    texts = hasattr(steps[0], "build_analyzer")
     sketched = getattr(steps[at], "algorithm", "") == "randomized" or bool(getattr(steps[at], "tol", 0))
     # A classifier at the end is no part of the index.
     after = list(takewhile(lambda step: hasattr(step, "transform"), steps[at + 1 :]))

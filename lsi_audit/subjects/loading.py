@@ -18,7 +18,7 @@ import cloudpickle
 
 from lsi_audit.core.errors import UsageError, describe, one_line, printable
 from lsi_audit.core.masking import masked_name
-from lsi_audit.core.subject import CLAIMS, Subject
+from lsi_audit.model.subject import CLAIMS, Subject
 from lsi_audit.subjects.catalogue import BUILT_IN
 from lsi_audit.subjects.naming import command_words, location, shown_name
 from lsi_audit.subjects.program import Program
@@ -91,7 +91,8 @@ class Target:
         return [Path(file).resolve()] if file and os.path.isfile(file) else []
 
     def _unclaimed(self) -> Subject:
-        source, options = self.source, dict(self.options)
+        source = self.source
+        options = dict(self.options)
         if isinstance(source, str) and source in BUILT_IN:
             return _built_in(source, options)
         if isinstance(source, str) and source.startswith("cmd:"):

@@ -11,7 +11,7 @@ from typing import Any
 
 from lsi_audit.core.errors import one_line
 from lsi_audit.core.masking import MASK, could_be, masked_name, masked_value, program_words
-from lsi_audit.core.subject import CLAIMS, Subject
+from lsi_audit.model.subject import CLAIMS, Subject
 from lsi_audit.subjects.catalogue import BUILT_IN
 
 
@@ -25,7 +25,8 @@ def location(subject: Subject) -> tuple[str, dict[str, Any]]:
         names = getattr(module, "__dict__", {})
         if names.get("__file__") and (found := [name for name, value in list(names.items()) if value is subject]):
             return f"{place(module)}:{found[0]}", {}
-    home, name = inspect.getmodule(subject.fit), getattr(subject.fit, "__qualname__", "<none>")
+    home = inspect.getmodule(subject.fit)
+    name = getattr(subject.fit, "__qualname__", "<none>")
     # No option can state these.
     features = any(
         [subject.routes, subject.associate, subject.flip, subject.limited, subject.reload, callable(subject.weighting)]

@@ -14,8 +14,8 @@ import numpy as np
 
 from lsi_audit.core.case import Array
 from lsi_audit.core.errors import Broken, UsageError, one_line, printable
-from lsi_audit.core.hits import sizes
 from lsi_audit.core.masking import mask
+from lsi_audit.model.hits import sizes
 from lsi_audit.subjects.messages import Reply, Request
 from lsi_audit.trial.weighting import text
 
@@ -30,7 +30,8 @@ class Program:
     remote = True
 
     def __init__(self, command: str, options: dict[str, Any]) -> None:
-        self.words, self.options = shlex.split(command), options
+        self.words = shlex.split(command)
+        self.options = options
         if not self.words or shutil.which(self.words[0]) is None:
             raise UsageError(f"cmd: there is no program {one_line(' '.join(self.words[:1]))!r} to run")
         self.process: Any = None
@@ -38,9 +39,11 @@ class Program:
 
     def __call__(self, corpus: Array | list[str], k: int, counts: Array) -> SimpleNamespace:
         if isinstance(corpus, list):
-            shape, given = (counts.shape[1], len(corpus)), {"texts": corpus}
+            shape = (counts.shape[1], len(corpus))
+            given = {"texts": corpus}
         else:
-            shape, given = corpus.shape, {"matrix": corpus.tolist()}
+            shape = corpus.shape
+            given = {"matrix": corpus.tolist()}
         queries: list[Any] = [text(query) for query in counts] if "texts" in given else counts.tolist()
         top = [sizes(i, len(queries), shape[1])[0] for i in range(len(queries))]
         request = Request(k=k, queries=queries, top=top, options=self.options, **given)  # type: ignore[arg-type]
@@ -86,7 +89,9 @@ class Program:
             problem = f"it wrote more than {limit:,} bytes" if len(line) == limit else f"its reply is broken ({error})"
         with suppress(TimeoutExpired):
             self.process.wait(0 if line else 2)
-        ended, process, self.process = self.process.poll(), self.process, None
+        ended = self.process.poll()
+        process = self.process
+        self.process = None
         process.kill()
         self.listener.join(1)
         complaint = mask(self.complaints.decode(errors="replace"))

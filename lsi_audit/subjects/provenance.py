@@ -19,7 +19,9 @@ def provenance(paths: list[Path], home: Path) -> tuple[dict[str, str], str]:
         paths[0], "rev-parse", f"HEAD:./{paths[0].name}"
     )
     commit = _git(paths[0], "rev-parse", "HEAD")
-    return files, commit + ", changed since" * changed if commit else ""
+    if not commit:
+        return files, ""
+    return files, f"{commit}, changed since" if changed else commit
 
 
 def _git(path: Path, *arguments: str) -> str | None:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from lsi_audit.core.case import Array
-from lsi_audit.core.subject import Subject
+from lsi_audit.model.subject import Subject
 from lsi_audit.subjects.forms import check_options
 from lsi_ref import LSI, associative_search
 

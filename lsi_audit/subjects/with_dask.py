@@ -9,7 +9,7 @@ import dask.array as da
 import numpy as np
 
 from lsi_audit.core.case import Array
-from lsi_audit.core.subject import Fit, Subject
+from lsi_audit.model.subject import Fit, Subject
 from lsi_audit.subjects.catalogue import ACCURACY
 from lsi_audit.subjects.forms import check_options, integers
 
@@ -27,7 +27,8 @@ def exact(name: str, options: dict[str, Any]) -> Subject:
 
 
 def compressed(name: str, options: dict[str, Any]) -> Subject:
-    chunks, options = options.pop("chunks", None), {"seed": 0} | options
+    chunks = options.pop("chunks", None)
+    options = {"seed": 0} | options
     check_options(da.linalg.svd_compressed, options)
     fit, routes = _routes(partial(da.linalg.svd_compressed, **options), chunks)
     return Subject(name, fit, accuracy=ACCURACY, seeded=options["seed"] is not None, routes=routes)

@@ -16,7 +16,7 @@ from gensim.similarities import MatrixSimilarity, Similarity
 from gensim.utils import FakeDict, simple_preprocess
 
 from lsi_audit.core.case import Array
-from lsi_audit.core.subject import Subject
+from lsi_audit.model.subject import Subject
 from lsi_audit.subjects.catalogue import ACCURACY
 from lsi_audit.subjects.forms import FORMS, check_options
 
@@ -52,7 +52,8 @@ class Index:
     """The main route is a streamed corpus of bags of words, and one query at a time."""
 
     def __init__(self, options: dict[str, Any], matrix: Any, k: int, way: str = "") -> None:
-        self.way, self.corpus = way, _bags(matrix.T.tocsr())
+        self.way = way
+        self.corpus = _bags(matrix.T.tocsr())
         training: Any = self.corpus
         if way:  # a route does not change how hits are found, and Similarity is slow
             vars(self)["search"] = None
@@ -108,7 +109,8 @@ class Index:
 
     def _read(self) -> None:
         """gensim keeps no V, so every document is folded in again."""
-        self.u, self.s = self.model.projection.u, self.model.projection.s
+        self.u = self.model.projection.u
+        self.s = self.model.projection.s
         self.vectors = list(self._transformed(self.corpus))
         self.documents = np.array([self._dense(vector) for vector in self.vectors]).T
         for stale in ("index", "shards"):
@@ -136,7 +138,8 @@ class Texts(Index):
 
     def __init__(self, options: dict[str, Any], texts: list[str], k: int) -> None:
         tokens = [simple_preprocess(text) for text in texts]
-        self.way, self.dictionary = "", Dictionary(tokens)
+        self.way = ""
+        self.dictionary = Dictionary(tokens)
         bags = [self.dictionary.doc2bow(words) for words in tokens]
         self.tfidf = TfidfModel(bags)
         self.corpus = list(self.tfidf[bags])

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lsi_audit.core.case import Array
-from lsi_audit.core.subject import Subject
+from lsi_audit.model.subject import Subject
 from lsi_audit.subjects.forms import check_options, integers
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse.linalg import svds
 
 from lsi_audit.core.case import Array
-from lsi_audit.core.subject import Subject
+from lsi_audit.model.subject import Subject
 from lsi_audit.subjects.forms import FORMS, check_options
 
 DENSE = 200_000  # cells

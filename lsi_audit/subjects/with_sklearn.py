@@ -8,7 +8,7 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.metrics.pairwise import cosine_similarity
 
 from lsi_audit.core.case import Array
-from lsi_audit.core.subject import Subject
+from lsi_audit.model.subject import Subject
 from lsi_audit.subjects.catalogue import ACCURACY
 from lsi_audit.subjects.forms import FORMS, check_options
 
@@ -36,13 +36,15 @@ class Index:
     """The main route is CSR, which the vectorizers give, with `fit_transform` and one query at a time."""
 
     def __init__(self, options: dict[str, Any], matrix: Array, k: int, form: str = "csr", way: str = "") -> None:
-        samples, self.batch = FORMS[form](matrix.T), way == "batch"
+        samples = FORMS[form](matrix.T)
+        self.batch = way == "batch"
         self.model = TruncatedSVD(k, **options)
         if way == "transform":
             self.documents = self.model.fit(samples).transform(samples).T
         else:
             self.documents = self.model.fit_transform(samples).T
-        self.u, self.s = self.model.components_.T, self.model.singular_values_
+        self.u = self.model.components_.T
+        self.s = self.model.singular_values_
 
     def project(self, query: Array) -> Array:
         return self._transformed(query)[-1]

@@ -9,11 +9,13 @@ import numpy as np
 from lsi_audit.cases.truth import Truth, solve, trivially_zero
 from lsi_audit.core.case import Array, Case, Step, lengths, shift
 from lsi_audit.core.errors import Refusal, Unsupported
-from lsi_audit.core.subject import STALE, Subject
 from lsi_audit.model.members import method
+from lsi_audit.model.subject import Subject
+from lsi_audit.model.updates import Update
+from lsi_audit.model.weightings import weighting
 from lsi_audit.trial.tolerance import Tolerance
 from lsi_audit.trial.trial import Trial, called
-from lsi_audit.trial.weighting import in_form, weighted, weighting
+from lsi_audit.trial.weighting import in_form, weighted
 
 ITERATIVE = 1e-8  # of σ₁: what an approximate method may lose where truncation loses nothing
 
@@ -31,7 +33,9 @@ class Expected:
 
 class History:
     def __init__(self, subject: Subject, first: Array, k: int, queries: Array) -> None:
-        self.subject, self.k, self.queries = subject, k, queries
+        self.subject = subject
+        self.k = k
+        self.queries = queries
         self.weigh = weighting(subject)
         self.expected = Expected(first, first, self.weigh(first, first))
         weighted(subject, Case(first, k, queries))
@@ -46,8 +50,8 @@ class History:
             self.taken.add(step)
         if step is Step.RELOAD or (function := called(method, self.model, step)) is None:
             return
-        update = (subject.update if step is Step.ADD else subject.merges or subject.update) or "refit"
-        if step is Step.MERGE and subject.corpus_weights and update not in ("refit", STALE):
+        update = (subject.update if step is Step.ADD else subject.merges or subject.update) or Update.REFIT
+        if step is Step.MERGE and subject.corpus_weights and update not in (Update.REFIT, Update.STALE):
             return  # two models have two sets of weights, which only a refit can make one
         try:
             given = in_form(subject, documents.copy()) if step is Step.ADD else self._fit(documents)
@@ -59,7 +63,8 @@ class History:
 
     def trials(self) -> list[Trial]:
         """The model's answer now, once for each right answer that it may give."""
-        now, subject = self.expected, self.subject
+        now = self.expected
+        subject = self.subject
         queries = np.vstack([self.queries, now.counts[:, -1]])
         whole = self.weigh(now.statistics, now.counts)
         asked = self.weigh(now.statistics, queries.T).T
@@ -71,20 +76,15 @@ class History:
         truth = self._truth(case)
         lossless = now.lossless and np.append(truth.s, 0)[self.k] <= 2 * truth.error
         if subject.accuracy and lossless:
-            subject, truth = (
-                replace(subject, accuracy=None),
-                replace(truth, error=truth.error + ITERATIVE * truth.s[0]),
-            )
+            subject = replace(subject, accuracy=None)
+            truth = replace(truth, error=truth.error + ITERATIVE * truth.s[0])
         # After an `svd` update a document may keep its row of V, or be folded in again.
         folded = truth.u.T @ case.scaled / truth.s[: self.k, None]
         spread = 1 + lengths(case.scaled).max() / truth.s[self.k - 1]
         error = Tolerance(case, truth, subject).delta * spread if truth.s[self.k - 1] else inf
         truths = [truth] * (truth.vt.shape == folded.shape) + [replace(truth, vt=folded, error=error)]
-        trials = [Trial(subject, case, truth) for truth in truths]
-        trials[0].model = self.model
-        for trial in trials[1:]:
-            trial.outcome = trials[0].outcome
-        return trials
+        first = Trial.of_model(subject, case, truths[0], self.model)
+        return [first, *(Trial.of_outcome(subject, case, truth, first.outcome) for truth in truths[1:])]
 
     def _fit(self, counts: Array) -> Any:
         return called(self.subject.fit, in_form(self.subject, counts.copy()), self.k)
@@ -92,7 +92,8 @@ class History:
     def _truth(self, case: Case) -> Truth:
         """In the units of the case."""
         inner = Case(self.expected.decomposed, self.k, case.queries)
-        truth, power = solve(inner, compare=False, quick=True)[0], inner.exponent - case.exponent
+        truth = solve(inner, compare=False, quick=True)[0]
+        power = inner.exponent - case.exponent
         if len(truth.vt) < self.k:
             raise Unsupported("k is past the rank")
         s, gap, error = (shift(x, power) for x in (truth.s, truth.gap, truth.error))
@@ -102,10 +103,10 @@ class History:
     def _after(self, update: str, documents: Array) -> Expected:
         now = self.expected
         counts = np.hstack([now.counts, documents])
-        if update in ("refit", STALE):
-            statistics = counts if update == "refit" else now.statistics
+        if update in (Update.REFIT, Update.STALE):
+            statistics = counts if update == Update.REFIT else now.statistics
             return Expected(counts, statistics, self.weigh(statistics, counts))
-        if update == "fold-in":
+        if update == Update.FOLD_IN:
             return replace(now, counts=counts)
         if now.decomposed.shape != now.counts.shape:
             raise Unsupported("an update of a model that was folded into has no one right answer")

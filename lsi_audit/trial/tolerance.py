@@ -11,7 +11,7 @@ import numpy as np
 from lsi_audit.cases.truth import Truth
 from lsi_audit.core.case import Array, Case, Mask, lengths
 from lsi_audit.core.rounding import RESOLUTION, SMALL, Rounding, growth
-from lsi_audit.core.subject import Subject
+from lsi_audit.model.subject import Subject
 
 
 class Tolerance:

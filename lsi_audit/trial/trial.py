@@ -1,49 +1,73 @@
 """One subject on one case: what a check works with."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cached_property
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from lsi_audit.cases.truth import Truth, solve
 from lsi_audit.core.case import Array, Case, lengths, within
-from lsi_audit.core.errors import ACCIDENTS, Broken, Malformed, Refusal, Unsupported
+from lsi_audit.core.errors import ACCIDENTS, Refusal, SubjectFault, Unsupported
 from lsi_audit.core.factors import Factors, Plain, basis
-from lsi_audit.core.measurement import Measurement
 from lsi_audit.core.rounding import SMALL
-from lsi_audit.core.subject import UNKNOWN, Subject
+from lsi_audit.model.subject import UNKNOWN, Subject
 from lsi_audit.trial import watchdog
-from lsi_audit.trial.answer import Answer, Replies, read, subject_code
+from lsi_audit.trial.answer import Answer, Replies, subject_code
+from lsi_audit.trial.reader import read
 from lsi_audit.trial.tolerance import Tolerance
 from lsi_audit.trial.weighting import in_form, weighted
 
 T = TypeVar("T")
 
 MAX_ENTRIES, MAX_VALUE = 4096, 1e6  # of an ordinary case, and of the contract's default limits
-DEAR = 50_000  # cells of a user's own matrix, from which fits are spared
+DEAR = 50_000  # cells of a user's own matrix, from which the checks make do with fewer fits
 
 
 class OutOfRange(Unsupported):
     pass
 
 
+@dataclass(frozen=True, eq=False)
 class Trial:
-    def __init__(self, subject: Subject, case: Case, truth: Truth) -> None:
-        self.subject, self.case, self.truth = subject, case, truth
-        self.tolerance = Tolerance(case, truth, subject)
-        self.unsteady = False  # set once two calls have differed in any bit
-        self.signs_vary = False  # and once they have differed in a sign
-        # Tried together, with and without signs
-        self.all_changes: dict[bool, list[Measurement]] = {}
-        # Whether the truth is that of the subject's own weights
-        self.known = subject.weighting != UNKNOWN
+    subject: Subject
+    case: Case
+    truth: Truth
+    tolerance: Tolerance
+    outcome: Answer | SubjectFault
+    fitted: tuple[Any, ...] = ()  # the model, if the fit returned
+
+    @classmethod
+    def run(cls, subject: Subject, case: Case, truth: Truth) -> Self:
+        """Fit the subject, and put the queries to it."""
+        try:
+            model = _fit(subject, case, in_form(subject, case.source.handed()))
+        except SubjectFault as fault:
+            return cls.of_outcome(subject, case, truth, fault)
+        return cls.of_model(subject, case, truth, model)
+
+    @classmethod
+    def of_model(cls, subject: Subject, case: Case, truth: Truth, model: Any) -> Self:
+        tolerance = Tolerance(case, truth, subject)
+        try:
+            return cls(subject, case, truth, tolerance, read(model, subject, tolerance), (model,))
+        except SubjectFault as fault:
+            return cls(subject, case, truth, tolerance, fault, (model,))
+
+    @classmethod
+    def of_outcome(cls, subject: Subject, case: Case, truth: Truth, outcome: Answer | SubjectFault) -> Self:
+        """To judge an answer that is at hand, as under other claims."""
+        return cls(subject, case, truth, Tolerance(case, truth, subject), outcome)
+
+    @property
+    def known(self) -> bool:
+        """Whether the truth is that of the subject's own weights."""
+        return self.subject.weighting != UNKNOWN
 
     @property
     def remote(self) -> bool:
-        """Whether the subject is a program, which takes its queries with the matrix and shares no memory."""
-        return getattr(self.subject.fit, "remote", False) is True
+        return self.subject.is_program
 
     def handed(self) -> Any:
         """A copy of the case's matrix, in the form that the subject takes."""
@@ -51,16 +75,22 @@ class Trial:
 
     def fit(self, matrix: Any = None) -> Any:
         """A fresh model of the case's matrix, or of the one given."""
-        queries = [self.case.source.queries] if self.remote else []
-        return called(self.subject.fit, self.handed() if matrix is None else matrix, self.case.k, *queries)
+        return _fit(self.subject, self.case, self.handed() if matrix is None else matrix)
 
     def read(self, model: Any) -> Answer:
-        with watchdog.timed():
-            return read(model, self.subject, self.tolerance)
+        return read(model, self.subject, self.tolerance)
 
     def varied(self, matrix: Array, queries: Array) -> "Trial":
         """A trial in which the subject is handed a matrix with the same spectrum, up to a power of two."""
-        return Trial(self.subject, weighted(self.subject, self.case.source.varied(matrix, queries)), self.truth)
+        return Trial.run(self.subject, weighted(self.subject, self.case.source.varied(matrix, queries)), self.truth)
+
+    @cached_property
+    def by_route(self) -> Callable[[str], "Trial"]:
+        """The same case by the route of that name. Each is run once, when it is first wanted."""
+        subject = self.subject
+        case = self.case
+        truth = self.truth
+        return cache(lambda name: Trial.run(subject.route(name), case, truth))
 
     @property
     def dear(self) -> bool:
@@ -78,18 +108,13 @@ class Trial:
 
     @cached_property
     def again(self) -> "Trial":
-        return Trial(self.subject, self.case, self.truth)
+        return Trial.run(self.subject, self.case, self.truth)
 
-    @cached_property
+    @property
     def model(self) -> Any:
-        return self.fit()
-
-    @cached_property
-    def outcome(self) -> Answer | Refusal | Malformed | Broken:
-        try:
-            return self.read(self.model)
-        except (Refusal, Malformed, Broken) as error:
-            return error
+        if not self.fitted and isinstance(self.outcome, Exception):
+            raise self.outcome
+        return self.fitted[0]
 
     @property
     def answer(self) -> Answer:
@@ -101,20 +126,27 @@ class Trial:
     @property
     def ordinary(self) -> bool:
         """Whether the matrix and k give a subject no reason to refuse, but for size."""
-        case, truth = self.case, self.truth
+        case = self.case
+        truth = self.truth
         plain = case.k < min(case.matrix.shape) and everyday(case.entries)
         return plain and bool(truth.gap >= 1e-6 * truth.s[0] > 0)
 
-    def inexcusable(self) -> list[tuple[Array | None, str]]:
+    def inexcusable(self) -> list[tuple[Array | None, Refusal]]:
         """The refusals that are faults, each with its query if it has one."""
-        refusals = [(None, self.outcome)] if isinstance(self.outcome, Refusal) else self.answer.refusals
-        case = self.case
+        refusals: list[tuple[Array | None, Refusal]]
+        if isinstance(self.outcome, Refusal):
+            refusals = [(None, self.outcome)]
+        else:
+            refusals = [(self.case.queries[i], refusal) for i, refusal in self.answer.refusals]
         if not (refusals and self.ordinary):
             return []
         # A subject may have a limit on size, but it must not run into one by accident.
-        faults = [(i, why) for i, why in refusals if case.cells <= MAX_ENTRIES or isinstance(why.__cause__, ACCIDENTS)]
-        asked = [(None if i is None else case.queries[i], str(why)) for i, why in faults]
-        return [(query, why) for query, why in asked if query is None or everyday(query)]
+        is_small = self.case.cells <= MAX_ENTRIES
+        return [
+            (query, refusal)
+            for query, refusal in refusals
+            if (is_small or isinstance(refusal.__cause__, ACCIDENTS)) and (query is None or everyday(query))
+        ]
 
     @property
     def values(self) -> Array:
@@ -130,11 +162,13 @@ class Trial:
     @cached_property
     def pairs(self) -> list[Factors]:
         """U and V as far as they are offered: once with V from `vt`, and once with V from `documents`."""
-        stored = [(self.answer.vt, 0.0), (self.answer.documents, self.tolerance.p)]
+        stored = [(self.answer.documents, self.tolerance.p), (self.answer.vt, 0.0)]
         return [self._pair(vt, power) for vt, power in stored if vt is not None] or [self._pair(None, 0)]
 
     def _pair(self, vt: Array | None, power: float) -> Factors:
-        answer, t, a = self.answer, self.tolerance, self.case.scaled
+        answer = self.answer
+        t = self.tolerance
+        a = self.case.scaled
         if answer.u is None and vt is None:
             raise Unsupported("the subject offers neither u nor documents")
         true = self.truth.s[: self.case.k]
@@ -149,7 +183,9 @@ class Trial:
     @cached_property
     def within_rank(self) -> "Trial | None":
         """If k passes the rank r and that is clear: the first r components of this answer, as a trial of their own."""
-        truth, answer, delta = self.truth, self.answer, self.tolerance.delta
+        truth = self.truth
+        answer = self.answer
+        delta = self.tolerance.delta
         r = int(np.count_nonzero(truth.s > truth.error))
         if not 0 < r < self.case.k or not truth.s[r - 1] * SMALL > delta:
             return None
@@ -157,10 +193,9 @@ class Trial:
         kept = replace(
             truth, gap=truth.s[r - 1], u=truth.u[:, :r], vt=truth.vt[:r], parts=truth.parts[:, :r], error=error
         )
-        inner = Trial(self.subject, replace(self.case, k=r), kept)
         asked = answer.projections and Replies(answer.projections.rows[:, :r], answer.projections.answered)
-        inner.outcome = Answer(answer.scaling, None if answer.u is None else answer.u[:, :r], projections=asked)
-        return inner
+        first = Answer(answer.scaling, None if answer.u is None else answer.u[:, :r], projections=asked)
+        return Trial.of_outcome(self.subject, replace(self.case, k=r), kept, first)
 
     @cached_property
     def scores(self) -> Replies | None:
@@ -174,15 +209,23 @@ class Trial:
         """
         if not self.subject.raw_query or isinstance(self.outcome, Exception):
             return self
-        other = Trial(replace(self.subject, scaling=1, raw_query=False), self.case, self.truth)
-        answer, t = self.answer, self.tolerance
+        answer = self.answer
+        t = self.tolerance
         weights = (self.truth.s[: self.case.k] if answer.s is None else answer.s) ** (1 - t.p)
         projections = answer.projections and Replies(answer.projections.rows * weights, answer.projections.answered)
-        own = self.case.scaled_queries @ answer.u if answer.u is not None else projections.rows if projections else None
-        share = lengths(self.truth.parts if own is None else own, 1) / t.query_lengths
-        clear = share > 2 * (t.own_theta if own is not None else np.inf if t.accuracy else t.theta)
+        if answer.u is not None:
+            parts = self.case.scaled_queries @ answer.u
+            theta = t.own_theta
+        elif projections:
+            parts = projections.rows
+            theta = t.own_theta
+        else:
+            parts = self.truth.parts
+            theta = np.inf if t.accuracy else t.theta
+        share = lengths(parts, 1) / t.query_lengths
+        clear = share > 2 * theta
         given = answer.similarities
-        other.outcome = replace(
+        as_cosines = replace(
             answer,
             scaling=1,
             documents=None if answer.documents is None else answer.documents * weights[:, None],
@@ -190,26 +233,35 @@ class Trial:
             similarities=given and Replies(given.rows / share[:, None], given.answered & clear),
             hits=answer.hits and [replace(h, scores=h.scores / share[h.query]) for h in answer.hits if clear[h.query]],
         )
-        return other
+        return Trial.of_outcome(replace(self.subject, scaling=1, raw_query=False), self.case, self.truth, as_cosines)
 
     def exact(self) -> None:
         if self.subject.accuracy is not None:
-            raise Unsupported("an approximate solver does not owe this")
+            raise Unsupported("it does not apply to an approximate solver")
 
 
 def trial_for(subject: Subject, case: Case, truth: Truth) -> Trial:
-    """On the case as the subject should weight it, without the queries that its format cannot hold."""
+    return Trial.run(subject, *prepared(subject, case, truth))
+
+
+def prepared(subject: Subject, case: Case, truth: Truth) -> tuple[Case, Truth]:
+    """The case as the subject should weight it, without the queries that its format cannot hold."""
     if subject.weights:
         case = weighted(subject, case)
-        truth = solve(case, compare=False, quick=True)[0]
-    if subject.precision == "float64" or subject.weights:
-        return Trial(subject, case, truth)
+        return case, solve(case, compare=False, quick=True)[0]
+    if subject.precision == "float64":
+        return case, truth
     form = np.finfo(subject.precision)
     kept = np.array([in_range(query, form) for query in case.queries])
     if not in_range(case.entries, form) or not kept.any():
         raise OutOfRange(f"beyond {subject.precision}")
-    truth = replace(truth, parts=truth.parts[kept], zero=truth.zero[kept])
-    return Trial(subject, replace(case, queries=case.queries[kept]), truth)
+    return replace(case, queries=case.queries[kept]), replace(truth, parts=truth.parts[kept], zero=truth.zero[kept])
+
+
+def _fit(subject: Subject, case: Case, matrix: Any) -> Any:
+    """A program takes its queries with the matrix."""
+    queries = [case.source.queries] if subject.is_program else []
+    return called(subject.fit, matrix, case.k, *queries)
 
 
 def in_range(array: Array, form: np.finfo) -> bool:

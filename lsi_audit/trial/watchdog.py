@@ -9,12 +9,29 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from subprocess import Popen
+from typing import NamedTuple
 
-CLOCK = struct.Struct("dd")  # the deadline, or 0, and the seconds allowed. The activity follows it
+from lsi_audit.core.stages import Stage
+
+# A journal holds the deadline, or 0, and the seconds allowed; then the place of the stage; and then the activity.
+CLOCK = struct.Struct("dd")
+STAGE_AT = CLOCK.size
+ACTIVITY_AT = STAGE_AT + 1
+
+
+class Entry(NamedTuple):
+    """What a worker last did."""
+
+    activity: str
+    stage: Stage
+    overdue: float | None  # the seconds that it was allowed, if it is past them
+
 
 _journal: int | None = None  # stays None outside a worker, where nothing is timed
 _guard: Popen[bytes] | None = None
-_activity, _written, _seconds = "", "", 0.0
+_activity = ""
+_written = ""
+_seconds = 0.0
 
 
 def install(journal: str, lifeline: Connection) -> None:
@@ -34,7 +51,8 @@ def install(journal: str, lifeline: Connection) -> None:
 
 def begin(activity: str, seconds: float) -> None:
     global _activity, _seconds
-    _activity, _seconds = activity, seconds
+    _activity = activity
+    _seconds = seconds
 
 
 @contextmanager
@@ -45,20 +63,25 @@ def timed() -> Iterator[None]:
         yield
         return
     if _written != _activity:
-        os.pwrite(_journal, f"{(_written := _activity)}\n".encode(), CLOCK.size)
-    os.pwrite(_journal, CLOCK.pack(time.monotonic() + _seconds, _seconds), 0)
+        os.pwrite(_journal, f"{(_written := _activity)}\n".encode(), ACTIVITY_AT)
+    os.pwrite(_journal, CLOCK.pack(time.monotonic() + _seconds, _seconds) + bytes([Stage.FIT.place]), 0)
     try:
         yield
     finally:
         os.pwrite(_journal, CLOCK.pack(0, 0), 0)
 
 
-def read(journal: int) -> tuple[str, float | None]:
-    """What a worker last did, and the seconds that it was allowed if it is past them."""
-    content = os.pread(journal, 4096, 0).ljust(CLOCK.size, b"\0")
+def enter(stage: Stage) -> None:
+    """Within a timed call, so that a crash or a hang is blamed on the right stage."""
+    if _journal is not None:
+        os.pwrite(_journal, bytes([stage.place]), STAGE_AT)
+
+
+def read(journal: int) -> Entry:
+    content = os.pread(journal, 4096, 0).ljust(ACTIVITY_AT, b"\0")
     deadline, seconds = CLOCK.unpack_from(content)
-    activity = content[CLOCK.size :].partition(b"\n")[0].decode(errors="replace")
-    return activity, seconds if 0 < deadline < time.monotonic() else None
+    activity = content[ACTIVITY_AT:].partition(b"\n")[0].decode(errors="replace")
+    return Entry(activity, list(Stage)[content[STAGE_AT]], seconds if 0 < deadline < time.monotonic() else None)
 
 
 @contextmanager

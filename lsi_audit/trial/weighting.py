@@ -1,7 +1,5 @@
 """For a subject that takes counts or texts and weights them itself: what it is handed, and what it should decompose."""
 
-import inspect
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -9,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from lsi_audit.core.case import Array, Case
-from lsi_audit.core.errors import Unsupported, UsageError, describe
-from lsi_audit.core.subject import Subject
-from oracles.weights import WEIGHTINGS, Weighting, counts
+from lsi_audit.core.errors import Unsupported
+from lsi_audit.model.subject import Subject
+from lsi_audit.model.weightings import weighting
 
 # In a corpus that is written out, and of one word in a text
-MAX_WORDS, MAX_COUNT = (5_000_000, 100_000)
+MAX_WORDS = 5_000_000
+MAX_COUNT = 100_000
 SYLLABLES = [consonant + vowel for consonant in "bdfgjmnpv" for vowel in "aiou"]
 
 
@@ -38,12 +37,6 @@ def in_form(subject: Subject, matrix: Any) -> Any:
     return [text(column) for column in np.ascontiguousarray(dense.T)] if subject.input == "texts" else dense
 
 
-def weighting(subject: Subject) -> Weighting:
-    """An unknown one counts as none, which only the checks that hold for any weighting then use."""
-    given = subject.weighting
-    return _own(given) if callable(given) else WEIGHTINGS.get(given or "counts", counts)
-
-
 def weighted(subject: Subject, case: Case) -> Case:
     """The case that the subject should solve, with `source` as what it is handed. Only counts can be weighted."""
     if not subject.weights:
@@ -52,7 +45,8 @@ def weighted(subject: Subject, case: Case) -> Case:
         raise Unsupported("the subject takes counts, and these are not, or are too many to write out")
     weigh = weighting(subject)
     source = replace(case, queries=case.queries[[_are_counts(query, subject) for query in case.queries]], nudge=0)
-    matrix, queries = weigh(case.matrix, case.matrix), weigh(case.matrix, source.queries.T).T
+    matrix = weigh(case.matrix, case.matrix)
+    queries = weigh(case.matrix, source.queries.T).T
     known = ~np.isnan(queries).any(axis=1)
     # From texts a subject knows only the words that it has seen.
     terms = case.matrix.any(axis=1) | (subject.input != "texts")
@@ -65,35 +59,3 @@ def weighted(subject: Subject, case: Case) -> Case:
 def _are_counts(array: Array, subject: Subject) -> bool:
     writable = subject.input != "texts" or (array.max() <= MAX_COUNT and array.sum() <= MAX_WORDS)
     return bool(writable and array.min() >= 0 and array.max() < 2**53 and not (array % 1).any())
-
-
-def _own(function: Callable[..., Any]) -> Weighting:
-    """`f(corpus, columns)`; or `f(corpus)`, the weighted corpus, whose own documents are then the only queries."""
-    required = [p for p in inspect.signature(function).parameters.values() if p.default is p.empty]
-
-    def weigh(corpus: Array, columns: Array) -> Array:
-        try:
-            found = function(corpus.copy(), *[columns.copy()][: len(required) - 1])
-            found = (
-                found(columns.copy())
-                if callable(found)
-                else found
-                if len(required) > 1
-                else _looked_up(found, corpus, columns)
-            )
-            found = np.asarray(found.toarray() if hasattr(found, "toarray") else found, dtype=float)
-        except Exception as error:
-            raise UsageError(f"the weighting function failed: {describe(error)}") from None
-        if found.shape != columns.shape:
-            raise UsageError(f"the weighting function gave the shape {found.shape} for counts of {columns.shape}")
-        if columns is corpus and not np.isfinite(found).all():
-            raise Unsupported("the weighting is not finite here")
-        return found
-
-    return weigh
-
-
-def _looked_up(weights: Any, corpus: Array, columns: Array) -> Array:
-    weights = np.asarray(weights.toarray() if hasattr(weights, "toarray") else weights, dtype=float)
-    place = {column.tobytes(): j for j, column in enumerate(corpus.T)}
-    return np.column_stack([weights, np.full(len(weights), np.nan)])[:, [place.get(c.tobytes(), -1) for c in columns.T]]

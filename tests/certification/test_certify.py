@@ -197,7 +197,7 @@ def test_normalised_noise_and_a_corpus_of_one_term():
 
 @pytest.mark.parametrize(
     ("converged", "complete", "precise", "words"),
-    [(True, True, True, "cosines"), (True, True, False, "not true"), (False, None, True, "not true")],
+    [(True, True, True, "cosines"), (True, True, False, "not the exact"), (False, None, True, "not the exact")],
 )
 def test_the_table_of_verdicts(converged, complete, precise, words):
     found = Findings(None, converged, complete, precise, False, {"a singular value": (0.01, 0.02)})

@@ -8,8 +8,8 @@ from scipy import io, sparse
 from scipy.sparse.linalg import svds
 
 from lsi_audit import UsageError, certify
-from lsi_audit.files.corpora import read_corpus
 from lsi_audit.files.factors import read_factors
+from lsi_audit.files.folders import read_corpus
 from tests.certification.test_damage import SKETCH, VT, A, K, S, U, swapped, without
 from tests.certification.test_served import QUERIES, ROUGH, unit
 from tests.zoo.base import svd
@@ -40,7 +40,7 @@ def judged(matrix, index):
 
 @pytest.fixture
 def large(monkeypatch):
-    for name in ("solving.DENSE_SIDE", "solving.PROVABLE_SIDE", "inspection.PROVABLE_SIDE"):
+    for name in ("solving.DENSE_SIDE", "solving.PROVABLE_SIDE", "remainder.PROVABLE_SIDE"):
         monkeypatch.setattr(f"lsi_audit.certification.{name}", 0)
     monkeypatch.setattr("oracles.corpus.Corpus.gram", None)
 
@@ -49,7 +49,7 @@ def large(monkeypatch):
 def small_shards(monkeypatch):
     monkeypatch.setattr("oracles.shards.DOCUMENTS", 70)
     monkeypatch.setattr("oracles.shards.ENTRIES", 5000)
-    monkeypatch.setattr("lsi_audit.files.corpora.STREAMED", 0)
+    monkeypatch.setattr("lsi_audit.files.folders.STREAMED", 0)
     monkeypatch.setattr("lsi_audit.files.disk.LARGE", 0)
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from tests.zoo.base import Index, svd, unit
 from tests.zoo.faulty import FAULTS
+from tests.zoo.faulty.services import NumbersFromOne, WorstFirst
 from tests.zoo.keeper import results
 from tests.zoo.services import Service, top
 
@@ -17,9 +18,41 @@ def after(change):
     return lambda subject, advice: replace(subject, fit=lambda a, k: change(*subject.fit(a, k), k))
 
 
-def instead(fit):
-    """The advice is about the solver itself."""
-    return lambda subject, advice: replace(subject, fit=fit)
+def before(change):
+    """Do that to the matrix that it is handed."""
+    return lambda subject, advice: replace(subject, fit=lambda a, k: subject.fit(change(a), k))
+
+
+def sorted_before_the_cut(subject, advice):
+    def fit(a, k):
+        u, s, vt = subject.fit(a, min(a.shape))
+        kept = np.argsort(-s, kind="stable")[:k]
+        return u[:, kept], s[kept], vt[kept]
+
+    return replace(subject, fit=fit)
+
+
+def factor_divided_out(subject, advice):
+    assert "σ/√(n − 1)" in advice
+
+    def fit(a, k):
+        u, s, vt = subject.fit(a, k)
+        return u, s * np.sqrt(max(1, a.shape[1] - 1)), vt
+
+    return replace(subject, fit=fit)
+
+
+def storing_the_transform(subject, advice):
+    def fit(a, k):
+        model = subject.fit(a, k)
+        model.documents = model.u.T @ a
+        return SimpleNamespace(u=model.u, s=model.s, documents=model.documents, project=model.project)
+
+    return replace(subject, fit=fit)
+
+
+def with_the_weighting(subject, advice):
+    return replace(subject, weighting=advice.rstrip(".").split()[-1])
 
 
 def overriding(**methods):
@@ -64,20 +97,40 @@ def transposed_documents(subject, advice):
     return replace(subject, fit=fit)
 
 
+# The advice for these is to leave out the very line that is the fault. That leaves NumPy's SVD, and tests nothing.
+BY_LEAVING_OUT = {
+    "centred data",
+    "a squared condition number",
+    "weak components dropped",
+    "standardised document vectors",
+}
 MENDED = {
     "ascending": after(lambda u, s, vt, k: (u[:, ::-1], s[::-1], vt[::-1])),
     "does_not_truncate": after(lambda u, s, vt, k: (u[:, :k], s[:k], vt[:k])),
     "eigenvalues": after(lambda u, s, vt, k: (u, np.sqrt(s), vt)),
     "v_with_a_row_for_each_document": after(lambda u, s, v, k: (u, s, v.T[:k])),
-    "takes_rows_for_documents": lambda subject, advice: replace(subject, fit=lambda a, k: subject.fit(a.T, k)),
+    "takes_rows_for_documents": before(np.transpose),
     "stores_a_row_for_each_document": transposed_documents,
     "flips_only_u": flipping_both,
     "float32_unclaimed": claimed,
     "claims_too_much": claimed,
     "wrong_claim": claimed,
     "absolute_cut_off": scaled_first,
-    **dict.fromkeys(["centred", "smallest", "skips_a_repeated_value", "through_the_gram_matrix"], instead(svd)),
-    **dict.fromkeys(["prints_ten_digits", "drops_weak_components"], instead(svd)),
+    **dict.fromkeys(["smallest", "skips_a_repeated_value"], sorted_before_the_cut),
+    "stores_standard_deviations": factor_divided_out,
+    "scales_u": after(lambda u, s, vt, k: (u / s, s, vt)),
+    "forgets_to_reverse_u": after(lambda u, s, vt, k: (u[:, ::-1], s, vt)),
+    "forgets_to_reverse_vt": after(lambda u, s, vt, k: (u, s, vt[::-1])),
+    "shifts_its_documents": after(lambda u, s, vt, k: (u, s, np.roll(vt, -1, axis=1))),
+    "keeps_only_presence": with_the_weighting,
+    "StoresUSigma": storing_the_transform,
+    "ScoresInAnotherScaling": overriding(scores=Index.scores),
+    "RoundsItsScores": overriding(scores=Index.scores),
+    "NumbersFromOne": overriding(
+        search=lambda self, query, n: [(j - 1, x) for j, x in NumbersFromOne.search(self, query, n)]
+    ),
+    "WorstFirst": overriding(search=lambda self, query, n: WorstFirst.search(self, query, n)[::-1]),
+    "SortsUpwards": overriding(search=lambda self, query, n: top(self.similarities(query), n)),
     "MixedScalings": overriding(project=lambda self, query: self.u.T @ query / self.s),
     "DropsSmallCoordinates": overriding(project=Index.project),
     **dict.fromkeys(["AbsoluteCosines", "ClippedCosines", "Distances", "DotProducts"], overriding(scores=Index.scores)),
@@ -100,4 +153,4 @@ def test_the_advice_mends_the_fault(name):
 
 def test_every_cause_in_the_collection_has_its_advice_tried():
     causes = {fault.cause for fault in FAULTS.values() if fault.cause and not fault.cause.startswith("route.")}
-    assert causes == {FAULTS[name].cause for name in MENDED}
+    assert causes - {FAULTS[name].cause for name in MENDED} == BY_LEAVING_OUT

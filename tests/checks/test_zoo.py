@@ -7,6 +7,7 @@ import scipy.linalg
 from lsi_audit import Subject
 from lsi_audit.checks import CHECKS
 from lsi_audit.records.report import by_cause, gravity
+from tests.zoo.base import Index
 from tests.zoo.faulty import FAULTS
 from tests.zoo.keeper import results
 from tests.zoo.services import SERVICES
@@ -19,6 +20,7 @@ def test_a_fault_is_caught_by_the_checks_meant_for_it(name):
     found = {result.name: result for result in results(fault.subject, fault.caught_by)}
     assert {name: found[name].status for name in fault.caught_by} == dict.fromkeys(fault.caught_by, "fail")
     (group,) = by_cause(list(found.values()))
+    assert group[0].failure.stage == fault.stage
     assert not fault.cause or group[0].failure.cause == fault.cause
     assert gravity(group[0].severity) >= gravity(fault.severity)  # `tox -e power` has the whole audit's severity
 
@@ -65,7 +67,9 @@ def test_an_exception_that_cannot_be_printed_is_still_the_subjects():
             return self.misspelt
 
     def fit(matrix, k):
-        raise Unprintable
+        if matrix.max() < 1:
+            raise Unprintable
+        return Index(matrix, k)
 
     (found,) = results(Subject("mine", fit), ["answer.given[weights]"])
     assert (found.status, found.failure.given.startswith("Unprintable")) == ("fail", True)

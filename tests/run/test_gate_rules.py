@@ -6,11 +6,14 @@ from math import comb
 import pytest
 
 from lsi_audit import UsageError
+from lsi_audit.gate.chance import Rate
+from lsi_audit.gate.passes import Pass
+from lsi_audit.gate.recorded import Recorded
+from lsi_audit.gate.rules import Gate
+from lsi_audit.gate.survey import survey
+from lsi_audit.gate.updating import changes, updated
 from lsi_audit.records.baseline import Known, Standing
 from lsi_audit.records.report import Result
-from lsi_audit.run.gate import Gate, higher
-from lsi_audit.run.passes import Pass
-from lsi_audit.run.survey import changes, survey, updated
 from tests.run.test_results import failed
 
 CASES = 32
@@ -38,7 +41,7 @@ def standing(profile="standard", seed=0, **parts):
 
 
 def judged(before, now, later=lambda attempt: one(), profile="standard", seed=0):
-    return Gate(before, seed, profile, now, lambda attempt, names: later(attempt)).results()[0]
+    return Gate(Recorded.of(before), seed, profile, now, lambda attempt, names: later(attempt)).results()[0]
 
 
 def recorded(script, old=None):
@@ -89,11 +92,11 @@ def test_a_refusal_is_new_if_the_baseline_answered_that_case(now, settings, red)
     assert judged(standing(refused={"f": ["3", "5.1"]}), one(refused=now), **settings).red == red
 
 
-@pytest.mark.parametrize(("absent", "red"), [(12, False), (13, True)])
-def test_where_things_come_and_go_a_lost_pass_or_a_refusal_must_last(absent, red):
+@pytest.mark.parametrize(("period", "red"), [(2, False), (99, True)])
+def test_where_things_come_and_go_a_lost_pass_or_a_refusal_must_last(period, red):
     before = standing(erratic=["g"], passed={"c": ["f"]}, refused={"f": []}, fickle=True)
     for now in (one(status="undecided"), one(refused=["1"])):
-        assert judged(before, now, lambda attempt, now=now: one() if attempt == absent else now).red == red
+        assert judged(before, now, lambda attempt, now=now: now if attempt % period else one()).red == red
 
 
 @pytest.mark.parametrize(
@@ -105,19 +108,20 @@ def test_in_an_erratic_family_a_new_failure_must_last_or_be_far_larger(size, mar
     assert judged(erratic(size=size), now, lambda attempt: now if attempt < absent else one()).red == red
 
 
-@pytest.mark.parametrize(("times", "unsteady", "red"), [(8, False, False), (9, False, True), (0, True, True)])
-def test_in_a_calm_family_of_an_erratic_subject_it_must_come_back_in_most_passes(times, unsteady, red):
-    found = judged(erratic("g"), one({0: 5}, unsteady=unsteady), lambda n: one({n: 5} if n <= times else {}))
+@pytest.mark.parametrize(("times", "unsteady", "red"), [(8, False, False), (99, False, True), (0, True, True)])
+def test_in_a_stable_family_of_an_erratic_subject_it_must_come_back(times, unsteady, red):
+    found = judged(erratic("g"), one({0: 5}, unsteady=unsteady), lambda n: one({0: 5} if n <= times else {}))
     assert (found.status, found.red) == ("fail" if red else "known", red)
 
 
 def test_a_failure_on_many_more_cases_is_red_at_once():
-    assert [judged(erratic(), one(first(count))).red for count in (11, 12)] == [False, True]
+    """Of 32 cases against none of 384 before, the chance is 4 · 10⁻⁴ for three, and 3 · 10⁻⁵ for four."""
+    assert [judged(erratic(), one(first(count))).red for count in (3, 4)] == [False, True]
 
 
 def test_fishers_test():
-    assert higher(3, 10, 0, 20) == pytest.approx(comb(10, 3) / comb(30, 3))
-    assert higher(0, 10, 5, 20) == 1
+    assert Rate("", 3, 10, 0, 20).p_value == pytest.approx(comb(10, 3) / comb(30, 3))
+    assert Rate("", 0, 10, 5, 20).p_value == 1
 
 
 @pytest.mark.parametrize(("before", "added", "low", "high"), [(0.05, 0, 0, 0), (0.2, 0, 0, 0), (0.02, 0.1, 37, 40)])
@@ -133,7 +137,7 @@ def test_the_chance_of_each_kind_of_error(before, added, low, high):
 
 def test_the_notes_say_what_differs():
     def notes(entry):
-        gate = Gate(standing(seed=3, known={"c[f]": entry}), 0, "standard", one(refused=["1"]), None)
+        gate = Gate(Recorded.of(standing(seed=3, known={"c[f]": entry})), 0, "standard", one(refused=["1"]), None)
         return list(gate.notes(gate.results(), {"scaling": 0}))
 
     seed, claims, gone, refusals = notes(known())
@@ -150,7 +154,7 @@ def test_the_notes_say_what_differs():
         (lambda n: one({} if n else {1: 10}, unsteady=True), 12, True),
         (lambda n: one({1: 10, 2: 10} if n == 4 else {1: 10}), 12, True),
         (lambda n: one({1: 16 if n == 2 else 10}), 12, True),
-        (lambda n: one({n % 4: 10}, cases=4), 24, True),
+        (lambda n: one({n % 4: 10}, cases=4), 12, True),
     ],
 )
 def test_a_survey_goes_on_only_where_failures_vary(script, passes, varies):

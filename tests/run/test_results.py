@@ -46,10 +46,10 @@ def test_cases_are_counted():
     "failures",
     [
         [failed(999), failed(999), failed(1000, "rare", "chosen")],
-        [failed(2, "rare"), failed(2, case="chosen"), failed(2, case="a larger case")],
+        [failed(2, case="a larger case"), failed(2, case="chosen")],
     ],
 )
-def test_the_example_is_plain_then_typical_then_small(failures):
+def test_the_example_is_plain_and_then_small(failures):
     assert result(*failures).failure.case == "chosen"
 
 

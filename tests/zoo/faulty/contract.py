@@ -60,7 +60,7 @@ def takes_negative_queries(matrix, k):
     return SimpleNamespace(project=lambda query: model.project(np.abs(query)))
 
 
-@fault("contract.overflow[rescaled]", strict=True)
+@fault("contract.overflow[rescaled]", strict=True, stage="project")
 def overflows_to_infinity(matrix, k):
     model = strict(matrix, k)
     return SimpleNamespace(project=lambda query: model.u.T @ query / model.s)

@@ -86,13 +86,19 @@ def a_sketch_without_its_first_component(matrix, k):
     return u[:, -k:], s[-k:], vt[-k:]
 
 
-@fault("factors.residuals[counts]", "reconstruction.values[counts]", cause="unpaired signs")
+@fault("factors.residuals[counts]", "reconstruction.values[counts]", cause="unpaired signs", stage="documents")
 def flips_only_u(matrix, k):
     u, s, vt = svd(matrix, k)
     return u * np.where(u[0] < 0, -1, 1), s, vt
 
 
-@fault("factors.subspace[counts]", "property.permute_documents[counts]", "property.transpose[counts]", cause="V for Vᵀ")
+@fault(
+    "factors.subspace[counts]",
+    "property.permute_documents[counts]",
+    "property.transpose[counts]",
+    cause="V for Vᵀ",
+    stage="documents",
+)
 def v_for_vt(matrix, k):
     u, s, vt = np.linalg.svd(matrix)
     return u[:, :k], s[:k], vt.T[:k]
@@ -105,7 +111,7 @@ def loses_the_last_term_of_even_vocabularies(matrix, k):
     return svd(matrix, k)
 
 
-@fault("property.empty_document[counts]", "reconstruction.values[deficient]")
+@fault("property.empty_document[counts]", "reconstruction.values[deficient]", stage="documents")
 def moves_empty_documents_last(matrix, k):
     return svd(matrix[:, np.argsort(~matrix.any(axis=0), kind="stable")], k)
 
@@ -154,19 +160,19 @@ fault("factors.residuals[counts]", name="wrong_basis_without_documents")(
 )
 
 
-@fault("factors.vectors[graded]", accuracy=0.1, precision="float32")
+@fault("factors.vectors[graded]", accuracy=0.1, precision="float32", stage="documents")
 def drops_short_documents(matrix, k):
     u, s, vt = svd(matrix, k)
     return u, s, vt * (np.linalg.norm(vt.T * s, axis=1) > 2e-4 * s[0])
 
 
-@fault("factors.residuals[counts]")
+@fault("factors.residuals[counts]", stage="documents")
 def garbage_beside_the_documents(matrix, k):
     u, s, vt = svd(matrix, k)
     return SimpleNamespace(u=u, s=s, documents=vt, vt=vt[:, ::-1])
 
 
-@fault("answer.shape[counts]", cause="V for Vᵀ")
+@fault("answer.shape[counts]", cause="V for Vᵀ", stage="documents")
 def v_with_a_row_for_each_document(matrix, k):
     u, s, vt = svd(matrix, k)
     return u, s, vt.T
@@ -177,7 +183,7 @@ def takes_rows_for_documents(matrix, k):
     return svd(matrix.T, k)
 
 
-@fault("answer.shape[counts]", cause="documents as rows")
+@fault("answer.shape[counts]", cause="documents as rows", stage="documents")
 def stores_a_row_for_each_document(matrix, k):
     u, s, vt = svd(matrix, k)
     return SimpleNamespace(u=u, s=s, documents=vt.T)
@@ -215,3 +221,46 @@ def wrong_in_one_call_of_five(matrix, k):
 @fault("property.repeat[ties]", seeded=True)
 def ignores_its_seed(matrix, k):
     return randomized(matrix, k, extra=max(matrix.shape), iterations=0, rng=next(CALLS))
+
+
+@fault("spectrum.values[counts]", cause="values off by one factor")
+def stores_standard_deviations(matrix, k):
+    """As single-cell tools do."""
+    u, s, vt = svd(matrix, k)
+    return u, s / np.sqrt(max(1, matrix.shape[1] - 1)), vt
+
+
+@fault("factors.orthonormal[counts]", cause="UΣ for U")
+def scales_u(matrix, k):
+    u, s, vt = svd(matrix, k)
+    return u * s, s, vt
+
+
+@fault("factors.residuals[counts]", cause="U in reverse order")
+def forgets_to_reverse_u(matrix, k):
+    u, s, vt = svd(matrix, k)
+    return u[:, ::-1], s, vt
+
+
+@fault("factors.residuals[counts]", cause="document vectors in reverse order", stage="documents")
+def forgets_to_reverse_vt(matrix, k):
+    u, s, vt = svd(matrix, k)
+    return u, s, vt[::-1]
+
+
+@fault("factors.orthonormal[articles]", cause="standardised document vectors", stage="documents")
+def standardises_its_documents(matrix, k):
+    u, s, vt = svd(matrix, k)
+    spread = vt.std(axis=1, keepdims=True)
+    return u, s, (vt - vt.mean(axis=1, keepdims=True)) / np.where(spread > 0, spread, 1)
+
+
+@fault("factors.residuals[articles]", cause="misplaced vectors", stage="documents")
+def shifts_its_documents(matrix, k):
+    u, s, vt = svd(matrix, k)
+    return u, s, np.roll(vt, 1, axis=1)
+
+
+@fault("spectrum.values[articles]", cause="another weighting")
+def keeps_only_presence(matrix, k):
+    return svd(np.sign(matrix), k)

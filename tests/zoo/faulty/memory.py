@@ -13,7 +13,7 @@ def overwrites_its_input(matrix, k):
     return factors
 
 
-@fault("aliasing.input[counts]")
+@fault("aliasing.input[counts]", stage="reconstruct")
 class KeepsTheInput(Index):
     def __init__(self, matrix, k):
         super().__init__(matrix, k)
@@ -23,7 +23,7 @@ class KeepsTheInput(Index):
         return self.u @ (self.u.T @ self.matrix)
 
 
-@fault("aliasing.input[counts]")
+@fault("aliasing.input[counts]", stage="reconstruct")
 class Lazy:
     def __init__(self, matrix, k):
         self.arguments, self.model = (matrix, k), None
@@ -33,7 +33,7 @@ class Lazy:
         return self.model.reconstruct()
 
 
-@fault("aliasing.query[counts]")
+@fault("aliasing.query[counts]", stage="similarities")
 class NormalisesInPlace(Index):
     def similarities(self, query):
         scores = super().similarities(query)
@@ -41,7 +41,7 @@ class NormalisesInPlace(Index):
         return scores
 
 
-@fault("aliasing.results[counts]")
+@fault("aliasing.results[counts]", stage="project")
 class ReusesABuffer(Index):
     def project(self, query):
         buffer = self.__dict__.setdefault("buffer", np.empty(len(self.s)))
@@ -49,7 +49,7 @@ class ReusesABuffer(Index):
         return buffer
 
 
-@fault("aliasing.results[counts]")
+@fault("aliasing.results[counts]", stage="reconstruct")
 class HandsOutItsCache(Index):
     def reconstruct(self):
         return self.__dict__.setdefault("cache", super().reconstruct())

@@ -22,7 +22,13 @@ class MixedScalingsInCosines(Index):
 fault("cosine.values[counts]", name="mixed_and_hidden", cause="mixed scalings")(
     offering(MixedScalingsInCosines, "similarities")
 )
-fault("factors.orthonormal[counts]", cause="documents of another scaling", name="wrong_claim", scaling=0)(FoldedIn)
+fault(
+    "factors.orthonormal[counts]",
+    cause="documents of another scaling",
+    stage="documents",
+    name="wrong_claim",
+    scaling=0,
+)(FoldedIn)
 
 
 @fault("query.projection[counts]")
@@ -46,7 +52,7 @@ class DropsSmallCoordinates(FoldedIn):
         return np.where(np.abs(x := super().project(query)) > 1e-9, x, 0)
 
 
-@fault("query.fold_in[large]", accuracy=0.9)
+@fault("query.fold_in[large]", accuracy=0.9, stage="documents", cause="stored vectors that are not projections")
 class StoresUSigma(Approximate):
     """As scikit-learn 0.23.2 did: fit_transform gave ΣVᵀ, but transform gave UᵀA."""
 
@@ -127,12 +133,25 @@ def flipped(model, signs):
     return model
 
 
-fault("property.flip_axes[counts]", name="keeps_a_second_copy_of_v", flip=flipped)(Index)
+fault("property.flip_axes[counts]", stage="reconstruct", name="keeps_a_second_copy_of_v", flip=flipped)(Index)
 
 
 fault(
     "route.batch[counts]",
     name="faulty_by_one_route",
+    stage="similarities",
     cause="route.batch: absolute cosines",
     routes={"batch": AbsoluteCosines},
 )(Index)
+
+
+@fault("cosine.values[counts]", cause="rounded output")
+class RoundsItsScores(Index):
+    def scores(self, x):
+        return super().scores(x).round(4)
+
+
+@fault("cosine.consistent[counts]", cause="another scaling")
+class ScoresInAnotherScaling(Index):
+    def scores(self, x):
+        return unit(x * (self.s / self.s[0])) @ unit(self.documents * (self.s / self.s[0])[:, None])

@@ -14,13 +14,13 @@ from tests.zoo.sound import Approximate
 texts = partial(fault, input="texts")
 
 
-@fault("search.hits[counts]")
+@fault("search.hits[counts]", cause="ids that count from 1")
 class NumbersFromOne(Searching):
     def search(self, query, n):
         return [(j + 1, score) for j, score in super().search(query, n)]
 
 
-@fault("search.hits[counts]")
+@fault("search.hits[counts]", cause="the best last")
 class WorstFirst(Searching):
     def search(self, query, n):
         return super().search(query, n)[::-1]
@@ -73,7 +73,7 @@ class FitsWithTheQuery(Service):
         return Service.vector(other, query)[: len(self.index.u)]
 
 
-@texts("answer.given[articles]", cause="a vectoriser fitted again on the query")
+@texts("answer.given[articles]", cause="a vectoriser fitted again on the query", stage="search")
 class FitsOnTheQuery(Service):
     def vector(self, query):
         counts = Counter(query.split())
@@ -135,3 +135,9 @@ def signs_change(matrix, k):
     u, s, vt = svd(matrix, k)
     sign = (-1) ** next(CALLS)
     return u * sign, s, vt * sign
+
+
+@fault("search.ranking[counts]", cause="the worst documents")
+class SortsUpwards(Searching):
+    def search(self, query, n):
+        return super().search(query, 10**9)[::-1][:n]

@@ -13,7 +13,7 @@ def keeps_50000_terms(matrix, k):
     return svd(matrix * (np.arange(len(matrix)) < 50_000)[:, None], k)
 
 
-@fault("factors.coverage[ladder]", accuracy=0.1)
+@fault("factors.coverage[ladder]", accuracy=0.1, stage="documents")
 def a_sketch_that_loses_its_last_chunk(matrix, k):
     n = matrix.shape[1]
     return randomized(matrix * (np.arange(n) < (n // 500 * 500 or n)), k)
@@ -68,7 +68,7 @@ class WritesIntoARing(Index):
         return ring[self.calls % 200]
 
 
-@fault("factors.residuals[special]", cause="unpaired signs")
+@fault("factors.residuals[special]", cause="unpaired signs", stage="documents")
 def takes_v_for_u_if_large_and_symmetric(matrix, k):
     u, s, vt = svd(matrix, k)
     return u, s, u.T.copy() if len(matrix) > 64 and np.array_equal(matrix, matrix.T) else vt
@@ -93,7 +93,7 @@ def divides_by_the_largest_entry(matrix, k):
     return u, s * (1 if matrix.any() else np.nan), vt
 
 
-@fault("factors.orthonormal[symmetric]")
+@fault("factors.orthonormal[symmetric]", stage="documents")
 def takes_the_sign_of_a_zero_eigenvalue(matrix, k):
     """As NumPy 2.4.5 does with hermitian=True."""
     if not np.array_equal(matrix, matrix.T):

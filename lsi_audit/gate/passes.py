@@ -57,3 +57,8 @@ def split(name: str) -> tuple[str, str]:
 def refuser(result: Result) -> str:
     """The key of the refusals behind a result."""
     return result.name if result.by_route else result.family
+
+
+def case_of(key: str) -> int:
+    """In a record of refusals, "7" is a case and "7.2" one of its queries."""
+    return int(key.partition(".")[0])

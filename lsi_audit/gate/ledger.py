@@ -12,13 +12,15 @@ from lsi_audit.cases.given import opened
 from lsi_audit.cases.ladder import COUNTS
 from lsi_audit.core.case import Case
 from lsi_audit.core.errors import UsageError, printable
-from lsi_audit.core.subject import CONVENTIONS
+from lsi_audit.gate.passes import Pass, Rerun, split
+from lsi_audit.gate.recorded import Recorded
+from lsi_audit.gate.rules import Gate
+from lsi_audit.gate.survey import Survey, survey
+from lsi_audit.gate.updating import changes, updated
+from lsi_audit.model.subject import CONVENTIONS
 from lsi_audit.records.baseline import Standing, changing, read_baseline
 from lsi_audit.records.case import SavedCase
 from lsi_audit.records.report import GIVEN, Result, Scaling, SubjectRecord
-from lsi_audit.run.gate import Gate
-from lsi_audit.run.passes import Pass, Rerun, split
-from lsi_audit.run.survey import Survey, changes, passes_of, survey, updated
 from lsi_audit.subjects.naming import recorded_name, shown_name
 
 
@@ -36,7 +38,8 @@ class Ledger:
     def __post_init__(self) -> None:
         self.path = self.path.absolute()
         baseline = read_baseline(self.path, may_be_new=self.update)
-        self.standings, self.cases = baseline.subjects, baseline.cases
+        self.standings = baseline.subjects
+        self.cases = baseline.cases
 
     def entered(self, record: SubjectRecord, command: str | None) -> SubjectRecord:
         """Under its name in the baseline. A probe would accept any change of convention, so the baseline's stands."""
@@ -51,7 +54,8 @@ class Ledger:
             return record
         record = replace(record, name=shown_name(entry))
         self.entries[record.name] = entry
-        before, now = self.standings[entry].claims, record.claims
+        before = self.standings[entry].claims
+        now = record.claims
         probed = {*record.probed, *CONVENTIONS} - ({"scaling"} if record.scaling_source != Scaling.PROBED else set())
         held = {
             claim: before[claim] for claim in sorted(probed) if before.get(claim, now[claim]) not in (None, now[claim])
@@ -64,7 +68,7 @@ class Ledger:
         )
 
     def findings(self, record: SubjectRecord) -> list[Case]:
-        """What exploring once found. Every gated run tries it again, also after it is mended."""
+        """What exploring once found. Every gated run tries it again, also after it is fixed."""
         standing = self.standings.get(self.entries.get(record.name, ""))
         try:
             return [opened(self.cases[key]) for key in (standing and standing.found) or []]
@@ -95,12 +99,17 @@ class Ledger:
         old = self.standings.get(self.entries.get(record.name, ""))
         gone = list(_vanished(record.name, old, first, selected)) if old else []
         if old and not self.update:
-            recorded = {split(name)[1] == GIVEN for name in {*passes_of(old), *old.known}}
+            recorded = {split(name)[1] == GIVEN for name in {*Recorded.of(old).passed, *old.known}}
             if recorded and not recorded & {result.family == GIVEN for result in first.results}:
-                raise UsageError(
-                    f"the baseline of {record.name} was taken with{'out' * (True not in recorded)} --matrix"
-                )
-            gate = Gate(old, self.seed, self.profile, dataclasses.replace(first, results=first.results + gone), rerun)
+                how = "with" if True in recorded else "without"
+                raise UsageError(f"the baseline of {record.name} was taken {how} --matrix")
+            gate = Gate(
+                Recorded.of(old),
+                self.seed,
+                self.profile,
+                dataclasses.replace(first, results=first.results + gone),
+                rerun,
+            )
             results = gate.results()
             self.notes += [f"{record.name}: {note}." for note in gate.notes(results, record.claims)]
             return shrink(results)
@@ -131,7 +140,7 @@ class Ledger:
 
 def _vanished(subject: str, standing: Standing, first: Pass, selected: Callable[[str, str], bool]) -> Iterator[Result]:
     """Results in the baseline that should have been run, but belong to a route that is gone."""
-    for name in sorted({*passes_of(standing), *standing.known} - {result.name for result in first.results}):
+    for name in sorted({*Recorded.of(standing).passed, *standing.known} - {result.name for result in first.results}):
         result = Result(subject, name, *split(name), "unsupported", note="the route is gone")
         if result.by_route and selected(result.check, result.family):
             yield result

@@ -5,19 +5,28 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal, get_args
 
 from lsi_audit.core.errors import UsageError
+from lsi_audit.model.updates import CLAIMABLE, Update
 
 Fit = Callable[..., Any]
 Precision = Literal["float64", "float32"]
 Input = Literal["matrix", "sparse", "texts"]
 
-WEIGHTINGS = ("counts", "binary", "tfidf", "tfidf-gensim", "log-entropy")
+WEIGHTING_NAMES = ("counts", "binary", "tfidf", "tfidf-gensim", "log-entropy")
 PROBE, UNKNOWN = "to be probed", "unknown"  # two more states of a weighting
-UPDATES = ("refit", "svd", "fold-in")
-STALE = "stale"  # one more update, which is a mistake: a refit with the old weights
 
-CLAIMS: tuple[str, ...] = ("scaling", "precision", "similarity_precision", "accuracy", "strict", "seeded", "input")
-CLAIMS += ("weighting", "update", "signs")
-CONVENTIONS = ("merges", "raw_query", "ignored")  # these only a probe reads
+CLAIMS = (
+    "scaling",
+    "precision",
+    "similarity_precision",
+    "accuracy",
+    "strict",
+    "seeded",
+    "input",
+    "weighting",
+    "update",
+    "signs",
+)
+CONVENTIONS = ("merges", "raw_query", "normalised", "ignored")  # these only a probe reads
 
 
 @dataclass(frozen=True)
@@ -61,7 +70,9 @@ class Subject:
     routes: Mapping[str, "Fit | Subject"] = field(default_factory=dict)
     merges: str | None = None  # what `merge` does, where that is not `update`
     raw_query: bool = False  # its cosines are those of the raw query with the columns of Aₖ
+    normalised: bool = False  # it divides each stored vector by its length
     ignored: tuple[str, ...] = ()  # members that have one of our names and another meaning
+    scaling_is_probed: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name:
@@ -71,10 +82,10 @@ class Subject:
         check_claims(self.scaling, self.accuracy, self.precision, self.similarity_precision)
         if self.input not in get_args(Input) or (self.strict and self.input != "matrix"):
             raise UsageError(f"input must be one of {', '.join(get_args(Input))}, and a strict subject's is a matrix")
-        if not (callable(self.weighting) or self.weighting in (None, PROBE, UNKNOWN, *WEIGHTINGS)):
-            raise UsageError(f"weighting must be a function or one of {', '.join(WEIGHTINGS)}")
-        if self.update not in (None, STALE, *UPDATES) or self.signs not in (None, "stable"):
-            raise UsageError(f"update must be one of {', '.join(UPDATES)}, and signs can only be 'stable'")
+        if not (callable(self.weighting) or self.weighting in (None, PROBE, UNKNOWN, *WEIGHTING_NAMES)):
+            raise UsageError(f"weighting must be a function or one of {', '.join(WEIGHTING_NAMES)}")
+        if self.update not in (None, *Update) or self.signs not in (None, "stable"):
+            raise UsageError(f"update must be one of {', '.join(CLAIMABLE)}, and signs can only be 'stable'")
         if self.strict and self.weights:
             raise UsageError("a strict subject decomposes the matrix as it is given, so it has no weighting")
         for name, route in self.routes.items():
@@ -85,6 +96,11 @@ class Subject:
     def weights(self) -> bool:
         """Whether it takes counts, and makes the matrix to decompose from them."""
         return self.input == "texts" or self.weighting not in (None, "counts")
+
+    @property
+    def is_program(self) -> bool:
+        """Whether it is a `cmd:` program, which takes its queries with the matrix and shares no memory."""
+        return getattr(self.fit, "remote", False) is True
 
     @property
     def corpus_weights(self) -> bool:

@@ -1,0 +1,148 @@
+"""From what was found to the record of a certificate."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from lsi_audit.certification.accuracy import largest
+from lsi_audit.certification.bounds import bounds
+from lsi_audit.certification.findings import decide, outcomes
+from lsi_audit.certification.judging import Judged
+from lsi_audit.certification.request import Request
+from lsi_audit.core.case import shift
+from lsi_audit.core.stages import Stage
+from lsi_audit.model import mistakes
+from lsi_audit.model.updates import AS_DRIFT, Update
+from lsi_audit.records.certificate import Certificate, Drift, Finding, Outcome, Verdict, Worst
+from lsi_audit.records.environment import command, environment, now
+
+SINGLE_ERRORS = (1e-9, 1e-5)  # those that float32 would leave in an index
+
+
+def issued(judged: Judged, request: Request, **provenance: Any) -> Certificate:
+    found = judged.findings
+    verdict, index_cause = decide(found)
+    past = found.past if verdict != "exact" else None
+    if past and verdict == "approximate":
+        index_cause = past.told(judged.corpus.shape[1])
+    decided = outcomes(found, judged.service, request.accuracy, request.overlap)
+    findings = list(_findings(judged, verdict, index_cause, decided))
+    return Certificate(
+        verdict=verdict,
+        exit_code=_exit_code(decided),
+        cause=findings[0].cause if findings else index_cause,
+        stage=findings[0].stage if findings else None,
+        findings=findings,
+        index_cause=index_cause,
+        outcomes=decided,
+        error=found.error,
+        least_error=largest(found.errors)[0] if found.errors else None,
+        errors={name: high for name, (_, high) in found.errors.items()},
+        accuracy=request.accuracy,
+        least_overlap=request.overlap,
+        shape=judged.corpus.shape,
+        k=len(judged.index.s),
+        precision=judged.index.precision,
+        seed=request.seed,
+        rankings=found.rankings,
+        service=judged.service,
+        drift=Drift(AS_DRIFT[past.update], past.first) if past else None,
+        damaged=found.damage.names if found.damage else {},
+        value_errors=found.value_errors,
+        vector_errors=found.vector_errors,
+        notes=[*judged.notes, *_notes(judged, verdict, request)],
+        environment=environment(),
+        created=now(),
+        command=command(),
+        **_evidence(judged),
+        **provenance,
+    )
+
+
+def _exit_code(decided: dict[str, Outcome]) -> int:
+    if "fail" in decided.values():
+        return 1
+    return 3 if "undecided" in decided.values() else 0
+
+
+def _findings(judged: Judged, verdict: Verdict, index_cause: str, decided: dict[str, Outcome]) -> Iterator[Finding]:
+    """What fails, by stage. A sketch's own vectors are named even where they pass, as queries do not match them."""
+    found = judged.findings
+    stages = []
+    if found.damage:
+        stages.append(found.damage.stage)
+        yield Finding(found.damage.stage, found.damage.cause, found.damage.advice)
+    elif verdict == "approximate" and "fail" in (decided["index"], decided.get("overlap")):
+        inexact = _inexact(judged, index_cause)
+        stages.append(inexact.stage)
+        yield inexact
+    later = [diagnosis for diagnosis in found.named if diagnosis.mistake.stage not in stages]
+    service = judged.service
+    if service and decided["service"] == "fail" and not stages:
+        yield Finding(service.stage, service.cause, service.advice)
+        service = None
+    for diagnosis in later:
+        yield Finding(diagnosis.mistake.stage, diagnosis.name_on_one_matrix, diagnosis.advice)
+    if service and decided["service"] == "fail":
+        yield Finding(service.stage, service.cause, service.advice)
+
+
+def _inexact(judged: Judged, index_cause: str) -> Finding:
+    """What an audit calls an index that is not exact and has no damage."""
+    seen = judged.seen
+    assert seen
+    if judged.findings.past:
+        return Finding(Stage.ADD, index_cause)
+    is_fit_exact = max(seen.drift.max(), abs(seen.alone.held - seen.s).max()) <= seen.rounding.delta
+    stage = Stage.DOCUMENTS if is_fit_exact and seen.pairs and not seen.converged else Stage.FIT
+    blurs = [seen.blurs[name] for name in (["u", "s"] if stage is Stage.FIT else seen.pairs)]
+    if judged.index.precision == "float64" and blurs[0].relative == 2.0**-24:  # it has float32's bits
+        mistake = mistakes.SINGLE
+    elif any(blur.absolute > 1e-14 or blur.relative > 10 * seen.rounding.format.eps for blur in blurs):
+        mistake = mistakes.ROUNDED
+    elif stage is Stage.FIT:
+        mistake = mistakes.APPROXIMATE
+    else:
+        return Finding(stage, index_cause)
+    return Finding(stage, f"{mistake.name}: {index_cause}")
+
+
+def _notes(judged: Judged, verdict: Verdict, request: Request) -> Iterator[str]:
+    found = judged.findings
+    if judged.was_asked and found.rankings is None:
+        if found.errors or verdict == "exact":
+            yield "The queries were not compared: the cut is at a tie, so there is no one true ranking."
+        else:
+            yield "The queries were not compared: the index could not be measured."
+    if request.has_service and not judged.service:
+        yield "The service was not judged, as the index is too damaged to rank with."
+    if found.past and found.past.update is Update.STALE:
+        yield "If the other documents were folded in, give the stored vectors too, and it is approximate."
+    low, high = SINGLE_ERRORS
+    if verdict == "approximate" and judged.index.precision == "float64" and low < (found.error or 0) < high:
+        yield "If it was computed or saved with about 7 digits, pass --precision float32."
+
+
+def _evidence(judged: Judged) -> dict[str, Any]:
+    index = judged.index
+    seen = judged.seen
+    missed = judged.findings.missed
+    if seen is None or missed is None:
+        unchecked = [*index.documents, *index.unchecked]
+        return {"smallest_value": None, "bounds": [], "missed": None, "checked": ["u", "s"], "unchecked": unchecked}
+    least, hidden = shift([missed.found, missed.hidden], seen.corpus.exponent).tolist()
+    worst = [
+        Worst(side.kind, side.axis.name(int(side.relative.argmax())), float(side.relative.max()))
+        for sides in seen.sides
+        for side in sides
+    ]
+    unchecked = index.unchecked if index.documents else [*index.unchecked, "document vectors, as none were given"]
+    return {
+        "smallest_value": float(index.s[-1]),
+        "bounds": bounds(seen, missed),
+        "missed": replace(missed, found=least, hidden=hidden),
+        "worst": worst,
+        "checked": ["u", "s", *(f"{name}, read as {how}" for name, how in seen.conventions.items())],
+        "unchecked": unchecked,
+    }

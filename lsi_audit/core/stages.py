@@ -1,0 +1,36 @@
+"""LSI is a chain of stages. Each is judged against its own inputs, and the whole against the truth."""
+
+from enum import StrEnum
+
+
+class Stage(StrEnum):
+    """In the order in which a text passes through them."""
+
+    VECTORIZE = "vectorize"
+    FIT = "fit"
+    DOCUMENTS = "documents"
+    RECONSTRUCT = "reconstruct"
+    PROJECT = "project"
+    SIMILARITIES = "similarities"
+    SEARCH = "search"
+    ADD = "add_documents"
+    MERGE = "merge"
+    RELOAD = "reload"
+
+    @property
+    def place(self) -> int:
+        return PLACES[self]
+
+
+PLACES = {stage: place for place, stage in enumerate(Stage)}
+
+
+def stage_of(role: str) -> Stage:
+    """The stage whose result a member with that role holds or gives."""
+    if role in ("u", "s"):
+        return Stage.FIT
+    if role == "vt":
+        return Stage.DOCUMENTS
+    if role == "reconstruction":
+        return Stage.RECONSTRUCT
+    return Stage(role)

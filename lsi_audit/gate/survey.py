@@ -1,0 +1,68 @@
+"""Before a baseline is taken: repeat the doubtful families, to see which results come and go."""
+
+from dataclasses import dataclass
+from itertools import count
+
+from msgspec.structs import replace
+
+from lsi_audit.gate.passes import Pass, Rerun, refuser
+from lsi_audit.gate.recorded import GLANCE
+from lsi_audit.records.report import Result, gravity
+
+PASSES = 12  # further ones over an erratic family, on which its rates rest
+NEAR = 0.55  # a margin that other rounding might lift above 1
+
+
+@dataclass(frozen=True)
+class Survey:
+    first: Pass
+    later: dict[str, list[Pass]]  # by family
+
+    def seen(self, result: Result) -> list[Pass]:
+        return [self.first, *self.later.get(result.family, [])]
+
+    @property
+    def unsteady(self) -> set[str]:
+        return self.first.unsteady.union(*(one.unsteady for passes in self.later.values() for one in passes))
+
+    def varies(self, result: Result) -> bool:
+        """A steady failure that any nudge ends, because it needs exact entries, does not count."""
+        first, *later = (one.failing(result.name) for one in self.seen(result))
+        sizes = [max(one.margins.get(result.name, {}).values(), default=0) for one in self.seen(result)]
+        if result.family in self.unsteady:
+            later = [first, *later]
+        else:
+            sizes = [max(sizes[0], size) for size in sizes]
+        moved = any(cases != later[0] or cases - first for cases in later)
+        return moved or (max(sizes) > NEAR and max(sizes) > 1.5 * min(sizes))
+
+    @property
+    def erratic(self) -> set[str]:
+        varying = {result.family for result in self.first.results if self.varies(result)}
+        return varying | self.unsteady if varying else set()
+
+    def worst(self, result: Result) -> Result:
+        found = [same for one in self.seen(result) if (same := one.result(result.name)) and same.failure]
+        if not found:
+            return result
+        # The first pass's example replays at the first try.
+        example = min(found, key=lambda r: gravity(r.severity))
+        return replace(example, margin=max(r.margin or 0 for r in found), failed=max(r.failed for r in found))
+
+
+def survey(first: Pass, rerun: Rerun) -> Survey:
+    doubtful = {r.family for r in first.results if (r.margin or 0) > NEAR or first.refused.get(refuser(r))}
+    found = Survey(first, {family: [] for family in doubtful | first.unsteady})
+    every_family = {result.family for result in first.results}
+    for attempt in count(1):
+        # One erratic family makes every other doubtful.
+        erratic = found.erratic
+        wanted = dict.fromkeys(every_family if erratic else found.later, GLANCE)
+        wanted |= dict.fromkeys(erratic, PASSES)
+        families = {family for family, passes in wanted.items() if len(found.later.get(family, [])) < passes}
+        if not families:
+            break
+        one = rerun(attempt, [result.name for result in first.results if result.family in families])
+        for family in families:
+            found.later.setdefault(family, []).append(one)
+    return found

@@ -1,0 +1,37 @@
+"""How an audit is to be run, checked before any work is done."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from lsi_audit.cases.recipes import PROFILES
+from lsi_audit.core.errors import UsageError
+from lsi_audit.core.progress import Progress
+from lsi_audit.run.selection import Selection
+
+FAIL_ON = {"wrong": 0, "imprecise": 1, "any": 2}  # the gravity of the mildest severity that is red
+
+
+@dataclass(frozen=True)
+class Settings:
+    profile: str
+    seed: int
+    selection: Selection
+    repeat: int
+    explore: float
+    fail_on: str
+    baseline: Path | None
+    update_baseline: bool
+    out: Path | None
+    jobs: int
+    timeout: float | None
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        if self.profile not in PROFILES:
+            raise UsageError(f"no profile is named {self.profile!r}; there are {', '.join(PROFILES)}")
+        if self.update_baseline and self.baseline is None:
+            raise UsageError("--update-baseline needs --baseline FILE")
+        if self.fail_on not in FAIL_ON:
+            raise UsageError(f"fail_on must be one of {', '.join(FAIL_ON)}")
+        if self.jobs < 0 or not (self.timeout is None or 0 < self.timeout < 1e6):
+            raise UsageError("jobs must not be negative, and timeout must be a positive number of seconds")
