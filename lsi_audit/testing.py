@@ -30,14 +30,11 @@ def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
     or unsupported result a skip. The last test, `verdict`, fails if nothing at all could be decided.
     """
     selection = Selection.of(settings.pop("only", ()), settings.pop("skip", ()))
-    if isinstance(subject, Subject):
-        routes = list(subject.routes)
-        claims = {"input": subject.input, **settings.get("claims", {})}
-    else:
-        target = Target.of(subject, settings.get("claims", {}), settings.get("options", {}), isolated=True)
-        record = introduce([target], jobs=1, timeout=settings.get("timeout"))[0].record
-        routes = record.routes
-        claims = record.claims
+    jobs = 0 if settings.get("jobs") == 0 else 1
+    target = Target.of(subject, settings.get("claims", {}), settings.get("options", {}), isolated=jobs > 0)
+    record = introduce([target], jobs, settings.get("timeout"))[0].record
+    routes = record.routes
+    claims = record.claims
     families = families_for(claims) if settings.get("matrix") is None else [GIVEN]
     names = [f"{check}[{family}]" for family in families for check in selection.checks(routes, family)]
     reports: list[Report | Exception] = []

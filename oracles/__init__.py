@@ -8,11 +8,13 @@ from oracles.errors import Unproved
 from oracles.gram import gram_eigenvalues, gram_polynomials
 from oracles.multiprecision import mpmath_svd
 from oracles.svd import Svd
+from oracles.topics import Topics, disjoint_topics
 
 __all__ = [
     "Comparison",
     "Enclosure",
     "Svd",
+    "Topics",
     "Unproved",
     "associate",
     "associative_limit",
@@ -21,6 +23,7 @@ __all__ = [
     "circulant",
     "closed_form",
     "cross_check",
+    "disjoint_topics",
     "enclose_svd",
     "gram_eigenvalues",
     "gram_polynomials",

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.cases import texts
+from lsi_audit.cases import services, texts
 from lsi_audit.cases.recipes import Pick
 from lsi_audit.core.case import Case
 
@@ -89,9 +89,12 @@ COUNTS = [
     Count("components", _components, (53, 311, 3_001), cost=2),
     Count("queries", _queries, (67, 521, 5_003)),
     Count("a side in a sparse array", _vast, (5_003, 70_001, 700_001)),
+    Count("documents in topics", services.many_documents, (2_503, 70_001, 700_001)),
+    Count("topics", services.many_topics, (101, 311, 1_009), cost=3),
 ]
 DENSE = range(5)
 SPARSE = range(5, 6)
+OF_TOPICS = range(6, 8)
 
 
 def rung(pick: Pick) -> Case:

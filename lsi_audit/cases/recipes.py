@@ -7,6 +7,7 @@ An audit feeds it from a seeded stream instead, so that its cases depend on the 
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,6 +22,16 @@ T = TypeVar("T")
 PROFILES = {"quick": 0.25, "standard": 1.0, "deep": 10.0}
 
 
+class Audience(Enum):
+    """The subjects that get a family."""
+
+    ALL = "all"
+    SPARSE = "those that take sparse input"
+    TEXTS = "those that take texts"
+    APPROXIMATE = "approximate ones"
+    SERVICES = "those that take texts, are approximate or claim `threadsafe`"
+
+
 @dataclass(frozen=True)
 class Family:
     name: str
@@ -31,12 +42,17 @@ class Family:
     one_fit: bool = False  # it gets only the checks that judge one answer, against a verified float64 oracle
     rungs: Sequence[list[int]] = ()  # for a ladder: the first choices of each case
     own_checks: bool = False  # it gets only the checks that name it
-    sparse: bool = False  # it is only for subjects that take sparse input
+    audience: Audience = Audience.ALL
+    fixed: bool = False  # it has one case of each kind, in every profile
+    for_texts: int | None = None  # standard cases for a subject that takes texts, if that gets fewer
 
-    def size(self, profile: str) -> int:
+    def size(self, profile: str, takes_texts: bool = False) -> int:
+        if self.fixed:
+            return self.standard
         if self.rungs:
             return len(self.rungs) * (1 + list(PROFILES).index(profile)) // len(PROFILES)
-        return max(1, int(self.standard * PROFILES[profile]))
+        standard = (takes_texts and self.for_texts) or self.standard
+        return max(1, int(standard * PROFILES[profile]))
 
     def sample(self, seed: int, index: int) -> Case:
         """The first choice, the kind of case, goes round in turn."""

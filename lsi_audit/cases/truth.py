@@ -40,6 +40,8 @@ class Truth:
 
 def solve(case: Case, *, compare: bool = True, quick: bool = False) -> tuple[Truth, list[Comparison]]:
     """Ask the best oracle that reaches the case, or a `quick` one, and let the others check it."""
+    if case.written:
+        return unknown(case), []
     work = case.cells * min(case.matrix.shape)
     if not case.dense or (quick and work > FULL_WORK and 8 * case.k < min(case.matrix.shape)):
         return _verified(case, "verified top k", *_top(case)), []
@@ -55,6 +57,16 @@ def solve(case: Case, *, compare: bool = True, quick: bool = False) -> tuple[Tru
 def trivially_zero(case: Case) -> Mask:
     """The cosines of zero queries and of empty documents."""
     return ~np.logical_and.outer(case.queries.any(axis=1), (case.matrix != 0).sum(axis=0) > 0)
+
+
+def unknown(case: Case) -> Truth:
+    """For texts whose matrix we do not have. No check reads its numbers."""
+    m, n = case.matrix.shape
+    k = case.k
+    queries = len(case.queries)
+    source = "disjoint topics" if case.written and case.written.topics else "the texts alone"
+    vt = np.zeros((k, 1))
+    return Truth(source, np.ones(k), 1.0, np.zeros((m, k)), vt, np.zeros((queries, k)), np.zeros((queries, n), bool))
 
 
 def _rounded(svd: Svd, case: Case) -> Truth:

@@ -10,12 +10,12 @@ import numpy as np
 
 from lsi_audit.certification.issuing import issued
 from lsi_audit.certification.judging import PASSES, judge
-from lsi_audit.certification.rankings import some_documents
 from lsi_audit.certification.request import Request
 from lsi_audit.certification.sources import sources
 from lsi_audit.core.progress import Progress
 from lsi_audit.files.matrices import digests
-from lsi_audit.model.members import is_text
+from lsi_audit.files.texts import Texts
+from lsi_audit.model.hits import some_documents
 from lsi_audit.model.subject import Precision
 from lsi_audit.records.certificate import Certificate
 from lsi_audit.reporting.certificate import check_directory, summary, withdraw, write
@@ -52,8 +52,8 @@ def certify(
         check_directory(Path(out))
     run = None if results is None else Path(results)
     request = Request(accuracy, overlap, top, search, run, precision, scaling, seed, has_queries=queries is not None)
-    if search and queries is None and is_text(matrix):
-        queries = np.asarray(matrix, dtype=object)[some_documents(len(matrix), seed)]
+    if search and queries is None and (texts := Texts.of(matrix)):
+        queries = [texts.texts[j] for j in some_documents(len(texts.texts), seed)]
     steps: Counter[str] = Counter()
 
     def counting(stage: str, total: int) -> None:

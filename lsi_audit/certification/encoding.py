@@ -14,6 +14,7 @@ from lsi_audit.core.progress import Progress
 from lsi_audit.files.corpora import spilled
 from lsi_audit.files.labels import Axis, Labelled, listing
 from lsi_audit.files.matrices import as_matrix
+from lsi_audit.files.texts import Texts
 from lsi_audit.model.chains import as_array, is_vectoriser
 from lsi_audit.model.members import is_text
 
@@ -34,6 +35,9 @@ class Encoder:
 
     def encode(self, data: Any, progress: Progress | None = None) -> Encoded:
         """With `progress`, a stream is written to disk as it is read, and its items are not kept."""
+        if texts := Texts.of(data):
+            ids = Axis(None if texts.ids is None else [str(name) for name in texts.ids])
+            return self._from_items(iter(texts.texts), ids, progress)
         if self._is_records(data):
             documents = Axis([str(label) for label in data.index])
             return Encoded(self._transformed(data, documents), [row for _, row in data.iterrows()])

@@ -8,7 +8,7 @@ from lsi_audit.certification.findings import Findings, decide, measure, unmeasur
 from lsi_audit.certification.index import Index, as_index, unordered_note
 from lsi_audit.certification.inspection import Inspection, inspect
 from lsi_audit.certification.methods import faulty_method
-from lsi_audit.certification.rankings import Queries, some_documents
+from lsi_audit.certification.rankings import Queries
 from lsi_audit.certification.request import Request
 from lsi_audit.certification.sources import Sources
 from lsi_audit.core.errors import UsageError
@@ -16,7 +16,7 @@ from lsi_audit.core.progress import Progress
 from lsi_audit.files.labels import Labelled
 from lsi_audit.files.matrices import as_queries
 from lsi_audit.files.runs import read_run
-from lsi_audit.model.hits import Hits
+from lsi_audit.model.hits import Hits, some_documents
 from lsi_audit.model.reading import documents_of
 from lsi_audit.records.certificate import Service
 from oracles.corpus import Corpus

@@ -12,11 +12,10 @@ from lsi_audit.certification.inspection import Inspection
 from lsi_audit.certification.scoring import Scorer, Top, View
 from lsi_audit.core.case import Array, lengths
 from lsi_audit.files.labels import Axis, Labelled
-from lsi_audit.model.hits import Comparison, Scored, compare
+from lsi_audit.model.hits import Comparison, Scored, compare, some_documents
 from lsi_audit.records.certificate import Changed, Overlap, Rankings
 from oracles.corpus import Corpus, with_entries
 
-SAMPLED = 500  # documents that stand in for queries
 PROBES = 20
 LISTED = 10  # queries
 
@@ -49,10 +48,6 @@ class Queries:
 
     def name(self, number: int, documents: Axis) -> str:
         return self.axis.name(number) if self.own is None else documents.name(self.own[number])
-
-
-def some_documents(count: int, seed: int) -> Any:
-    return np.sort(np.random.default_rng(seed).choice(count, min(count, SAMPLED), replace=False))
 
 
 def scorer(seen: Inspection) -> Scorer:

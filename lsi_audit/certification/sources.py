@@ -17,6 +17,7 @@ from lsi_audit.files.cluster import from_dask_array
 from lsi_audit.files.disk import OnDisk, Spill
 from lsi_audit.files.labels import Axis, Labelled
 from lsi_audit.files.matrices import as_matrix
+from lsi_audit.files.texts import Texts
 from lsi_audit.model.chains import Chain, as_array
 from lsi_audit.model.members import by_role, members, other_members
 from oracles.shards import Local, Shard
@@ -62,7 +63,7 @@ def sources(matrix: Any, model: Any, queries: Any, progress: Progress) -> Source
 def _queries(encoder: Encoder, queries: Any) -> Encoded:
     if isinstance(queries, str | bytes):
         return encoder.encode([queries])
-    if not isinstance(queries, Mapping) or sparse.issparse(queries):
+    if not isinstance(queries, Mapping) or sparse.issparse(queries) or Texts.of(queries):
         return encoder.encode(queries)
     # Each key is what the service is asked, and its value is the vector that this stands for.
     try:

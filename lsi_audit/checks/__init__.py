@@ -11,17 +11,21 @@ from lsi_audit.checks import (
     contract,
     contract_search,
     cosines,
+    deployment,
     factors,
+    overlap,
     properties,
     queries,
     search,
+    topics,
     updates,
+    writing,
 )
 from lsi_audit.checks.declaration import LADDERS, Check, Measurements, Share
 from lsi_audit.checks.routes import by_route
 from lsi_audit.core.stages import Stage
 
-__all__ = ["CHECKS", "CORE", "Check", "Measurements", "checks_for"]
+__all__ = ["CHECKS", "CORE", "OF_SERVICES", "Check", "Measurements", "checks_for"]
 
 
 def declared(*modules: ModuleType) -> list[Check]:
@@ -30,7 +34,9 @@ def declared(*modules: ModuleType) -> list[Check]:
 
 # They judge one answer, and ask for no other
 CORE = declared(answers, factors, queries, cosines, search)
-CHECKS = CORE + declared(associative, contract, contract_search, properties, aliasing, updates)
+# They put queries of their own to a service
+OF_SERVICES = declared(writing, topics, overlap, deployment)
+CHECKS = CORE + declared(associative, contract, contract_search, properties, aliasing, updates) + OF_SERVICES
 
 
 def checks_for(routes: Iterable[str]) -> list[Check]:

@@ -15,13 +15,17 @@ from lsi_audit.trial.trial import Trial
 of_the_contract = partial(check, against="the contract")
 
 
-@of_the_contract("answer.survives", stage=Stage.FIT, holds=Holds.ALWAYS, symptom="it crashes or hangs")
+@of_the_contract(
+    "answer.survives", stage=Stage.FIT, holds=Holds.ALWAYS, on_any_texts=True, symptom="it crashes or hangs"
+)
 def survives(trial: Trial) -> Measurements:
     """The subject does not crash, hang, call exit or break the protocol."""
     yield holds("the subject survives", not isinstance(trial.outcome, Broken), given=trial.outcome)
 
 
-@of_the_contract("answer.given", stage=Stage.FIT, topic="exceptions", symptom="it raises an exception")
+@of_the_contract(
+    "answer.given", stage=Stage.FIT, topic="exceptions", holds=Holds.ALWAYS, symptom="it raises an exception"
+)
 def given(trial: Trial) -> Measurements:
     """An ordinary case gets an answer, not an exception. Any other case may be refused."""
     for query, refusal in trial.inexcusable():
@@ -31,7 +35,9 @@ def given(trial: Trial) -> Measurements:
     yield holds("the case is answered", isinstance(trial.answer, Answer))
 
 
-@of_the_contract("answer.shape", stage=Stage.FIT, holds=Holds.ALWAYS, symptom="its answer has the wrong shape")
+@of_the_contract(
+    "answer.shape", stage=Stage.FIT, holds=Holds.ALWAYS, on_any_texts=True, symptom="its answer has the wrong shape"
+)
 def shape(trial: Trial) -> Measurements:
     """Every member is real and has its shape: U is m × k, s has k entries, the documents are k × n."""
     if isinstance(trial.outcome, Refusal | Broken):

@@ -27,7 +27,8 @@ def scoring(measure: Measure) -> Measure:
 @check("cosine.values", RELATIVE, stage=Stage.SIMILARITIES, oracle=True)
 @scoring
 def values(trial: Trial) -> Measurements:
-    """Each cosine is the true one. For an approximate solver without `documents`, only where U and s are exact."""
+    """Each cosine is the true one. For an approximate solver, only where nothing is truncated or U and s are exact."""
+    trial = trial.lossless
     if not _converged(trial):
         trial.exact()
     given = _similarities(trial)
@@ -88,7 +89,7 @@ def bounded(trial: Trial) -> Measurements:
     yield from by_query(trial, "cosines", given, given.rows.clip(-1, 1), np.where(np.isnan(given.rows), inf, rounding))
 
 
-@check("cosine.consistent", f"{RELATIVE}, with θ = δ/σₖ", stage=Stage.SIMILARITIES)
+@check("cosine.consistent", f"{RELATIVE}, with θ = δ/σₖ", stage=Stage.SIMILARITIES, relative=True)
 @scoring
 def consistent(trial: Trial) -> Measurements:
     """Each cosine is that of the subject's own coordinates, also at a tie and for an approximate solver."""

@@ -33,10 +33,12 @@ class Staged(Measurement):
 
     stage: Stage | None = None
     calls: tuple[str, ...] = ()  # as Python, if it takes more than a fit and a query to see
+    asked: str = ""  # the query, if it is a text and none of the case's
+    text: int | None = None  # the document to show, if they are texts
 
 
-def at(stage: Stage | None, measurement: Measurement, calls: tuple[str, ...] = ()) -> Staged:
-    fields: dict[str, Any] = vars(measurement) | {"stage": stage, "calls": calls}
+def at(stage: Stage | None, measurement: Measurement, calls: tuple[str, ...] = (), **shown: Any) -> Staged:
+    fields: dict[str, Any] = vars(measurement) | {"stage": stage, "calls": calls} | shown
     return Staged(**fields)
 
 
@@ -44,7 +46,8 @@ class Holds(Enum):
     """For which subjects that weight their own counts."""
 
     ALWAYS = auto()
-    IF_KNOWN = auto()  # the weighting, that is
+    IF_KNOWN = auto()  # its matrix, from its weighting or from `vectorize`
+    IF_NAMED = auto()  # its weighting, so that we know what another corpus would get
     NEVER = auto()
 
 
@@ -62,6 +65,8 @@ class Check:
     own_inputs: bool = False  # it makes no use of the case
     topic: str = ""  # failures with a topic are a finding of their own, whatever else is wrong in their stage
     standalone: bool = False  # no fault in an earlier stage can make it fail
+    on_any_texts: bool = False  # it runs on the families of services too, as it is about the form of any answer
+    relative: bool = False  # it holds its stage against the stage before, which an oracle may have judged
     indirect: bool = False  # it only shows that something is wrong, which another check may show directly
     holds: Holds = Holds.IF_KNOWN
     realistic: bool = True  # a real corpus could give what it makes of a realistic case
@@ -72,7 +77,8 @@ class Check:
     def __call__(self, trial: Trial) -> Judgement:
         if self.holds is Holds.NEVER and trial.subject.weights:
             return Judgement("unsupported", note="it does not hold for texts, or under a weighting")
-        if self.holds is Holds.IF_KNOWN and not trial.known:
+        is_named = trial.subject.has_a_named_weighting
+        if (self.holds is Holds.IF_KNOWN and not trial.known) or (self.holds is Holds.IF_NAMED and not is_named):
             return Judgement("undecided", note="the weighting is unknown")
         return judge(lambda: self.measure(trial.corner if self.any_matrix and trial.dear else trial))
 

@@ -111,13 +111,13 @@ def _by_component(answer: Answer) -> Array | None:
     return answer.projections.rows if answer.projections else None
 
 
-@relation("property.permute_documents", BOTH, stage=Stage.FIT)
+@relation("property.permute_documents", BOTH, holds=Holds.IF_NAMED, stage=Stage.FIT)
 def permute_documents(trial: Trial) -> Measurements:
     """Reordering the documents reorders the answer."""
     yield from _at_once(trial) or _moved(trial, "reordered documents", documents=_order(trial, 1))
 
 
-@relation("property.permute_terms", BOTH, stage=Stage.FIT)
+@relation("property.permute_terms", BOTH, holds=Holds.IF_NAMED, stage=Stage.FIT)
 def permute_terms(trial: Trial) -> Measurements:
     """Reordering the terms, in the matrix and in the query, changes no value or cosine."""
     yield from _at_once(trial) or _moved(trial, "reordered terms", terms=_order(trial, 0))
@@ -303,6 +303,8 @@ def _moved(
     yield from _answered(variant)
 
     moved = variant.answer
+    if trial.subject.vectorizes:  # the order of its terms is its own affair
+        moved = replace(moved, u=None)
     scores = variant.scores
     back = replace(
         moved,

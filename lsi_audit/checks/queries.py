@@ -39,7 +39,7 @@ def projection(trial: Trial) -> Measurements:
         yield from compare(trial, "project(q) · documents / ‖documents‖", given, *products, allowed)
 
 
-@check("query.consistent", f"{PROJECTION}, with θ = δ/σₖ", stage=Stage.PROJECT)
+@check("query.consistent", f"{PROJECTION}, with θ = δ/σₖ", stage=Stage.PROJECT, relative=True)
 def consistent(trial: Trial) -> Measurements:
     """project(q) is Σᵖ⁻¹Uᵀq for the subject's own U and Σ, also at a tie."""
     given = offered(trial.answer.projections, "project()")
@@ -88,6 +88,9 @@ def many(trial: Trial) -> Measurements:
 
 
 def as_documents(case: Case) -> np.ndarray:
+    if written := case.source.written:
+        place = {text: j for j, text in enumerate(written.documents)}
+        return np.array([place.get(query, -1) for query in written.queries])
     return np.array([_document(case.source, query) for query in case.source.queries])
 
 

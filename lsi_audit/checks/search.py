@@ -10,6 +10,7 @@ from lsi_audit.checks.cosines import RELATIVE, scoring
 from lsi_audit.checks.declaration import Holds, Measurements, at, check
 from lsi_audit.checks.queries import as_documents
 from lsi_audit.core.case import Array, Mask
+from lsi_audit.core.errors import Unsupported
 from lsi_audit.core.measurement import Measurement, holds, worst
 from lsi_audit.core.stages import Stage
 from lsi_audit.model.hits import Hits, Scored, compare
@@ -23,6 +24,7 @@ from lsi_audit.trial.trial import Trial, offered
     against="the contract",
     holds=Holds.ALWAYS,
     standalone=True,
+    on_any_texts=True,
     symptom="the list of hits is malformed or out of order",
 )
 def well_formed(trial: Trial) -> Measurements:
@@ -53,6 +55,7 @@ def well_formed(trial: Trial) -> Measurements:
 def ranking(trial: Trial) -> Measurements:
     """The hits are the true top n with their true scores. A document with no cosine may be left out."""
     offered(trial.answer.hits, "search()")
+    trial = trial.lossless
     trial.exact()
     required = cosines.required(trial, trial.truth.parts, trial.truth.vt)
     yield from _ranked(trial, "", cosines.true_cosines(trial), trial.tolerance.true_cosines, required)
@@ -62,6 +65,7 @@ def ranking(trial: Trial) -> Measurements:
     "search.consistent",
     f"{RELATIVE}, with θ = δ/σₖ",
     stage=Stage.SEARCH,
+    relative=True,
     symptom="the hits are not the best by its own scores",
 )
 @scoring
@@ -91,6 +95,8 @@ def self_match(trial: Trial) -> Measurements:
     t = trial.tolerance
     truth = trial.truth
     offered(answer.similarities or answer.hits, "similarities() or search()")
+    if trial.case.written:
+        raise Unsupported("`text.self` judges this where we do not have the matrix")
     allowed = 1e-6 if t.cosine_rounding < 1e-6 else 1e-3
     # Its part in the first component shows that it is in the kept space, for any solver and any usual weights.
     clear = (
@@ -98,6 +104,7 @@ def self_match(trial: Trial) -> Measurements:
         and np.append(truth.s, 0)[1] < 0.95 * t.top
         and t.last > 1e-3 * t.top
         and abs(trial.case.exponent) < 30
+        and (trial.known or not trial.subject.raw_query)
     )
     for i, j in enumerate(
         as_documents(trial.case) if clear and (trial.known or min(trial.case.matrix.shape) > 7) else []
@@ -123,6 +130,8 @@ def _ranked(trial: Trial, by: str, right: Array, allowed: Array, required: Mask)
         i = hits.query
         if not hits.problem and ((hits.numbers >= 0) & (hits.numbers < right.shape[1])).all():
             found = list(_against(hits, right[i], np.where(np.isnan(right[i]), inf, allowed[i]), required[i]))
+            if trial.subject.overlap is not None:  # its search may miss some hits
+                found = found[:1]
             what, observed, bound = max(found, key=lambda x: x[1] / x[2] if x[2] < inf else -1, default=("", 0, inf))
             if observed > bound:
                 best = np.argsort(-np.nan_to_num(right[i], nan=-2), kind="stable")[: hits.n]

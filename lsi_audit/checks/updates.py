@@ -9,7 +9,7 @@ from math import inf
 import numpy as np
 
 from lsi_audit.checks import answers, cosines, factors, queries, search
-from lsi_audit.checks.declaration import Measurements, at, check
+from lsi_audit.checks.declaration import Holds, Measurements, at, check
 from lsi_audit.checks.properties import agree
 from lsi_audit.core.case import Array, Case, Step, lengths
 from lsi_audit.core.errors import Broken, Refusal, Unsupported
@@ -34,6 +34,7 @@ HISTORIES = ("histories",)
     oracle=True,
     families=HISTORIES,
     standalone=True,
+    holds=Holds.IF_NAMED,
     symptom="the model is wrong after documents are added",
 )
 def add(trial: Trial) -> Measurements:
@@ -49,6 +50,7 @@ def add(trial: Trial) -> Measurements:
     oracle=True,
     families=HISTORIES,
     standalone=True,
+    holds=Holds.IF_NAMED,
     symptom="the model is wrong after a merge",
 )
 def merge(trial: Trial) -> Measurements:
@@ -63,6 +65,7 @@ def merge(trial: Trial) -> Measurements:
     stage=Stage.RELOAD,
     families=HISTORIES,
     standalone=True,
+    holds=Holds.IF_NAMED,
     symptom="a reloaded model answers differently",
 )
 def reload(trial: Trial) -> Measurements:

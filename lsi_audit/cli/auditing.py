@@ -15,7 +15,7 @@ from lsi_audit.core.errors import UsageError
 @click.command(cls=Writing)
 @click.argument("subjects", nargs=-1, metavar="[SUBJECT]...")
 @subject_options
-@click.option("--matrix", type=FILE, help="Audit on this matrix, in place of generated cases.")
+@click.option("--matrix", type=FILE, help="Audit on this matrix or these texts, in place of generated cases.")
 @click.option("--rank", type=int, help="k for --matrix.")
 @file_options
 @click.option("--profile", type=click.Choice(["quick", "standard", "deep"]), default="standard", show_default=True)
@@ -24,9 +24,7 @@ from lsi_audit.core.errors import UsageError
 @click.option(
     "--fail-on",
     type=click.Choice(["wrong", "imprecise", "any"]),
-    default="any",
-    show_default=True,
-    help="The mildest severity that gives exit 1.",
+    help="The mildest severity that gives exit 1. Default: imprecise; any if strict, or with a baseline.",
 )
 @click.option("--name", help="The subject's name in reports and baselines.")
 @click.option("--baseline", type=FILE, help="Failures known from this file do not fail the run.")
@@ -72,6 +70,6 @@ def replay(
 
     reader = Reader(rows, labels)
     saved = read_case(case, reader.table(matrix, "documents"), reader.table(queries, "queries"))
-    report = audit(subject, matrix=saved, **with_claims(settings))
+    report = audit(subject, matrix=saved, fail_on="any", **with_claims(settings))
     terminal.summarise(report)
     sys.exit(report.exit_code)

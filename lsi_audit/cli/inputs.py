@@ -24,8 +24,8 @@ class Reader:
 
         if path is None:
             return None
-        if is_code(path):
-            return _from_code(path)
+        if (other := self._code_or_texts(path, columns)) is not None:
+            return other
         table = read_matrix(path, self.rows, self.labels_of(path))
         self._say(path, table, columns)
         return table
@@ -36,8 +36,8 @@ class Reader:
 
         if scheduler and not path.is_dir():
             raise UsageError("--scheduler needs MATRIX as a folder of shards, which its workers can read")
-        if is_code(path):
-            return _from_code(path)
+        if (other := self._code_or_texts(path, "documents")) is not None:
+            return other
         corpus = read_corpus(path, self.rows, self.labels_of, scheduler, progress)
         self._say(path, corpus, "documents")
         return corpus
@@ -62,6 +62,17 @@ class Reader:
             by_file[Path(file).resolve() if file else None] = kind
         return by_file.get(path.resolve(), by_file.get(None))
 
+    def _code_or_texts(self, path: Path, columns: str) -> Any:
+        from lsi_audit.files.matrices import JSON_LINES, read_texts, suffix_of
+
+        if is_code(path):
+            return _from_code(path)
+        if suffix_of(path) != JSON_LINES:
+            return None
+        texts = read_texts(path)
+        click.echo(f"Read {printable(path)}: {len(texts.texts):,} {columns} as texts", err=self.to_stderr)
+        return texts
+
     def _say(self, path: Path, table: Any, columns: str) -> None:
         m, n = table.shape
         line = f"Read {printable(path)}: {m:,} terms × {n:,} {columns}"
@@ -79,7 +90,10 @@ def is_code(path: Path) -> bool:
 def _from_code(path: Path) -> Any:
     from lsi_audit.subjects.loading import from_code
 
-    return from_code(str(path))
+    loaded = from_code(str(path))
+    if loaded is None:
+        raise UsageError(f"{printable(path)} is None, or returns nothing")
+    return loaded
 
 
 def _shape(array: Any) -> str:

@@ -41,6 +41,10 @@ subject_options = _together(
         help="What add_documents does. Default: read from a probe.",
     ),
     click.option("--signs", type=click.Choice(["stable"]), help="The same input gives the same signs."),
+    click.option(
+        "--overlap", type=float, help="For an approximate subject: the mean share of the true top 10 it returns."
+    ),
+    click.option("--threadsafe", is_flag=True, default=None, help="Its queries may come from several threads."),
     click.option("--option", multiple=True, metavar="KEY=VALUE", help="Pass a setting on. VALUE is JSON or text."),
     click.option("--only", multiple=True, metavar="GLOB", help="Run only these results, as in 'cosine.*[ties]'."),
     click.option("--skip", multiple=True, metavar="GLOB", help="Leave these results out."),

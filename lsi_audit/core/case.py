@@ -1,6 +1,7 @@
 """A case: a terms × documents matrix, a rank and queries."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
@@ -24,6 +25,24 @@ class Step(StrEnum):
 
 
 @dataclass(frozen=True, eq=False)
+class Written:
+    """A case's texts, where they are not just its counts written out."""
+
+    documents: Sequence[str]
+    queries: Sequence[str]
+    topics: Any = None  # the `oracles.Topics` that they spell, if they do
+    labels: Sequence[str] = ()  # what is special about each document, or each query's topic
+
+
+@dataclass(frozen=True, eq=False)
+class KeptTerms:
+    """The rows of a subject's own matrix that are not empty."""
+
+    rows: NDArray[np.intp]
+    total: int
+
+
+@dataclass(frozen=True, eq=False)
 class Case:
     """`queries` has one query a row. `form` describes the matrix to `oracles.closed_form`, if it has one.
 
@@ -41,6 +60,20 @@ class Case:
     steps: tuple[tuple[Step, int], ...] = ()
     handed_as: "Case | None" = None  # the counts, if this is what the subject should make of them
     nudge: int = 0  # unless 0, it seeds the choice of entries that the subject gets one unit in the last place lower
+    written: Written | None = None
+    kept_terms: KeptTerms | None = None  # if the matrix is what the subject's `vectorize` gave
+    asked: int | None = None  # for a user's own case: how many of the first queries are theirs
+
+    @classmethod
+    def of_texts(cls, written: Written, k: int, **traits: Any) -> Self:
+        """Its matrix is one row, of each text's length, as only the subject knows its terms."""
+        sizes = np.array([[len(text) for text in written.documents]], dtype=float)
+        return cls(sizes, k, np.ones((len(written.queries), 1)), written=written, **traits)
+
+    @property
+    def size(self) -> int:
+        """What the time for a fit goes by."""
+        return max(self.cells, sum(map(len, self.written.documents))) if self.written else self.cells
 
     @property
     def source(self) -> "Case":
@@ -85,6 +118,8 @@ class Case:
         content = hashlib.sha256(f"{self.matrix.shape} {self.k}{''.join(f' {a} {b}' for a, b in self.steps)}".encode())
         for array in (self.entries, self.queries, *(() if self.dense else (self.matrix.indices, self.matrix.indptr))):
             content.update((array + 0.0).astype("<f8").tobytes())  # adding 0 makes −0 and 0 one
+        for text in (*self.written.documents, *self.written.queries) if self.written else ():
+            content.update(f"{len(text)} {text}".encode(errors="surrogatepass"))
         return content.hexdigest()[:16]
 
     def handed(self) -> Any:
@@ -96,7 +131,7 @@ class Case:
         return self._with(entries)
 
     def varied(self, matrix: Array, queries: Array) -> Self:
-        return replace(self, matrix=matrix, queries=queries, form=None, origin=None, steps=())
+        return replace(self, matrix=matrix, queries=queries, form=None, origin=None, steps=(), written=None)
 
     def _with(self, entries: Array) -> Any:
         if self.dense:

@@ -29,6 +29,8 @@ class Blame:
 
     @classmethod
     def of(cls, trial: Trial) -> Self:
+        if trial.case.written:  # there are only its hits to go by
+            return cls(trial)
         if not isinstance(trial.outcome, Answer):
             return cls(trial, _of_shapes(trial))
         first = next((stage for stage in trial.outcome.stages if fails(trial, stage)), None)
@@ -54,15 +56,19 @@ class Blame:
         elif earlier and not check.standalone:
             stage = earlier[-1]
         if stage is not judged and self.wrong[stage]:
-            return Blamed(stage, tuple(self.wrong[stage]), is_inherited=True)
+            return _where_made(self.trial, Blamed(stage, tuple(self.wrong[stage]), is_inherited=True))
         diagnoses = experiments.on_a_check(self.trial, stage, check) if stage is judged else []
         if not check.topic:
             diagnoses += self.wrong.get(stage, [])
+        if self.trial.case.written:
+            return _where_made(
+                self.trial, Blamed(stage, tuple(experiments.on_written_texts(self.trial, check, measurement)))
+            )
         if not diagnoses and check in NUMERICAL and check.standalone:
             diagnoses = experiments.on_a_stage(self.trial, stage)
         if not diagnoses and check in NUMERICAL:
             diagnoses = experiments.on_scale(self.trial, check)
-        return Blamed(stage, tuple(diagnoses), is_inherited=stage is not judged)
+        return _where_made(self.trial, Blamed(stage, tuple(diagnoses), is_inherited=stage is not judged))
 
     def _shows_only_in(self, check: Check) -> bool:
         """Whether U is wrong beside values that are right, and that check on the factors shows it without V."""
@@ -88,3 +94,11 @@ def _of_shapes(trial: Trial) -> dict[Stage, list[Diagnosis]]:
     if reading is None:
         return {}
     return {fault.stage: [diagnosis for diagnosis, _ in explanations(reading, fault.stage)]}
+
+
+def _where_made(trial: Trial, blamed: Blamed) -> Blamed:
+    """A query that gets another vector than a document would is a fault of `vectorize`, if the subject shows that."""
+    is_in_the_vector = any(diagnosis.mistake.stage is Stage.VECTORIZE for diagnosis in blamed.diagnoses)
+    if is_in_the_vector and trial.shows("vectorize"):
+        return blamed._replace(stage=Stage.VECTORIZE)
+    return blamed

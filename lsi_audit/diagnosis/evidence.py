@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lsi_audit.cases.truth import Truth
+from lsi_audit.cases.words import text
 from lsi_audit.checks.declaration import Staged
 from lsi_audit.core.case import Array, Case, shift
 from lsi_audit.core.errors import one_line, printable
@@ -16,33 +17,43 @@ from lsi_audit.diagnosis.calls import own_frames
 from lsi_audit.records.report import Failure, Plot
 
 PLOTTED = 40
+TEXTS = 8  # shown of a case
 WIDTH = 6  # entries shown of a long vector
 
 
 def failure(
-    case: Case, truth: Truth, s: Array | None, measurement: Measurement, cause: str, stage: Stage, warning: str = ""
+    case: Case,
+    truth: Truth,
+    s: Array | None,
+    measurement: Measurement,
+    cause: str,
+    stage: Stage,
+    warning: str = "",
+    takes_texts: bool = False,
 ) -> Failure:
     """`s` is the subject's singular values, if it gave any."""
     right, given = _side_by_side(measurement)
     plot = _plot(measurement)
     if right == given:  # such as NaN against NaN, which shows nothing
         right = given = ""
-    at = [i for i, q in enumerate(case.queries) if np.array_equal(q, np.asarray(measurement.query))][:1]
-    query = "" if measurement.query is None else _query(case.source.queries[at[0]] if at else measurement.query)
+    number = next((i for i, row in enumerate(case.queries) if np.array_equal(row, np.asarray(measurement.query))), None)
+    query = _shown_query(case, measurement, number, takes_texts)
+    texts = _some_texts(case.source, measurement) if takes_texts else []
     if case.files is not None:
-        # any array but the singular values may be, or give away, the user's own entries
+        # Any array but the singular values may be, or give away, the user's own entries.
         if measurement.given is not s or s is None:
-            both = (measurement.right, measurement.given)
             plot = None
-            right, given = ("" if isinstance(x, np.ndarray | None) else without_numbers(printable(x)) for x in both)
-        query = "".join(f"number {i + 1}" for i in at)
-        warning = without_numbers(warning)
+            right, given = (_private_value(value, case) for value in (measurement.right, measurement.given))
+        query = "" if number is None else f"number {number + 1}"
+        warning = private(warning, case)
+        texts = []
     observed, allowed = _listed(np.array([measurement.observed, measurement.allowed]), measurement.exponent)
     return Failure(
         cause=cause,
         advice="",
         stage=stage,
         calls=list(measurement.calls) if isinstance(measurement, Staged) else [],
+        texts=texts,
         frames=own_frames(measurement.given),
         what=one_line(measurement.what),
         observed=observed,
@@ -52,16 +63,56 @@ def failure(
         given=given,
         query=query,
         warning=warning,
-        true_values=_listed(truth.s[: case.k + 3], case.exponent),
+        true_values=[] if case.written else _listed(truth.s[: case.k + 3], case.exponent),
         given_values=[] if s is None else _listed(s, case.exponent),
         case=case.digest,
         plot=plot,
     )
 
 
-def without_numbers(text: str) -> str:
-    """A subject's own words about a user's matrix, which may quote its entries."""
-    return re.sub(r"(?<![A-Za-z\d])\d[\d.]*(e[-+]?\d+)?", "#", text)
+def private(words: str, case: Case) -> str:
+    """A subject's own words about a user's corpus, which may quote its entries or its texts."""
+    if case.files is None or not words:
+        return words
+    if case.source.written:
+        kind = re.match(r"(?:(?:project|similarities|search): )?[A-Z]\w*(?:Error|Exception)\b", words)
+        return f"{kind[0]}, whose message may quote your texts" if kind else "(it may quote your texts)"
+    return re.sub(r"(?<![A-Za-z\d])\d[\d.]*(e[-+]?\d+)?", "#", words)
+
+
+def _private_value(value: Any, case: Case) -> str:
+    """A single float is a score or a share, and no entry."""
+    if isinstance(value, np.ndarray | None):
+        return ""
+    return _text(value, 6) if type(value) is float else private(printable(value), case)
+
+
+def _shown_query(case: Case, measurement: Measurement, number: int | None, takes_texts: bool) -> str:
+    if isinstance(measurement, Staged) and measurement.asked:
+        return _quoted(measurement.asked)
+    if measurement.query is None:
+        return ""
+    if number is None:
+        return _query(measurement.query)
+    source = case.source
+    if takes_texts:
+        return _quoted(source.written.queries[number] if source.written else text(source.queries[number]))
+    return _query(source.queries[number])
+
+
+def _some_texts(case: Case, measurement: Measurement) -> list[str]:
+    """The first few, or the one that the failure is about with the first."""
+    n = case.matrix.shape[1]
+    about = measurement.text if isinstance(measurement, Staged) else None
+    numbers = range(min(n, TEXTS)) if about is None or about >= n else sorted({0, about})
+    return [
+        f"{j + 1}: {_quoted(case.written.documents[j] if case.written else text(case.matrix[:, j]))}" for j in numbers
+    ]
+
+
+def _quoted(words: str) -> str:
+    """As Python, with the middle of a long one left out."""
+    return repr(words) if len(words) <= 130 else f"{words[:60]!r} … {words[-60:]!r}"
 
 
 def _plot(measurement: Measurement) -> Plot | None:

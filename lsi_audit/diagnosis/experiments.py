@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.checks import Check, answers, cosines, factors, search, updates
+from lsi_audit.cases.services import STYLES
+from lsi_audit.cases.truth import solve
+from lsi_audit.checks import Check, answers, cosines, factors, search, updates, writing
+from lsi_audit.checks.declaration import Staged
 from lsi_audit.core.case import Array, Step, shift
 from lsi_audit.core.digits import blur
 from lsi_audit.core.errors import SubjectFault, Unsupported
-from lsi_audit.core.measurement import judge
+from lsi_audit.core.measurement import Measurement, judge
 from lsi_audit.core.stages import Stage
 from lsi_audit.diagnosis.stages import verdicts_on, without_documents
 from lsi_audit.model import mistakes
@@ -20,7 +23,7 @@ from lsi_audit.model.mistakes import Diagnosis
 from lsi_audit.model.undoing import doubled_component
 from lsi_audit.model.updates import Update
 from lsi_audit.trial.reader import judged_members
-from lsi_audit.trial.trial import Trial, offered
+from lsi_audit.trial.trial import Trial, offered, trial_for
 
 Experiment = Callable[[Trial, Stage], Diagnosis | None]
 
@@ -54,13 +57,31 @@ def on_a_check(trial: Trial, stage: Stage, check: Check) -> list[Diagnosis]:
 def on_scale(trial: Trial, check: Check) -> list[Diagnosis]:
     """It passes with entries near 1, and with large counts too: a count that wraps is no matter of scale."""
     case = trial.case
-    if not case.dense or trial.subject.weights or max(abs(case.exponent), *np.abs(case.query_exponents)) < 8:
+    if (
+        not case.dense
+        or trial.subject.weights
+        or case.written
+        or max(abs(case.exponent), *np.abs(case.query_exponents)) < 8
+    ):
         return []
     for factor in (1, LARGE_COUNT):
         if check(trial.varied(case.scaled * factor, case.scaled_queries * factor)).status != "pass":
             return []
     recurs = check(trial.varied(case.matrix, case.queries)).status == "fail"
     return [mistakes.SCALE.found()] if recurs else []
+
+
+def on_written_texts(trial: Trial, check: Check, measurement: Measurement) -> list[Diagnosis]:
+    """Texts in some styles do not find themselves, though the plain ones and most others do."""
+    written = trial.case.written
+    if check is not writing.finds_itself or not (written and written.labels and isinstance(measurement, Staged)):
+        return []
+    failing = [x.text for x in writing.finds_itself.measure(trial) if x.margin > 1 and isinstance(x, Staged)]
+    styles = [written.labels[number] for number in failing if number is not None]
+    # If the texts after one had moved, all of those would fail.
+    if not all(styles) or not 0 < 2 * len(styles) < len(STYLES) or len(set(written.labels)) < len(STYLES):
+        return []
+    return [mistakes.TOKENISED.found(f"it shows in texts with {'; '.join(styles)}")]
 
 
 def _tried(experiments: list[Experiment], trial: Trial, stage: Stage) -> Iterator[Diagnosis]:
@@ -159,7 +180,11 @@ def _is_single(array: Array) -> bool:
 def _approximate(trial: Trial, stage: Stage) -> Diagnosis | None:
     """Its space is off, though every term and every document took part, and it passes as an approximate solver."""
     answer = trial.answer
-    if stage is not Stage.FIT or trial.subject.accuracy is not None or not _has_every_vector(trial):
+    if trial.subject.accuracy is not None:
+        return None
+    if Stage.FIT not in answer.stages and stage is answer.stages[0]:
+        return _approximate_behind_its_scores(trial, stage)
+    if stage is not Stage.FIT or not _has_every_vector(trial):
         return None
     # Right vectors with wrong values, or squares that are right, are other mistakes.
     t = trial.tolerance
@@ -177,6 +202,22 @@ def _approximate(trial: Trial, stage: Stage) -> Diagnosis | None:
 def _has_every_vector(trial: Trial) -> bool:
     used = {name: (trial.case.matrix != 0).sum(axis=axis) > 0 for name, axis in (("U", 1), ("V", 0))}
     return all(basis.vectors[used[basis.name]].any(axis=1).all() for basis in trial.factors.bases)
+
+
+def _approximate_behind_its_scores(trial: Trial, stage: Stage) -> Diagnosis | None:
+    """On the same corpus it is right where truncation loses nothing, and nearly right with one component."""
+    source = trial.case.source
+    rank = int((trial.truth.s > trial.tolerance.delta).sum())
+    if source.written or not source.k < rank <= 200:
+        return None
+    cases = [replace(source, k=k) for k in (rank, 1)]
+    whole, first = (trial_for(trial.subject, case, solve(case, compare=False, quick=True)[0]) for case in cases)
+    if not (_passes(whole, stage) and first.scores):
+        return None
+    errors = np.abs(first.scores.rows - cosines.true_cosines(first))[first.tolerance.true_cosines < np.inf]
+    if (errors > 0.05).any():
+        return None
+    return mistakes.APPROXIMATE.found("use an exact one, or claim --accuracy 0.1", 0.1)
 
 
 def _dropped(trial: Trial, _: Stage) -> Diagnosis | None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lsi_audit.cases.words import word
 from lsi_audit.core.case import Array, Mask, shift
 from lsi_audit.core.errors import SubjectFault
 from lsi_audit.core.stages import Stage
@@ -18,7 +19,7 @@ from lsi_audit.model.weightings import weighting
 from lsi_audit.trial.answer import Answer, numbers
 from lsi_audit.trial.reader import judged_members
 from lsi_audit.trial.trial import Trial
-from lsi_audit.trial.weighting import word
+from lsi_audit.trial.vectorizing import vectorized
 from oracles.corpus import Corpus
 
 QUERIES = 12  # which are enough to bear a mistake out
@@ -110,6 +111,9 @@ def miscoded(trial: Trial) -> Iterator[tuple[Miscoding, Array]]:
     if not subject.weights or trial.case.cells > 10**6:
         return
     source = trial.case.source
+    if subject.vectorizes:
+        yield from _from_its_own_words(trial)
+        return
     known_terms = source.matrix.any(axis=1) | (subject.input != "texts")
     if subject.corpus_weights:
         weigh = weighting(subject)
@@ -130,3 +134,16 @@ def _on_the_first_words(queries: Array, known_terms: Mask) -> Array:
         counts = query[query > 0][: len(row)]
         row[vocabulary[: len(counts)]] = counts
     return moved
+
+
+def _from_its_own_words(trial: Trial) -> Iterator[tuple[Miscoding, Array]]:
+    """Each word alone shows its term, so counts can be laid out as the subject's matrix is."""
+    source = trial.case.source
+    kept = trial.case.kept_terms
+    if kept is None or source.written or trial.remote or trial.subject.input != "texts":
+        return
+    with suppress(SubjectFault):
+        words = [word(term) for term in range(len(source.matrix))]
+        terms = vectorized(trial.model, words, len(words)).tocsr()[kept.rows].sign()
+        for counts in (source.queries, np.log1p(source.queries)):
+            yield Miscoding.NO_IDF, (terms @ counts.T).T

@@ -15,7 +15,8 @@ from lsi_audit.trial.answer import Answer
 from lsi_audit.trial.trial import Trial
 
 LOW, HIGH = 1e-6, 1e9  # the entries of a realistic case
-CLEAR = 1e-6  # of σ₁: its σₖ and its gap are zero, or at least this
+LEAST_VALUE = 1e-4  # of σ₁: its σₖ is zero, or at least this
+LEAST_GAP = 1e-6  # and so is its gap
 VISIBLE = {"float64": 1e-6, "float32": 1e-3}
 
 
@@ -30,17 +31,18 @@ def severity(trial: Trial, check: Check, found: Measurement) -> Severity:
 
 
 def realistic(case: Case, truth: Truth, query: Array | None = None) -> bool:
-    """A user's own matrix is real, whatever it holds."""
-    if case.files is not None:
+    """A user's own matrix is real, whatever it holds. So are texts that are written as people write."""
+    if case.files is not None or case.written:
         return True
-    sizes = [x for x in (truth.s[case.k - 1], truth.gap) if x > 2 * truth.error]
-    entries = within(case.source.entries, LOW, HIGH) and (query is None or within(query, LOW, HIGH))
-    return entries and all(x >= CLEAR * truth.s[0] for x in sizes)
+    if not (within(case.source.entries, LOW, HIGH) and (query is None or case.kept_terms or within(query, LOW, HIGH))):
+        return False
+    sizes = (truth.s[case.k - 1], LEAST_VALUE), (truth.gap, LEAST_GAP)
+    return all(size <= 2 * truth.error or size >= least * truth.s[0] for size, least in sizes)
 
 
 def nearer(case: Case) -> Case | None:
     """Without signs, and with the matrix and each query scaled just into range. None if that changes nothing."""
-    if not case.dense or case.files is not None:
+    if not case.dense or case.files is not None or case.written:
         return None
     matrix, *queries = (_into_range(np.abs(array)) for array in [case.matrix, *case.queries])
     same = np.array_equal(matrix, case.matrix) and np.array_equal(queries, case.queries)

@@ -26,6 +26,8 @@ def stage_judged(trial: Trial, check: Check, measurement: Measurement) -> Stage:
         stage = measurement.given.stage
     if not isinstance(trial.outcome, Answer) or check.topic == "associative search" or check.own_inputs:
         return stage
+    if stage is Stage.VECTORIZE and trial.shows("vectorize"):
+        return stage
     return as_shown(stage, trial.outcome.stages)
 
 

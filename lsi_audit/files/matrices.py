@@ -20,9 +20,11 @@ from lsi_audit.files.numpy_files import read_npy, read_npz
 from lsi_audit.files.parquet import read_parquet
 from lsi_audit.files.tables import read_table
 from lsi_audit.files.text import COMPRESSED
+from lsi_audit.files.texts import Texts, read_jsonl
 
 MARKET = (".mtx", ".mm")
 TABLES = (".csv", ".tsv", ".txt", ".tab")
+JSON_LINES = ".jsonl"
 FORMATS = (*MARKET, *TABLES, ".xlsx", ".parquet", ".npy", ".npz")
 DAMAGE = (OSError, ValueError, EOFError, KeyError, OverflowError, SyntaxError, zipfile.BadZipFile, zlib.error)
 
@@ -31,7 +33,7 @@ def suffix_of(path: Path) -> str:
     """That of its format, which for a compressed text is the one before the last."""
     suffix = path.suffix.lower()
     inner = Path(path.stem).suffix.lower()
-    return inner if suffix in COMPRESSED and inner in MARKET + TABLES else suffix
+    return inner if suffix in COMPRESSED and inner in (*MARKET, *TABLES, JSON_LINES) else suffix
 
 
 def read_array(path: Path, labels: str | None = None, factor: bool = False) -> Labelled:
@@ -58,13 +60,19 @@ def read_array(path: Path, labels: str | None = None, factor: bool = False) -> L
                 raise ValueError(f"it must hold one matrix, but it holds {', '.join(arrays) or 'nothing'}")
             return Labelled(arrays.popitem()[1])
         raise ValueError(
-            "its name must end in .mtx, .mm, .npy, .npz, .csv, .tsv, .txt, .xlsx or .parquet; pickles are never read"
+            "its name must end in .mtx, .mm, .npy, .npz, .csv, .tsv, .txt, .xlsx, .parquet or, for texts, .jsonl; "
+            "pickles are never read"
         )
 
 
 def read_matrix(path: Path, rows: str = "terms", labels: str | None = None, form: str = "csr") -> Labelled:
     """Terms × documents, or terms × queries. A single vector is one column."""
     return as_read(read_array(path, labels), path, rows, labels, form)
+
+
+def read_texts(path: Path) -> Texts:
+    with reading(path):
+        return read_jsonl(path)
 
 
 def as_read(table: Labelled, path: Path, rows: str, labels: str | None, form: str) -> Labelled:
@@ -89,7 +97,7 @@ def sha256(path: Path) -> str:
 
 def digests(*inputs: Any) -> dict[str, str]:
     """The SHA-256 of each file that these are or were read from, by the name that it was given."""
-    paths = [x.path if isinstance(x, Labelled) else x for x in inputs]
+    paths = [x.path if isinstance(x, Labelled | Texts) else x for x in inputs]
     found = {name: digest for x in inputs if isinstance(x, Labelled) for name, digest in x.parts.items()}
     return found | {printable(path): sha256(path) for path in dict.fromkeys(x for x in paths if isinstance(x, Path))}
 

@@ -17,7 +17,7 @@ from lsi_audit.gate.recorded import Recorded
 from lsi_audit.gate.rules import Gate
 from lsi_audit.gate.survey import Survey, survey
 from lsi_audit.gate.updating import changes, updated
-from lsi_audit.model.subject import CONVENTIONS
+from lsi_audit.model.subject import CONVENTIONS, UNKNOWN
 from lsi_audit.records.baseline import Standing, changing, read_baseline
 from lsi_audit.records.case import SavedCase
 from lsi_audit.records.report import GIVEN, Result, Scaling, SubjectRecord
@@ -58,11 +58,15 @@ class Ledger:
         now = record.claims
         probed = {*record.probed, *CONVENTIONS} - ({"scaling"} if record.scaling_source != Scaling.PROBED else set())
         held = {
-            claim: before[claim] for claim in sorted(probed) if before.get(claim, now[claim]) not in (None, now[claim])
+            claim: before[claim]
+            for claim in sorted(probed)
+            if before.get(claim, now[claim]) not in (None, UNKNOWN, now[claim]) and claim != "vectorizes"
         }
         if self.update or not held:
             return record
         remarks = [f"Its {claim} is held to the baseline's, though a probe reads {now[claim]}." for claim in held]
+        if "weighting" in held:  # so its own matrix is no longer the standard
+            held["vectorizes"] = False
         return replace(
             record, claims=now | held, probed=sorted({*record.probed, *held}), remarks=record.remarks + remarks
         )

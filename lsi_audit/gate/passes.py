@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from statistics import fmean, pstdev
 
-from lsi_audit.records.report import Result
+from lsi_audit.records.report import Result, Share
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,14 @@ class Pass:
     refused: dict[str, set[str]] = field(default_factory=dict)  # as in `Standing.refused`
     unsteady: set[str] = field(default_factory=set)  # the families in which two calls differed
     rungs: list[Rung] = field(default_factory=list)  # of the ladders
+    shares: list[float] = field(default_factory=list)  # of each query's true top documents, that were returned
+
+    @property
+    def overlap(self) -> Share | None:
+        if not self.shares:
+            return None
+        error = pstdev(self.shares) / len(self.shares) ** 0.5
+        return Share(fmean(self.shares), error, len(self.shares))
 
     def failing(self, name: str, size: float = 1) -> set[int]:
         return {case for case, margin in self.margins.get(name, {}).items() if margin > size}
@@ -37,6 +46,7 @@ class Pass:
             self.refused | other.refused,
             self.unsteady | other.unsteady,
             self.rungs + other.rungs,
+            self.shares + other.shares,
         )
 
     def result(self, name: str) -> Result | None:

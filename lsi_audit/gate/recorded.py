@@ -7,7 +7,7 @@ from msgspec import UNSET
 
 from lsi_audit.gate.passes import split
 from lsi_audit.records.baseline import Known, Standing
-from lsi_audit.records.report import Severity, gravity
+from lsi_audit.records.report import Severity, Share, gravity
 
 GLANCE = 4  # further passes that an update gives a family which then proves stable
 VERSION_1_PASSES = 5  # of which it recorded the worst
@@ -52,6 +52,7 @@ class Recorded:
     refused: dict[str, list[str]]
     fickle: bool
     reach: dict[str, int] | None  # None before version 3
+    overlap: Share | None
 
     @classmethod
     def of(cls, standing: Standing) -> Self:
@@ -70,6 +71,7 @@ class Recorded:
             refused=standing.refused or {},
             fickle=bool(standing.fickle),
             reach=None if standing.reach is UNSET else standing.reach,
+            overlap=standing.overlap or None,
         )
 
     def passes(self, family: str) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import hypot
 
 from msgspec.structs import replace
 
@@ -12,6 +13,9 @@ from lsi_audit.gate.passes import Pass, Rerun, case_of, refuser
 from lsi_audit.gate.recorded import WORSE, Recorded
 from lsi_audit.records.report import FOUND, Result
 
+OVERLAP = "search.overlap"
+FALL = 4  # standard errors of the difference in two overlaps, which chance passes in 3 runs of 100,000
+LEAST_FALL = 0.02  # as the queries of one sketch are not independent
 FAR = 100  # times the largest failure that comes and goes
 PLAINLY_WRONG = 1e12  # sizes above this are all alike: the answer has no right digit
 
@@ -35,7 +39,7 @@ class Gate:
                     results[name] = settled
                     del watched[name]
             if not watched:
-                return self._held_to_its_reach(list(results.values()))
+                return [self._held_to_its_overlap(x) for x in self._held_to_its_reach(list(results.values()))]
             attempt += 1
             again = self.rerun(attempt, sorted(watched))
             for later in watched.values():
@@ -124,6 +128,17 @@ class Gate:
             if lead := min(own, key=lambda result: result.status != "pass", default=None):
                 results[results.index(lead)] = replace(lead, regressed=True, note="; ".join(notes.values()))
         return results
+
+    def _held_to_its_overlap(self, result: Result) -> Result:
+        then = self.recorded.overlap
+        now = self.first.overlap
+        if result.check != OVERLAP or then is None:
+            return result
+        if now is None:
+            return replace(result, regressed=True, note="the baseline has its overlap, which can no longer be measured")
+        if then.mean - now.mean > max(LEAST_FALL, FALL * hypot(then.error, now.error)):
+            return replace(result, regressed=True, note=f"its overlap fell from {then.mean:.3f} to {now.mean:.3f}")
+        return result
 
     @property
     def _growth(self) -> float:

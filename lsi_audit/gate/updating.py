@@ -11,7 +11,7 @@ from lsi_audit.gate.passes import Pass, refuser, split
 from lsi_audit.gate.recorded import WORSE, Recorded
 from lsi_audit.gate.survey import Survey
 from lsi_audit.records.baseline import Known, Standing
-from lsi_audit.records.report import Result
+from lsi_audit.records.report import Result, Share
 
 LISTED = 8  # results, for each kind of change
 
@@ -59,6 +59,7 @@ def updated(old: Standing | None, new: Standing, found: Survey, results: list[Re
         unsteady=sorted((found.unsteady | (set(before.unsteady or ()) - families)) & erratic),
         fickle=fickle,
         reach=_reach(before, found.first),
+        overlap=_rounded(found.first.overlap) or before.overlap,
     )
 
 
@@ -93,6 +94,8 @@ def changes(old: Standing | None, new: Standing) -> Iterator[str]:
         if names:
             more = ", …" if len(names) > LISTED else ""
             yield f"has {len(names)} results that {what}: {', '.join(sorted(names)[:LISTED])}{more}"
+    if then.overlap and now.overlap and then.overlap.mean != now.overlap.mean:
+        yield f"has an overlap of {now.overlap.mean}, and had {then.overlap.mean}"
     for noun, size in (then.reach or {}).items():
         if (reached := (now.reach or {}).get(noun, 0)) < size:
             yield f"now answers up to {reached:,} {noun}, and answered {size:,}"
@@ -126,3 +129,7 @@ def _reach(before: Standing, first: Pass) -> dict[str, int] | UnsetType:
         if rung.reached:
             reach[rung.noun] = max(rung.size, reach.get(rung.noun, 0))
     return dict(sorted(reach.items()))
+
+
+def _rounded(share: Share | None) -> Share | None:
+    return share and Share(round(share.mean, 3), round(share.error, 4), share.queries)

@@ -124,3 +124,8 @@ def _omission(returned: Scored, left_out: Scored, n: int) -> tuple[float, float]
         last = np.nanargmin(returned.scores + returned.slack)
         found = worst("", (left_out.scores - returned.scores[last]).clip(min=0), left_out.slack + returned.slack[last])
     return found.observed, found.allowed
+
+
+def some_documents(count: int, seed: int, most: int = 500) -> Any:
+    """The numbers of those that stand in for queries."""
+    return np.sort(np.random.default_rng(seed).choice(count, min(count, most), replace=False))

@@ -14,7 +14,15 @@ from lsi_audit.core.errors import printable
 
 ARRAYS = ("u", "s", "vt", "documents")
 METHODS = ("reconstruct", "project", "similarities", "search")
-ARGUMENTS = {"reconstruct": 0, "project": 1, "similarities": 1, "search": 2, "add_documents": 1, "merge": 1}
+ARGUMENTS = {
+    "reconstruct": 0,
+    "project": 1,
+    "similarities": 1,
+    "search": 2,
+    "add_documents": 1,
+    "merge": 1,
+    "vectorize": 1,
+}
 
 # By name, in lower case
 ROLES = {role: role for role in (*ARRAYS, *ARGUMENTS)} | {
@@ -25,7 +33,13 @@ ROLES = {role: role for role in (*ARRAYS, *ARGUMENTS)} | {
     "document_vectors": "documents",
 }
 # Names that may mean something else. They are not read, and get a note.
-LOOKALIKES = {"sigma": "s", "similarity": "similarities", "add_document": "add_documents", "add_docs": "add_documents"}
+LOOKALIKES = {
+    "vectorise": "vectorize",
+    "sigma": "s",
+    "similarity": "similarities",
+    "add_document": "add_documents",
+    "add_docs": "add_documents",
+}
 
 
 def members(model: Any) -> dict[str, Any]:

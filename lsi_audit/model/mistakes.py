@@ -82,6 +82,12 @@ REFITTED = _listed(
     undoing.recoded(Miscoding.REFITTED),
     pervasive=True,
 )
+TOKENISED = _listed(
+    Stage.VECTORIZE,
+    "queries tokenised otherwise than documents",
+    "Pass both through one function, so that they are cleaned and split alike.",
+    pervasive=True,
+)
 
 _listed(Stage.FIT, "full matrices", "Every component is returned. Keep the first k of u, s and vt.", undoing.truncated)
 _listed(

@@ -25,14 +25,17 @@ CLAIMS = (
     "weighting",
     "update",
     "signs",
+    "overlap",
+    "threadsafe",
 )
-CONVENTIONS = ("merges", "raw_query", "normalised", "ignored")  # these only a probe reads
+CONVENTIONS = ("merges", "raw_query", "normalised", "vectorizes", "ignored")  # these only a probe reads
 
 
 @dataclass(frozen=True)
 class Subject:
     """`fit(matrix, k)` returns `(u, s, vt)`, or an object with any of `u`, `s`, `vt`, `documents`, `reconstruct()`,
-    `project(query)`, `similarities(query)`, `search(query, n)`, `add_documents(matrix)` and `merge(other)`.
+    `project(query)`, `similarities(query)`, `search(query, n)`, `add_documents(matrix)`, `merge(other)` and
+    `vectorize(texts)`.
 
     scaling: p in documents = ΣᵖVᵀ and query = Σᵖ⁻¹Uᵀq. By default it is read from a probe.
     precision, similarity_precision: the format it computes in, and that of its cosines if it is another.
@@ -43,6 +46,8 @@ class Subject:
     weighting: how it weights counts: a name, or `f(corpus, columns)`. For texts it is read from a probe.
     update: what `add_documents` and `merge` do: "refit", "svd" or "fold-in". By default it is read from a probe.
     signs: "stable" if the same input gives the same signs.
+    overlap: for an approximate subject, the mean share of the true top 10 that it returns.
+    threadsafe: queries from several threads get the answers that they get alone.
     reload: `f(model)`, the model after saving and loading it.
     associate: associative search, `f(matrix, query, steps)`.
     flip: `f(model, signs)`, the model with each axis of both U and Vᵀ multiplied by its sign.
@@ -63,6 +68,8 @@ class Subject:
     weighting: str | Callable[..., Any] | None = None
     update: str | None = None
     signs: Literal["stable"] | None = None
+    overlap: float | None = None
+    threadsafe: bool = False
     reload: Callable[[Any], Any] | None = None
     associate: Callable[..., Any] | None = None
     flip: Callable[..., Any] | None = None
@@ -71,6 +78,7 @@ class Subject:
     merges: str | None = None  # what `merge` does, where that is not `update`
     raw_query: bool = False  # its cosines are those of the raw query with the columns of Aₖ
     normalised: bool = False  # it divides each stored vector by its length
+    vectorizes: bool = False  # the truth is the SVD of what its `vectorize` gives
     ignored: tuple[str, ...] = ()  # members that have one of our names and another meaning
     scaling_is_probed: bool = False
 
@@ -80,6 +88,8 @@ class Subject:
         if not callable(self.fit):
             raise UsageError(f"fit must be callable as fit(matrix, k), but it is a {type(self.fit).__name__}")
         check_claims(self.scaling, self.accuracy, self.precision, self.similarity_precision)
+        if self.overlap is not None and not 0 < self.overlap <= 1:
+            raise UsageError(f"the overlap is a share, above 0 and at most 1, not {self.overlap}")
         if self.input not in get_args(Input) or (self.strict and self.input != "matrix"):
             raise UsageError(f"input must be one of {', '.join(get_args(Input))}, and a strict subject's is a matrix")
         if not (callable(self.weighting) or self.weighting in (None, PROBE, UNKNOWN, *WEIGHTING_NAMES)):
@@ -96,6 +106,11 @@ class Subject:
     def weights(self) -> bool:
         """Whether it takes counts, and makes the matrix to decompose from them."""
         return self.input == "texts" or self.weighting not in (None, "counts")
+
+    @property
+    def has_a_named_weighting(self) -> bool:
+        """Whether we can work out its matrix from counts, without asking it."""
+        return self.weighting != UNKNOWN
 
     @property
     def is_program(self) -> bool:

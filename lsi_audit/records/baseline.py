@@ -12,7 +12,7 @@ from msgspec import UNSET, Struct, UnsetType
 from lsi_audit.core.errors import UsageError
 from lsi_audit.files import storage
 from lsi_audit.records.case import SavedCase
-from lsi_audit.records.report import Severity
+from lsi_audit.records.report import Severity, Share
 
 
 class Known(Struct, frozen=True, forbid_unknown_fields=True):
@@ -45,6 +45,7 @@ class Standing(Struct, frozen=True, forbid_unknown_fields=True):
     found: list[str] | UnsetType = UNSET  # what exploring found: keys of Baseline.cases
     fickle: bool | UnsetType = UNSET  # whether its refusals come and go
     reach: dict[str, int] | UnsetType = UNSET  # the largest size answered on the ladder, by what that counts
+    overlap: Share | UnsetType = UNSET
 
 
 class Baseline(Struct, frozen=True, forbid_unknown_fields=True):

@@ -55,7 +55,7 @@ class SavedCase(Struct, frozen=True, kw_only=True):
         m, n = case.matrix.shape
         if case.files is not None:
             return cls(shape=(m, n), k=case.k, matrix=None, queries=[], withheld=Withheld(case.digest, case.files))
-        if case.origin and np.count_nonzero(case.entries) + case.queries.size > STORED:
+        if case.origin and (case.written or np.count_nonzero(case.entries) + case.queries.size > STORED):
             return cls(shape=(m, n), k=case.k, matrix=None, queries=[], recipe=Made(*case.origin, case.digest))
         rows, columns = np.nonzero(case.matrix)
         nonzeros = Nonzeros(rows.tolist(), columns.tolist(), case.matrix[rows, columns].tolist())

@@ -72,6 +72,7 @@ class Failure(Struct, frozen=True):
     stage: Stage | None = None  # the one that is blamed. Versions 1 and 2 have none
     leads: bool = False  # it is the example of its finding
     calls: list[str] = []  # as Python, if it needs earlier calls
+    texts: list[str] = []  # some of the case's, each with its number, if the subject takes texts
     frames: list[str] = []  # of the subject's own code, if that raised
 
     @property
@@ -123,6 +124,14 @@ class Result(Struct, frozen=True):
         return self.failure.severity if self.failure else None
 
 
+class Share(Struct, frozen=True):
+    """The mean share of the true top 10 that is returned."""
+
+    mean: float
+    error: float  # the standard error of that mean
+    queries: int
+
+
 class SubjectRecord(Struct, frozen=True):
     name: str
     claims: dict[str, Any]
@@ -140,6 +149,9 @@ class SubjectRecord(Struct, frozen=True):
     files: dict[str, str] = {}  # the SHA-256 of its code
     commit: str = ""
     stops: list[str] = []  # why it was checked no further
+    stages: list[Stage] = []  # those that it shows
+    overlap: Share | None = None  # measured, for an approximate subject
+    unjudged: str = ""  # why it cannot pass, though nothing fails
 
 
 class FamilyRecord(Struct, frozen=True):

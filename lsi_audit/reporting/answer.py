@@ -25,6 +25,8 @@ def headline(report: Report, subject: str) -> str:
         return "Do not ship it as it is: results on realistic data are affected."
     if any(result.regressed for result in results):
         return "It does less than it did when the baseline was taken."
+    if unjudged := next(record.unjudged for record in report.subjects if record.name == subject):
+        return f"No fault was found, but {unjudged}."
     oracles = {check.name for check in report.checks if check.oracle}
     if not groups and not any(result.status == "pass" and result.check in oracles for result in results):
         return "No fault was found, but nothing was compared with a right answer."

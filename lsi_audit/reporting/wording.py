@@ -26,9 +26,13 @@ def _claims(subject: SubjectRecord) -> Iterator[str]:
     if stated["similarity_precision"]:
         yield f"{stated['similarity_precision']} cosines"
     yield f"approximate, to {stated['accuracy']:g}" if stated["accuracy"] else "right to rounding"
-    yield from (claim for claim in ("strict", "seeded") if stated[claim])
+    if stated.get("overlap"):
+        yield f"overlap {stated['overlap']:g}"
+    yield from (claim for claim in ("strict", "seeded", "threadsafe") if stated.get(claim))
     if stated.get("input", "matrix") != "matrix":
         yield f"{stated['input']} input"
+    if stated.get("vectorizes"):
+        yield "judged on its own matrix"
     for claim in ("weighting", "update", "signs"):
         if stated.get(claim) and claim in subject.probed:
             yield f"{claim} {stated[claim]} ({Scaling.PROBED})"
@@ -56,10 +60,23 @@ def climbed(subject: SubjectRecord) -> str:
     return " ".join(sentences)
 
 
+def overlap(subject: SubjectRecord) -> str:
+    if subject.overlap is None:
+        return ""
+    return f"Overlap with the true top 10: {subject.overlap.mean:.3f}, over {subject.overlap.queries:,} queries."
+
+
 def about(report: Report, subject: SubjectRecord) -> list[str]:
     """What it was judged by, and how far."""
     results = report.of(subject.name)
-    lines = [f"Claims: {claims(subject)}.", reached(subject), climbed(subject), *subject.remarks, passes(results)]
+    lines = [
+        f"Claims: {claims(subject)}.",
+        reached(subject),
+        overlap(subject),
+        climbed(subject),
+        *subject.remarks,
+        passes(results),
+    ]
     if refused := refusing(results):
         most = max(refused, key=lambda result: result.refused)
         count = plural(sum(result.refused for result in refused), "unusual case")
@@ -140,6 +157,12 @@ def history_lines(report: Report, result: Result) -> list[str]:
     return lines
 
 
+def text_lines(report: Report, result: Result) -> list[str]:
+    assert result.failure
+    case = report.cases[result.failure.case]
+    return [f"{plural(case.shape[1], 'text')}, k = {case.k}", *result.failure.texts]
+
+
 def evidence(report: Report, result: Result, most: int = SHOWN) -> list[tuple[str, str]]:
     """A failure as labelled lines."""
     failure = result.failure
@@ -147,7 +170,9 @@ def evidence(report: Report, result: Result, most: int = SHOWN) -> list[tuple[st
     first, *rest = matrix_lines(report.cases[failure.case], most)
     lines = [("check", f"{result.name}: {failure.what}; {failure.against}")]
     if not any(check.own_inputs for check in report.checks if check.name == result.check):
-        lines += [("matrix", first), *(("", line) for line in rest)]
+        lines += (
+            _labelled("texts", text_lines(report, result)) if failure.texts else _labelled("matrix", [first, *rest])
+        )
     lines += _labelled("steps", history_lines(report, result))
     lines += _labelled("raised", failure.frames)
     optional = {"query": failure.query, "right": failure.right, "given": failure.given, "warned": failure.warning}

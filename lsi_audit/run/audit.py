@@ -22,6 +22,7 @@ from lsi_audit.core.errors import UsageError
 from lsi_audit.core.progress import Progress
 from lsi_audit.files.labels import Labelled
 from lsi_audit.files.matrices import digests
+from lsi_audit.files.texts import Texts
 from lsi_audit.gate.ledger import Ledger
 from lsi_audit.model.subject import Subject
 from lsi_audit.records.environment import command, environment, now
@@ -30,10 +31,10 @@ from lsi_audit.run import tasks
 from lsi_audit.run.judging import Judged, judge
 from lsi_audit.run.preparation import Introduction, introduce, solved, wanted
 from lsi_audit.run.processes import Lane, Workers
-from lsi_audit.run.results import conclusion
+from lsi_audit.run.results import conclusion, unjudged
 from lsi_audit.run.runner import Runner
 from lsi_audit.run.selection import Cases, Selection, agreement, families_for, family_records
-from lsi_audit.run.settings import Settings
+from lsi_audit.run.settings import FAIL_ON, Settings
 from lsi_audit.subjects.catalogue import BUILT_IN
 from lsi_audit.subjects.loading import Target
 
@@ -54,7 +55,7 @@ def audit(
     queries: Any = None,
     repeat: int = 1,
     explore: float = 0,
-    fail_on: str = "any",
+    fail_on: str | None = None,
     baseline: str | Path | None = None,
     update_baseline: bool = False,
     out: str | Path | None = None,
@@ -65,7 +66,7 @@ def audit(
     """Audit each subject: a `Subject`, or a name as on the command line. The default is the reference.
 
     The arguments are the options of `lsi-audit run`, except that `matrix` and `queries` (terms × queries) are
-    arrays, and that nothing is written unless `out` is given. `matrix` may also be a `Case`.
+    arrays or texts, and that nothing is written unless `out` is given. `matrix` may also be a `Case`.
     The cases are tried up to `repeat` times, until something fails.
     Wrong usage raises `UsageError`.
     """
@@ -145,13 +146,14 @@ def _judge_all(
         if given:
             cases = {GIVEN: workers.map(_solve, [given])}
         else:
-            cases = solved(workers, families, settings.profile, settings.seed, settings.progress)
+            only_texts = all(record.claims["input"] == "texts" for record in records)
+            cases = solved(workers, families, settings.profile, settings.seed, settings.progress, only_texts)
         if any(comparison.disagreements for comparison in agreement(cases)):
             return [Judged(record, [], {}) for record in records], cases
 
         judged = []
         for target, one in zip(targets, introduced, strict=True):
-            own = {name: cases[name] for name in families if given or name in families_for(one.record.claims)}
+            own = dict(cases) if given else _share(cases, one.record, settings.profile)
             if ledger and not given and (found_before := ledger.findings(one.record)):
                 own[FOUND] = workers.map(_solve, found_before)
             runner = Runner(
@@ -188,6 +190,12 @@ def _introduced(targets: list[Target], settings: Settings, ledger: Ledger | None
     return introduced
 
 
+def _share(cases: Cases, record: SubjectRecord, profile: str) -> Cases:
+    takes_texts = record.claims["input"] == "texts"
+    names = [name for name in families_for(record.claims) if name in cases]
+    return {name: cases[name][: FAMILIES[name].size(profile, takes_texts)] for name in names}
+
+
 def _solve(lane: Lane, case: Case) -> tasks.Solved:
     quick = FAMILIES[case.origin[0]].one_fit if case.origin else case.cells > 2_000_000
     return lane.call(tasks.solve_case, case, True, quick)
@@ -198,9 +206,9 @@ def _report(judged: list[Judged], cases: Cases, settings: Settings, notes: list[
     results = [result for one in judged for result in one.results]
     checks = checks_for(dict.fromkeys(route for record in records for route in record.routes))
     agreed = agreement(cases)
-    # A replay asks about one check, which need not be one against an oracle.
-    deciding = {check.name for check in checks if check.oracle or is_replay}
-    exit_code, verdict = conclusion([record.name for record in records], results, agreed, deciding)
+    by_name = {check.name: check for check in checks}
+    gaps = {one.record.name: why for one in judged if (why := unjudged(one.record, one.results, by_name, is_replay))}
+    exit_code, verdict = conclusion(results, agreed, gaps)
     return Report(
         exit_code=exit_code,
         verdict=verdict,
@@ -211,13 +219,13 @@ def _report(judged: list[Judged], cases: Cases, settings: Settings, notes: list[
         skip=list(settings.selection.skip),
         environment=environment(),
         notes=notes,
-        subjects=records,
+        subjects=[replace(record, unjudged=gaps.get(record.name, "")) for record in records],
         families=family_records(cases),
         checks=[_record(check) for check in checks],
         agreement=agreed,
         results=results,
         cases={digest: case for one in judged for digest, case in one.examples.items()},
-        fail_on=settings.fail_on,
+        fail_on=max((settings.fails_on(record) for record in records), key=FAIL_ON.__getitem__),
     )
 
 
@@ -242,8 +250,8 @@ def _reading(given: Case | None, matrix: Any, queries: Any) -> str:
     words: list[str] = []
     for option, table in (("--matrix", matrix), ("--queries", queries)):
         if table is not None:
-            read = isinstance(table, Labelled) and table.path
-            words += [option, str(table.path), *table.options] if read else [option, "FILE"]
+            is_from_a_file = isinstance(table, Labelled | Texts) and table.path
+            words += [option, str(table.path) if is_from_a_file else "FILE", *getattr(table, "options", ())]
     return " " + shlex.join(words)
 
 

@@ -11,23 +11,23 @@ import numpy as np
 from msgspec.structs import replace as amend
 
 from lsi_audit.cases.truth import Truth, solve
-from lsi_audit.checks import CORE, Check, checks_for
+from lsi_audit.checks import CORE, OF_SERVICES, Check, checks_for, overlap
 from lsi_audit.checks.answers import survives
 from lsi_audit.checks.properties import Steadiness, repeat
 from lsi_audit.checks.routes import declines
 from lsi_audit.core.case import Case
-from lsi_audit.core.errors import Broken, Malformed, Refusal, Unsupported, printable
+from lsi_audit.core.errors import Broken, Malformed, Refusal, SubjectFault, Unsupported, printable
 from lsi_audit.core.measurement import Judgement, holds
 from lsi_audit.core.stages import Stage
 from lsi_audit.diagnosis.blame import Blame
-from lsi_audit.diagnosis.evidence import failure, without_numbers
+from lsi_audit.diagnosis.evidence import failure, private
 from lsi_audit.diagnosis.severity import effect, nearer, realistic, severity
 from lsi_audit.model.mistakes import Diagnosis
 from lsi_audit.model.subject import Subject
 from lsi_audit.records.report import Effect, Failure, Severity
 from lsi_audit.trial import watchdog
 from lsi_audit.trial.answer import Answer
-from lsi_audit.trial.trial import OutOfRange, Trial, prepared
+from lsi_audit.trial.trial import OutOfRange, Trial, trial_for
 
 Kind = tuple[str, Severity | None]  # of a failure: its check and its severity
 
@@ -52,6 +52,7 @@ class Examination:
     outcomes: dict[str, Outcome] = field(default_factory=dict)  # by check
     steadiness: Steadiness = field(default_factory=Steadiness)
     value_error: float | None = None
+    shares: list[float] = field(default_factory=list)  # of each query's true top documents, that it returned
     refused_fit: bool = False
     refused_queries: list[int] = field(default_factory=list)
     out_of_memory: bool = False
@@ -117,25 +118,25 @@ def _examine(
     attempt: int,
     explained: Collection[Kind],
 ) -> Examination:
-    try:
-        posed = prepared(subject, replace(case, nudge=attempt) if attempt else case, truth)
-    except Unsupported as why:
-        status = "undecided" if isinstance(why, OutOfRange) else "unsupported"
-        return Examination({name: Outcome(status, note=str(why)) for name in names})
     seed_generators(case, attempt)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         watchdog.begin(survives.name, timeout)
-        start = monotonic()
-        trial = Trial.run(subject, *posed)
-        seconds = monotonic() - start
+        own_time = watchdog.seconds_timed()
+        try:
+            trial = trial_for(subject, replace(case, nudge=attempt) if attempt else case, truth)
+        except Unsupported as why:
+            status = "undecided" if isinstance(why, OutOfRange) else "unsupported"
+            return Examination({name: Outcome(status, note=str(why)) for name in names})
+        seconds = watchdog.seconds_timed() - own_time
         warning = printable(caught[0].message, 200) if caught else ""
 
         checks = [check for check in checks_for(subject.routes) if check.name in names]
         outcomes, verdicts = _judged(trial, checks, case, timeout, seconds)
         outcomes |= _explained(trial, verdicts, outcomes, case, warning, timeout, explained)
         steadiness = _steadiness(trial, verdicts)
-    return _summed_up(trial, Examination(outcomes, steadiness, _value_error(trial), seconds=seconds))
+        shares = _shares(trial) if overlap.overlap in verdicts else []
+    return _summed_up(trial, Examination(outcomes, steadiness, _value_error(trial), shares, seconds=seconds))
 
 
 def _judged(
@@ -149,10 +150,10 @@ def _judged(
     for check in checks:
         watchdog.begin(check.name, timeout)
         try:
-            if case.dense or check in CORE:
+            if check in CORE or check in OF_SERVICES or (case.dense and not case.written):
                 verdict = check(trial)
             else:
-                verdict = Judgement("unsupported", note="the matrix is too large to be made dense")
+                verdict = Judgement("unsupported", note="it needs a dense matrix of counts to change")
         except Broken as error:
             verdict = Judgement("undecided", note="the subject did not survive")
             during = survives if error is trial.outcome else check
@@ -162,7 +163,7 @@ def _judged(
         outcomes[check.name] = Outcome(
             status=verdict.status,
             margin=verdict.worst.margin if verdict.worst else None,
-            note=_private(verdict.note, case),
+            note=verdict.note if verdict.status == "unsupported" else private(verdict.note, case),
             seconds=monotonic() - start,
             declined=is_refused_route and declines(trial.by_route(check.route or "")),
         )
@@ -195,7 +196,9 @@ def _explained(
     for check, measurement in failed.items():
         watchdog.begin(check.name, timeout)
         stage, diagnoses, is_inherited = blame.failure(check, measurement)
-        evidence = failure(trial.case, trial.truth, s, measurement, check.name, stage, warning)
+        evidence = failure(
+            trial.case, trial.truth, s, measurement, check.name, stage, warning, trial.subject.input == "texts"
+        )
         evidence = amend(evidence, case=case.digest, severity=severities[check])
         found[check.name] = found[check.name]._replace(
             failure=evidence, diagnoses=diagnoses, is_inherited=is_inherited, k=case.k
@@ -206,10 +209,21 @@ def _explained(
 def _steadiness(trial: Trial, verdicts: dict[Check, Judgement]) -> Steadiness:
     """From the second calls that the checks have made, by any route."""
     ran = [check for check, verdict in verdicts.items() if verdict.status in ("pass", "fail")]
-    main = Steadiness.of(trial) if repeat in verdicts and trial.known and trial.case.dense else Steadiness()
+    main = (
+        Steadiness.of(trial)
+        if repeat in verdicts and verdicts[repeat].status != "unsupported" and trial.known
+        else Steadiness()
+    )
     routes = [trial.by_route(check.route) for check in ran if check.route and verdicts[check].status == "pass"]
     by_a_route = any(Steadiness.of(route.corner if trial.dear else route).bits_differ for route in routes)
     return replace(main, bits_differ=main.bits_differ or by_a_route)
+
+
+def _shares(trial: Trial) -> list[float]:
+    try:
+        return overlap.shares(trial).tolist() if trial.known else []
+    except (Unsupported, SubjectFault):
+        return []
 
 
 def _summed_up(trial: Trial, examination: Examination) -> Examination:
@@ -224,12 +238,8 @@ def _summed_up(trial: Trial, examination: Examination) -> Examination:
         refused_queries=[i for i, _ in refusals],
         out_of_memory=any(isinstance(getattr(error, "__cause__", None), MemoryError) for error in errors),
         answered=answered,
-        error="" if answered else _private(str(outcome), trial.case),
+        error="" if answered else private(str(outcome), trial.case),
     )
-
-
-def _private(words: str, case: Case) -> str:
-    return words if case.files is None else without_numbers(words)
 
 
 @np.errstate(all="ignore")
@@ -237,7 +247,7 @@ def _value_error(trial: Trial) -> float | None:
     """The relative error in the values that stand clear of rounding."""
     answer = trial.outcome
     true = trial.truth.s[: trial.case.k]
-    if trial.subject.accuracy is None or not isinstance(answer, Answer) or answer.s is None:
+    if trial.subject.accuracy is None or not trial.known or not isinstance(answer, Answer) or answer.s is None:
         return None
     errors = np.abs(np.sort(answer.s)[::-1] / true - 1)[true > 1e3 * trial.tolerance.delta]
     return float(errors.max()) if errors.size and np.isfinite(errors).all() else None

@@ -109,6 +109,8 @@ class Search:
         fails = partial(self._fails, quick=bool(family and family.one_fit), least=min(PLAIN, self.best.margin / 2))
         if family and family.rungs:
             self._find_onset(family, case)
+        elif family and family.fixed:
+            return
         elif family and (case.steps or not family.one_fit):
             shorten(shrink(family, case, fails, 150 if case.cells < 5000 else 15), fails)
         elif family:
@@ -136,14 +138,15 @@ class Search:
         self.best = replace(failure, stage=lead.stage, cause=lead.cause, advice=lead.advice, leads=lead.leads)
 
     def _earlier_calls(self) -> list[str]:
-        if not self.best.query or self._example.case.cells > 10**5:
+        if not self.best.query or self._example.case.size > 10**5:
             return []
         return self.lane.call(tasks.find_earlier_calls, self.runner.job([self._example]), self._example, self.check)
 
     def _earlier_fit(self) -> list[str]:
         """Only a fresh process can show that a failure comes from what models share."""
         others = self.runner.cases[self.result.family]
-        if self.mistakes or not isinstance(self.lane, IsolatedLane) or self._example.case.files is not None:
+        case = self._example.case
+        if self.mistakes or not isinstance(self.lane, IsolatedLane) or case.files is not None or case.size > 10**5:
             return []
         self.lane.stop()
         if self._failure(self._example.case, quick=True):

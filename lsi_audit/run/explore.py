@@ -51,7 +51,7 @@ def explore(lane: Lane, runner: Runner, first: Pass, seconds: float, start: int)
             if not runner.checks[check].own_inputs and f"{check}[{name}]" not in failing
         ]
         for name, family in FAMILIES.items()
-        if name in runner.cases and not family.rungs and not family.inexact
+        if name in runner.cases and not (family.rungs or family.inexact or family.fixed)
     }
     findings: list[Solved] = []
     settled: set[str] = set()  # the checks that a finding fails

@@ -45,6 +45,11 @@ class Failing:
         is_inherited = all(case.is_inherited for case in self.cases)
         return "" if is_inherited and not self.check.route else self.check.topic
 
+    @property
+    def is_indirect(self) -> bool:
+        """Unless it bears out a mistake of its own."""
+        return self.check.indirect and not self.showing(mistakes.TOKENISED)
+
     def showing(self, mistake: Mistake | None) -> list[Outcome]:
         return [case for case in self.cases if any(diagnosis.mistake is mistake for diagnosis in case.diagnoses)]
 
@@ -75,12 +80,13 @@ def with_findings(
     """The results, each failing one with the stage, the cause and the advice of its finding."""
     failing = _one_stage_each([Failing.options(x, checks[x.check], evidence[x.name]) for x in results if x.failure])
     groups: dict[tuple[Stage, str], list[Failing]] = {}
-    for one in sorted(failing, key=lambda one: one.stage.place):
-        if not one.check.indirect:
+    failing.sort(key=lambda one: one.stage.place)
+    for one in failing:
+        if not one.is_indirect:
             groups.setdefault((one.stage, one.topic), []).append(one)
     findings = _joined([finding for group in groups.values() for finding in _named(group)])
-    for one in sorted(failing, key=lambda one: one.stage.place):
-        if one.check.indirect:
+    for one in failing:
+        if one.is_indirect:
             _attach(one, findings)
     labelled = {result.name: result for finding in findings for result in _labelled(finding, size)}
     return [labelled.get(result.name, result) for result in results]
@@ -162,12 +168,16 @@ def _is_part_of(finding: Finding, earlier: Finding) -> bool:
 
 def _attach(indirect: Failing, findings: list[Finding]) -> None:
     """To the nearest finding at or before its stage, if there is one."""
-    earlier = [finding for finding in findings if finding.stage.place <= indirect.stage.place]
+    earlier = [
+        finding
+        for finding in findings
+        if finding.stage.place <= indirect.stage.place and finding.gravity <= gravity(indirect.result.severity)
+    ]
     if not earlier:
         findings.append(Finding(indirect.stage, "", None, [indirect]))
         return
     host = max(earlier, key=lambda finding: (finding.stage.place, not finding.topic))
-    (host.members if host.members[0].check.indirect else host.strays).append(indirect)
+    (host.members if host.members[0].is_indirect else host.strays).append(indirect)
 
 
 def _labelled(finding: Finding, size: Callable[[Failure], int]) -> list[Result]:

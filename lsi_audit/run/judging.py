@@ -34,10 +34,14 @@ def judge(runner: Runner, settings: Settings, ledger: Ledger | None, notes: list
     if runner.stalls:
         places = ", ".join(dict.fromkeys(runner.stalls))
         notes.append(f"{runner.record.name}: a hang in {places} did not recur in a fresh worker, and does not count.")
-    mildest = FAIL_ON[settings.fail_on]
+    mildest = FAIL_ON[settings.fails_on(runner.record)]
     results = [replace(x, waived=x.status == "fail" and gravity(x.severity) > mildest) for x in results]
     digests = [result.failure.case for result in results if result.failure]
-    return Judged(_completed(runner), results, {x: SavedCase.of(runner.known_cases[x].case) for x in digests})
+    return Judged(
+        replace(_completed(runner), overlap=first.overlap),
+        results,
+        {x: SavedCase.of(runner.known_cases[x].case) for x in digests},
+    )
 
 
 def _first_pass(runner: Runner, settings: Settings, notes: list[str]) -> Pass:

@@ -57,6 +57,13 @@ def wanted(records: list[SubjectRecord], selection: Selection, given: Case | Non
     if idle or not families:
         what = f"--only {idle[0]!r} gives" if idle else "--only and --skip leave"
         raise UsageError(f"{what} nothing to run; `lsi-audit list` shows the names")
+    if (
+        given
+        and given.written
+        and given.asked is not None
+        and (others := [r.name for r in records if r.claims["input"] != "texts"])
+    ):
+        raise UsageError(f"{others[0]} takes a matrix, and --matrix holds texts. If it takes texts, pass --input texts")
     if given and given.cells > MAX_DENSE and (dense := [r.name for r in records if r.claims["input"] != "sparse"]):
         raise UsageError(
             "{} gets its matrix dense, and {:,} × {:,} is over the limit of {:,} entries: pass --input sparse, "
@@ -65,9 +72,11 @@ def wanted(records: list[SubjectRecord], selection: Selection, given: Case | Non
     return families
 
 
-def solved(workers: Workers, families: list[str], profile: str, seed: int, progress: Progress) -> Cases:
+def solved(
+    workers: Workers, families: list[str], profile: str, seed: int, progress: Progress, only_texts: bool
+) -> Cases:
     """The cases and their right answers, once for all subjects and in processes that hold none of them."""
-    sizes = {name: FAMILIES[name].size(profile) for name in families}
+    sizes = {name: FAMILIES[name].size(profile, only_texts) for name in families}
     todo = []
     for name in reversed(families):  # the slowest first
         step = tasks.BATCH if sizes[name] > 3 * tasks.BATCH else 1 if sizes[name] <= 20 else 6

@@ -1,6 +1,6 @@
 """Read what a subject does not claim, from its answers to a few easy cases."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from math import inf
@@ -8,28 +8,35 @@ from typing import Any
 
 import numpy as np
 
+from lsi_audit.cases.services import topics_case
 from lsi_audit.cases.truth import solve
 from lsi_audit.checks.updates import played
-from lsi_audit.core.case import Case, Step
+from lsi_audit.core.case import Case, Step, lengths
 from lsi_audit.core.errors import Broken, Malformed, Refusal, Unsupported
 from lsi_audit.core.measurement import judge
 from lsi_audit.core.stages import Stage
-from lsi_audit.diagnosis.readings import reading_of
-from lsi_audit.model.convention import OF_CODE, Convention
-from lsi_audit.model.inference import DAMAGED, Inferred, infer, of_scores
+from lsi_audit.model.convention import OF_CODE
+from lsi_audit.model.inference import DAMAGED
 from lsi_audit.model.members import ARRAYS, METHODS, by_role, members, method, role_of, unread_notes
-from lsi_audit.model.reading import Reading
 from lsi_audit.model.subject import PROBE, UNKNOWN, Subject
 from lsi_audit.model.updates import CLAIMABLE, Update
 from lsi_audit.model.weightings import WEIGHTINGS
 from lsi_audit.records.report import Scaling
+from lsi_audit.run.recognising import (
+    FITS,
+    RAW_QUERY,
+    best_convention,
+    probe_reading,
+    recognised_weighting,
+    scores_misfit,
+    with_common_words,
+)
 from lsi_audit.trial.answer import Answer
 from lsi_audit.trial.reader import judged_members
-from lsi_audit.trial.trial import Trial, called, prepared, trial_for
+from lsi_audit.trial.trial import Trial, called, trial_for
+from oracles import disjoint_topics
 
 OTHERS = [step / 20 for step in range(-20, 41)]
-FITS = 1e-4  # a misfit that float32 passes, and that no other convention does
-RAW_QUERY = Convention(1, raw_query=True)
 COUNTS = [[40, 1, 20, 0], [30, 2, 9, 1], [1, 9, 0, 6], [0, 5, 1, 7], [9, 3, 6, 1]]
 WORDS = [
     [4, 1, 2, 0, 0, 1],
@@ -51,6 +58,7 @@ class Probe:
         self.notes: list[str] = []
         self.source = Scaling.ASSUMED if subject.scaling is None else Scaling.CLAIMED
         self.trials: list[Trial] = []
+        self.stages: list[Stage] = []  # those that it shows
         self.answered = False  # some fit returned
         self.raised = False  # Python code did, which may want texts
 
@@ -60,19 +68,37 @@ class Probe:
         before = self.subject
         self._try(before)
         if self.raised and not self.trials and before.input == "matrix":
-            self._try(replace(before, input="texts"))
-            if self.trials:
+            as_texts = replace(before, input="texts")
+            self._try(as_texts)
+            if self.trials or self._on_topics(as_texts):
                 self._set(input="texts")
                 self.notes.append("It takes texts and no matrix, so --input texts was assumed.")
-        if self.trials:
+        sample = self.trials[0] if self.trials else self._on_topics(self.subject)
+        is_to_be_probed = before.weighting in (None, PROBE) and self.subject.weights
+        if sample:
+            self.stages = sample.answer.stages
             with suppress(*STOPPED):
-                self.notes += unread_notes(self.trials[0].model)
-            if before.weighting in (None, PROBE) and self.subject.weights:
-                self._weighting()
+                self.notes += unread_notes(sample.model)
+        if is_to_be_probed:
+            self._weighting(sample)
+        if self.trials:
             self._convention()
             self._updates()
         self._set(scaling=float(self.subject.scaling or 0))
         return {name: value for name, value in vars(self.subject).items() if value is not getattr(before, name)}
+
+    def _on_topics(self, subject: Subject) -> Trial | None:
+        """A service that prunes its words may refuse a toy corpus."""
+        if subject.input != "texts":
+            return None
+        for k in (4, 12):
+            case = topics_case(disjoint_topics(k))
+            with suppress(*STOPPED):
+                trial = self._without_namesakes(trial_for(replace(subject, scaling=0), case, solve(case)[0]))
+                self.answered |= bool(trial.fitted)
+                if isinstance(trial.outcome, Answer):
+                    return trial
+        return None
 
     def _try(self, subject: Subject) -> None:
         for corner in range(5):
@@ -117,30 +143,49 @@ class Probe:
             self._set(ignored=tuple(odd))
         return Trial.of_model(replace(trial.subject, ignored=tuple(odd)), trial.case, trial.truth, trial.model)
 
-    def _weighting(self) -> None:
-        def weighed(name: str) -> list[Trial]:
-            """The same answers, held against that weighting."""
-            subject = replace(self.trials[0].subject, weighting=name)
-            posed = [prepared(subject, trial.case.source, trial.truth) for trial in self.trials]
-            return [Trial.of_model(subject, *pair, trial.model) for pair, trial in zip(posed, self.trials, strict=True)]
+    def _weighting(self, sample: Trial | None) -> None:
+        """Named only if it explains all that we can ask. Where the subject shows its matrix, that is the standard."""
+        self._set(weighting=recognised_weighting(self.subject, self.trials) or UNKNOWN)
+        with suppress(*STOPPED):
+            if sample and sample.shows("vectorize"):
+                self._set(vectorizes=True)
+        if self.subject.vectorizes or self.subject.has_a_named_weighting:
+            self.trials = list(self._again())
+            return
+        self.trials = []
+        self.notes.append(
+            f"Its weighting is none of {', '.join(WEIGHTINGS)}, so it is judged by its hits alone. "
+            "To have it judged in full, give the model a method vectorize(texts), or state Subject(..., weighting=f)."
+        )
+        if trial := self._on_topics(self.subject):
+            self._by_its_hits(trial)
 
-        misfits = {name: min(map(_weights_misfit, weighed(name))) for name in WEIGHTINGS}
-        best = min(misfits, key=misfits.__getitem__)
-        known = misfits[best] < max(FITS, (self.subject.accuracy or 0) / 20)
-        self._set(weighting=best if known else UNKNOWN)
-        self.trials = weighed(best)
-        if not known:
-            self.notes.append(
-                f"Its weighting is none of {', '.join(WEIGHTINGS)}, so most checks are undecided. "
-                "State it as Subject(..., weighting=f), where f(corpus, columns) weights columns of counts."
-            )
+    def _again(self) -> Iterator[Trial]:
+        """Under the weighting that is now known. Its own matrix needs a corpus that no pruning empties."""
+        subject = replace(self.subject, scaling=0)
+        cases = [trial.case.source for trial in self.trials]
+        if not subject.has_a_named_weighting:
+            cases = [with_common_words(seed) for seed in range(2)]
+        for case in cases:
+            with suppress(*STOPPED):
+                trial = trial_for(subject, case, solve(case, compare=False, quick=True)[0])
+                if isinstance(trial.outcome, Answer):
+                    yield trial
+
+    def _by_its_hits(self, trial: Trial) -> None:
+        """What can be read without its matrix: a query's topic scores below 1 if scores are those of the raw query."""
+        answer = trial.answer
+        if answer.documents is not None and np.allclose(lengths(answer.documents), 1, 1e-3):
+            self._set(ignored=(*self.subject.ignored, judged_members(trial.model, self.subject)[1]["documents"]))
+        if trial.scores and 0.05 < np.nan_to_num(trial.scores.rows).max() < 0.5:
+            self._set(raw_query=True)
 
     def _convention(self) -> None:
-        readings = [_reading(trial) for trial in self.trials]
-        if min(_scores_misfit(reading, [RAW_QUERY]) for reading in readings) < FITS:
+        readings = [probe_reading(trial) for trial in self.trials]
+        if min(scores_misfit(reading, [RAW_QUERY]) for reading in readings) < FITS:
             self._set(raw_query=True)
         claimed = self.subject.scaling
-        usual = _best(readings, OF_CODE.scalings if claimed is None else [claimed])
+        usual = best_convention(readings, OF_CODE.scalings if claimed is None else [claimed])
         if usual is None:
             self.source = Scaling.NONE if claimed is None else self.source
             return
@@ -148,18 +193,21 @@ class Probe:
         if usual.convention.normalised and usual.misfit < DAMAGED:
             self._normalised(answer)
             if self.subject.ignored:
-                usual = _best([replace(reading, documents=None) for reading in readings], OF_CODE.scalings) or usual
+                usual = (
+                    best_convention([replace(reading, documents=None) for reading in readings], OF_CODE.scalings)
+                    or usual
+                )
         if claimed is not None:
             return
         has_only_factors = answer.documents is None and answer.stages[-1].place < Stage.PROJECT.place
         if answer.documents is None and answer.vt is not None and not has_only_factors:
             # Vᵀ says nothing about the scaling of its queries.
             readings = [replace(reading, documents=None) for reading in readings]
-            usual = _best(readings, OF_CODE.scalings) or usual
+            usual = best_convention(readings, OF_CODE.scalings) or usual
         self._set(scaling=usual.convention.scaling)
         self.source = Scaling.NONE if has_only_factors and not usual.convention.scaling else Scaling.PROBED
-        if usual.misfit > 1e-3 and self.subject.weighting != UNKNOWN:
-            other = _best(readings[:1], OTHERS)
+        if usual.misfit > 1e-3:
+            other = best_convention(readings[:1], OTHERS)
             if other and other.misfit < 1e-5:
                 self.notes.append(
                     f"It seems to have scaling {other.convention.scaling:g}, which is none of 0, ½ and 1. "
@@ -178,9 +226,9 @@ class Probe:
     def _updates(self) -> None:
         """The kind of update that it is nearest to, for `add_documents` and for `merge`."""
         later = np.array([[0, 1, 0, 0, 6, 4], [1, 0, 0, 3, 2, 5], [0, 1, 0, 0, 6, 4]], float).T
-        subject = replace(self.subject, scaling=self.subject.scaling or 0, accuracy=None)
+        subject = replace(self.subject, scaling=self.subject.scaling or 0, accuracy=None, vectorizes=False)
         for step, claim in ((Step.ADD, "update"), (Step.MERGE, "merges")):
-            if subject.update is None and subject.weighting != UNKNOWN and method(self.trials[0].model, step):
+            if subject.update is None and subject.has_a_named_weighting and method(self.trials[0].model, step):
                 case = Case(np.hstack([WORDS, later]), 2, np.ones((1, 6)), steps=((step, 3), (Step.QUERY, 0)))
                 misfit = {kind: _update_misfit(subject, case, step, kind) for kind in CLAIMABLE}
                 best = min(CLAIMABLE, key=lambda kind: max(misfit[kind], 1))
@@ -196,41 +244,3 @@ class Probe:
 def _update_misfit(subject: Subject, case: Case, step: Step, kind: str) -> float:
     found = judge(lambda: played(subject.assuming(kind), case, [step]))
     return found.worst.margin if found.worst else inf
-
-
-def _best(readings: list[Reading], scalings: Sequence[float]) -> Inferred | None:
-    """On the call that fits best, as some faults show only in some. A mistake in the queries must not hide it."""
-    found = [inferred for reading in readings for other in _recoded(reading) if (inferred := infer(other, scalings))]
-    if readings[0].documents is None and readings[0].projections is None and 1 in scalings:
-        found += [
-            inferred for reading in readings if (inferred := of_scores(reading, [RAW_QUERY])) and inferred.misfit < FITS
-        ]
-    return min(found, key=lambda inferred: inferred.misfit, default=None)
-
-
-def _recoded(reading: Reading) -> Iterator[Reading]:
-    yield reading
-    if reading.documents is None:
-        yield from (replace(reading, queries=queries) for ways in reading.miscoded.values() for queries in ways)
-
-
-def _scores_misfit(reading: Reading, candidates: list[Convention]) -> float:
-    """Against the true coordinates."""
-    inferred = of_scores(replace(reading, documents=None, projections=None), candidates)
-    return inferred.misfit if inferred else inf
-
-
-def _weights_misfit(trial: Trial) -> float:
-    """By the values if it has them, and else by the first stage that it shows."""
-    answer = trial.answer
-    if answer.s is not None:
-        return float(np.abs(np.sort(answer.s)[::-1] / trial.truth.s[: trial.case.k] - 1).max())
-    inferred = _best([_reading(trial)], OF_CODE.scalings)
-    return inferred.misfit if inferred else inf
-
-
-def _reading(trial: Trial) -> Reading:
-    """With its hits as scores, so that a fault in their order does not hide the convention."""
-    reading = reading_of(trial)
-    assert reading
-    return replace(reading, scores=trial.scores.rows, hits=()) if trial.scores else reading

@@ -1,9 +1,13 @@
 """From the verdicts on single cases to results, and from results to the verdict on a run."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 
-from lsi_audit.records.report import REFUSED, Agreement, Effect, Failure, Result, Status, gravity
+from lsi_audit.checks import Check
+from lsi_audit.core.stages import Stage
+from lsi_audit.diagnosis.stages import as_shown
+from lsi_audit.model.tracing import QUERY_STAGES
+from lsi_audit.records.report import REFUSED, Agreement, Effect, Failure, Result, Status, SubjectRecord, gravity
 from lsi_audit.run.examine import Outcome
 
 PLAIN = 1000  # a margin that needs no second look: an example keeps it if it can
@@ -39,21 +43,37 @@ def summed(subject: str, check: str, family: str, outcomes: list[Outcome], size:
     )
 
 
-def conclusion(
-    subjects: list[str], results: list[Result], agreed: list[Agreement], deciding: Collection[str]
-) -> tuple[int, str]:
-    """The exit code and its sentence. Each subject must have been decided by one of the `deciding` checks."""
+def unjudged(subject: SubjectRecord, results: list[Result], checks: Mapping[str, Check], is_replay: bool) -> str | None:
+    """Why a pass would mean nothing: what users get, the last stage, was held against no right answer."""
+    decided = [checks[x.check] for x in results if x.status in ("pass", "known", "fail") and x.check in checks]
+    if is_replay and decided:  # it asks about one check, which need not be one against an oracle
+        return None
+    if not any(check.oracle for check in decided):
+        return "no check against an oracle was run and decided"
+
+    def stage(check: Check) -> Stage:
+        return as_shown(check.stage, subject.stages)
+
+    # With --only, that is the last of the stages that were asked about.
+    asked = {stage(checks[x.check]) for x in results if x.check in checks and checks[x.check].oracle}
+    last = next((one for one in reversed(QUERY_STAGES) if one in asked and one in subject.stages), None)
+    if last is None:
+        return None
+    on_factors = any(check.oracle and check.stage.place < last.place for check in decided)
+    if any(stage(check) is last and (check.oracle or (check.relative and on_factors)) for check in decided):
+        return None
+    return f"its last stage, {last}, was held against no right answer"
+
+
+def conclusion(results: list[Result], agreed: list[Agreement], gaps: Mapping[str, str]) -> tuple[int, str]:
+    """The exit code and its sentence. `gaps` says why a subject was not judged."""
     if split := [a.name for a in agreed if a.disagreements]:
-        return (3, f"The oracles disagree ({split[0]}). That is a fault in lsi-audit, so no subject was judged.")
+        return 3, f"The oracles disagree ({split[0]}). That is a fault in lsi-audit, so no subject was judged."
     if red := [result for result in results if result.red]:
         names = ", ".join(dict.fromkeys(result.subject for result in red))
         return 1, f"Failed: {len(red)} of {len(results)} results, for {names}."
-    decided = {r.subject for r in results if r.status in ("pass", "known", "fail") and r.check in deciding}
-    if blank := [subject for subject in subjects if subject not in decided]:
-        return (
-            3,
-            f"Undecided: nothing fails, but no check against an oracle was run and decided for {', '.join(blank)}.",
-        )
+    if gaps:
+        return 3, f"Undecided: nothing fails, but {'; '.join(f'{why} for {name}' for name, why in gaps.items())}."
     count = Counter(result.status for result in results)
     if mild := count["fail"]:
         return 0, f"Passed: {count['pass']} pass, and {mild} fail more mildly than --fail-on."

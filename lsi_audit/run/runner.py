@@ -79,7 +79,7 @@ class Runner:
                     self.evidence.setdefault(f"{name}[{family}]", []).extend(explained)
                     found.margins[f"{name}[{family}]"] = {i: outcome.margin or 0 for i, outcome in by_case.items()}
 
-        self.workers.map(one_family, sorted(todo, key=lambda f: -sum(5000 + s.case.cells for s in self.cases[f])))
+        self.workers.map(one_family, sorted(todo, key=lambda f: -sum(5000 + s.case.size for s in self.cases[f])))
         checks = list(self.checks)
         families = list(self.cases)
         found.results.sort(key=lambda result: (checks.index(result.check), families.index(result.family)))
@@ -95,7 +95,7 @@ class Runner:
         return family in self.cases and self.selection.includes(check, family)
 
     def job(self, cases: list[Solved], attempt: int = 0) -> Job:
-        timeout = self.timeout or default_timeout(max(solved.case.cells for solved in cases))
+        timeout = self.timeout or default_timeout(max(solved.case.size for solved in cases))
         read = {claim: self.record.claims[claim] for claim in {"scaling", *self.record.probed}}
         read["scaling_is_probed"] = self.record.scaling_source != Scaling.CLAIMED
         return Job(self.target, read, timeout + self.warm_up, attempt)
@@ -111,7 +111,7 @@ class Runner:
         """Entries count, and nonzero ones twice."""
         assert failure
         case = self.known_cases[failure.case].case
-        return case.cells + int((case.entries != 0).sum()) + len(case.queries)
+        return case.size + int((case.entries != 0).sum()) + len(case.queries)
 
     def _family(self, lane: Lane, family: str, names: list[str], attempt: int, found: Pass) -> Iterator[Examination]:
         """The cases go in order, so that giving up after crashes does not depend on timing."""
@@ -184,6 +184,7 @@ class Runner:
             yield examination.with_rest(due, "the subject did not climb so far")
 
     def _note(self, family: str, index: int, examination: Examination, attempt: int, found: Pass) -> None:
+        found.shares.extend(examination.shares)
         self.signs_vary |= examination.steadiness.signs_differ
         self.answered |= examination.answered
         self.first_error = self.first_error or examination.error

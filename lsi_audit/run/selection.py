@@ -7,8 +7,10 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from lsi_audit.cases.families import FAMILIES
+from lsi_audit.cases.recipes import Audience
 from lsi_audit.checks import CORE, Check, checks_for
 from lsi_audit.core.case import Case
+from lsi_audit.model.subject import UNKNOWN
 from lsi_audit.records.report import FOUND, Agreement, FamilyRecord
 from lsi_audit.run.tasks import Solved
 from oracles import Comparison
@@ -39,7 +41,10 @@ class Selection:
         one_fit = family in FAMILIES and FAMILIES[family].one_fit
         applying = [c for c in (CORE if one_fit else checks_for(routes)) if applies(c, family)]
         if family in FAMILIES and FAMILIES[family].own_checks:
-            applying = [check for check in checks_for([]) if family in (check.families or ())]
+            is_of_services = FAMILIES[family].audience is not Audience.ALL
+            applying = [
+                c for c in checks_for([]) if family in (c.families or ()) or (is_of_services and c.on_any_texts)
+            ]
         return [check.name for check in applying if self.includes(check.name, family)]
 
 
@@ -48,7 +53,20 @@ def applies(check: Check, family: str) -> bool:
 
 
 def families_for(claims: Mapping[str, Any]) -> list[str]:
-    return [name for name, family in FAMILIES.items() if claims["input"] == "sparse" or not family.sparse]
+    takes_texts = claims["input"] == "texts"
+    is_approximate = claims["accuracy"] is not None
+    has_a_matrix = claims["weighting"] != UNKNOWN or claims["vectorizes"]
+    gets = {
+        Audience.ALL: True,
+        Audience.SPARSE: claims["input"] == "sparse",
+        Audience.TEXTS: takes_texts,
+        Audience.APPROXIMATE: is_approximate and has_a_matrix,
+        Audience.SERVICES: takes_texts or is_approximate or claims["threadsafe"],
+    }
+    names = [name for name, family in FAMILIES.items() if gets[family.audience]]
+    if takes_texts and not has_a_matrix:  # its own ladder is that of topics
+        names.remove("ladder")
+    return names
 
 
 def _matches(patterns: Sequence[str], check: str, families: list[str]) -> bool:
@@ -86,4 +104,6 @@ def agreement(cases: Cases) -> list[Agreement]:
 
 def _given(case: Case) -> str:
     files = "".join(f" SHA-256 of the {name} file: {digest}." for name, digest in (case.files or {}).items())
-    return "The matrix given: {:,} terms × {:,} documents, k = {}.".format(*case.matrix.shape, case.k) + files
+    m, n = case.matrix.shape
+    what = f"The texts given: {n:,} documents" if case.written else f"The matrix given: {m:,} terms × {n:,} documents"
+    return f"{what}, k = {case.k}.{files}"

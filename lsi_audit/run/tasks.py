@@ -108,6 +108,7 @@ def probe(target: Target, timeout: float) -> tuple[dict[str, Any], float]:
         "scaling_source": reader.source,
         "probed": probed,
         "remarks": reader.notes,
+        "stages": reader.stages,
         "answers": bool(reader.answered),
     }
     return found, time.monotonic() - start

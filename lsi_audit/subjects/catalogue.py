@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 ACCURACY = 0.1
+ANY_ACCURACY = 0.5  # for a subject that claims an overlap, and so is approximate, but no accuracy
 OUR_CHOICE = f"An accuracy of {ACCURACY} is lsi-audit's choice: the library promises none."
 
 

@@ -4,6 +4,7 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
+import cloudpickle
 from sklearn.base import clone
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -42,6 +43,7 @@ def subject(name: str, estimator: Any, options: dict[str, Any]) -> Subject:
         input="texts" if texts else "matrix",
         weighting=PROBE if at else None,
         accuracy=ACCURACY if sketched else None,
+        reload=pickled if texts else None,
     )
 
 
@@ -56,7 +58,12 @@ class Fitted:
         self.head = make_pipeline(*steps[: at + 1])
         self.documents = as_array(self.head.fit_transform(corpus if isinstance(corpus, list) else corpus.T)).T
         self.s = getattr(reducer, "singular_values_", None)
-        self.u = reducer.components_.T if at == 0 and hasattr(reducer, "components_") else None
+        # After other steps, the rows of U are the terms that `vectorize` gives.
+        self.u = (
+            reducer.components_.T if (at == 0 or isinstance(corpus, list)) and hasattr(reducer, "components_") else None
+        )
+        if at:
+            self.vectorize = self._vectorize
         if steps[at + 1 :]:
             self.tail = make_pipeline(*steps[at + 1 :])
             self.served = self.tail.fit_transform(self.documents.T)
@@ -65,5 +72,15 @@ class Fitted:
     def project(self, query: Array | str) -> Array:
         return as_array(self.head.transform([query] if isinstance(query, str) else query[None]))[0]
 
+    def _vectorize(self, corpus: Any) -> Any:
+        samples = corpus if isinstance(corpus, list) else corpus.T
+        for _, step in self.head.steps[:-1]:
+            samples = step.transform(samples)
+        return as_array(samples).T
+
     def _similarities(self, query: Array | str) -> Array:
         return cosine_similarity(self.tail.transform(self.project(query)[None]), self.served)[0]
+
+
+def pickled(model: Fitted) -> Fitted:
+    return cloudpickle.loads(cloudpickle.dumps(model))

@@ -19,7 +19,7 @@ import cloudpickle
 from lsi_audit.core.errors import UsageError, describe, one_line, printable
 from lsi_audit.core.masking import masked_name
 from lsi_audit.model.subject import CLAIMS, Subject
-from lsi_audit.subjects.catalogue import BUILT_IN
+from lsi_audit.subjects.catalogue import ANY_ACCURACY, BUILT_IN
 from lsi_audit.subjects.naming import command_words, location, shown_name
 from lsi_audit.subjects.program import Program
 
@@ -74,6 +74,8 @@ class Target:
             raise
         except BaseException as error:
             raise UsageError(f"cannot load {self.label}: {describe(error)}") from None
+        if subject.overlap is not None and subject.accuracy is None:
+            subject = replace(subject, accuracy=ANY_ACCURACY)
         if subject.strict and isinstance(subject.fit, Program):
             raise UsageError("--strict is a contract on Python types, so a cmd: subject cannot claim it")
         if subject.input == "sparse" and isinstance(subject.fit, Program):

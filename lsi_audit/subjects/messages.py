@@ -1,10 +1,11 @@
 """The messages of the `cmd:` protocol: one JSON request a line, one reply a line."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 Number = float | Literal["NaN", "Infinity", "-Infinity"] | None
+Term = Annotated[int, Meta(ge=0, lt=2**31)]
 Rows = list[list[Number]]
 
 
@@ -29,4 +30,7 @@ class Reply(Struct, frozen=True):
     projections: Rows | None = None
     similarities: Rows | None = None
     hits: list[list[tuple[int, Number]]] | None = None
+    # What it decomposed, and its queries alike: for each text, pairs of a term's number and its weight
+    vectors: list[list[tuple[Term, float]]] | None = None
+    query_vectors: list[list[tuple[Term, float]]] | None = None
     error: str | None = None

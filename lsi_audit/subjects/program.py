@@ -17,7 +17,6 @@ from lsi_audit.core.errors import Broken, UsageError, one_line, printable
 from lsi_audit.core.masking import mask
 from lsi_audit.model.hits import sizes
 from lsi_audit.subjects.messages import Reply, Request
-from lsi_audit.trial.weighting import text
 
 
 class ProgramError(Exception):
@@ -37,24 +36,31 @@ class Program:
         self.process: Any = None
         self.complaints = bytearray()  # the end of its standard error
 
-    def __call__(self, corpus: Array | list[str], k: int, counts: Array) -> SimpleNamespace:
+    def __call__(self, corpus: Array | list[str], k: int, queries: list[Any], n: int | None = None) -> SimpleNamespace:
+        """Each query is to get n hits; or by default one of the numbers that a check would ask for."""
+        given: dict[str, Any]
         if isinstance(corpus, list):
-            shape = (counts.shape[1], len(corpus))
-            given = {"texts": corpus}
+            shape = sum(map(len, corpus)) + 1, len(corpus)  # no text has more terms than characters, or not many more
+            given = {"texts": corpus, "queries": queries}
         else:
             shape = corpus.shape
-            given = {"matrix": corpus.tolist()}
-        queries: list[Any] = [text(query) for query in counts] if "texts" in given else counts.tolist()
-        top = [sizes(i, len(queries), shape[1])[0] for i in range(len(queries))]
-        request = Request(k=k, queries=queries, top=top, options=self.options, **given)  # type: ignore[arg-type]
+            given = {"matrix": corpus.tolist(), "queries": [query.tolist() for query in queries]}
+        top = [n or sizes(i, len(queries), shape[1])[0] for i in range(len(queries))]
+        request = Request(k=k, top=top, options=self.options, **given)
         limit = 2**20 + 64 * (sum(shape) + len(queries)) * (2 * min(shape) + 2 * len(queries))
         reply = self._exchange(msgspec.json.encode(request) + b"\n", limit)
         if reply.error is not None:
             raise ProgramError(reply.error)
-        u, s, vt, documents = (_floats(rows) for rows in (reply.u, reply.s, reply.vt, reply.documents))
-        project, similarities = (_by_query(queries, rows) for rows in (reply.projections, reply.similarities))
-        methods = {"project": project, "similarities": similarities, "search": _by_query(queries, reply.hits, top)}
-        return SimpleNamespace(u=u, s=s, vt=vt, documents=documents, **methods)
+        return SimpleNamespace(
+            u=_floats(reply.u),
+            s=_floats(reply.s),
+            vt=_floats(reply.vt),
+            documents=_floats(reply.documents),
+            project=_by_query(queries, reply.projections),
+            similarities=_by_query(queries, reply.similarities),
+            search=_by_query(queries, reply.hits, top),
+            vectorize=_by_text(corpus, queries, reply) if isinstance(corpus, list) else None,
+        )
 
     def greet(self, seconds: float, in_form: Callable[[Array], Any]) -> None:
         """A program that answers no request at all is wrong usage, and must not read as a numerical fault."""
@@ -63,7 +69,8 @@ class Program:
             timer.start()
             try:
                 with suppress(ProgramError):
-                    self(in_form(1 + np.eye(*shape)), 1, np.ones((1, shape[0])))
+                    corpus = in_form(1 + np.eye(*shape))
+                    self(corpus, 1, [corpus[0] if isinstance(corpus, list) else np.ones(shape[0])])
                 return
             except Broken as error:
                 problem = str(error).partition(" and no reply")[0]
@@ -131,3 +138,25 @@ def _by_query(queries: list[Any], rows: Any, top: list[int] | None = None) -> Ca
     asked = zip(queries, top or [0] * len(rows), rows, strict=True)
     answers = {key(query, n): _floats(row) for query, n, row in asked}
     return lambda query, n=0: answers[key(query, n)]
+
+
+def _by_text(corpus: list[str], queries: list[str], reply: Reply) -> Callable[[list[str]], Any] | None:
+    """The corpus gets the vectors that were decomposed, and any other texts get those of the queries."""
+    from scipy.sparse import csc_array
+
+    if reply.vectors is None:
+        return None
+    of_documents = reply.vectors
+    of_queries = reply.query_vectors or []
+    if (len(of_documents), len(of_queries)) != (len(corpus), len(queries)):
+        raise Broken("its reply must have `vectors` for each text, and `query_vectors` for each query")
+    terms = 1 + max((term for pairs in of_documents + of_queries for term, _ in pairs), default=0)
+    by_query = dict(zip(queries, of_queries, strict=True))
+
+    def vectorize(texts: list[str]) -> Any:
+        vectors = of_documents if texts == corpus else [by_query[text] for text in texts]
+        pairs = np.array([pair for vector in vectors for pair in vector]).reshape(-1, 2)
+        columns = np.repeat(np.arange(len(vectors)), [len(vector) for vector in vectors])
+        return csc_array((pairs[:, 1], (pairs[:, 0].astype(int), columns)), shape=(terms, len(vectors)))
+
+    return vectorize

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from gensim.corpora import Dictionary
+from gensim.matutils import corpus2csc
 from gensim.models import LsiModel, TfidfModel
 from gensim.similarities import MatrixSimilarity, Similarity
 from gensim.utils import FakeDict, simple_preprocess
@@ -148,6 +149,9 @@ class Texts(Index):
 
     def add_documents(self, texts: list[str]) -> None:
         self._add([self._bag(text) for text in texts])
+
+    def vectorize(self, texts: list[str]) -> Any:
+        return corpus2csc([self._bag(text) for text in texts], num_terms=len(self.dictionary))
 
     def _bag(self, query: str) -> Bag:
         return self.tfidf[self.dictionary.doc2bow(simple_preprocess(query))]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lsi_audit.core.case import Array, Mask
-from lsi_audit.core.errors import AuditorError, Broken, Malformed, Refusal, describe, is_our_accident
+from lsi_audit.core.errors import AuditorError, Broken, Malformed, Refusal, SubjectFault, describe, is_our_accident
 from lsi_audit.core.stages import Stage
 from lsi_audit.model.hits import Hits
 
@@ -108,7 +108,7 @@ def subject_code() -> Iterator[None]:
     """Whatever is raised inside is the subject's doing, unless it is an accident in the auditor's own code."""
     try:
         yield
-    except (Broken, AuditorError, KeyboardInterrupt):
+    except (SubjectFault, AuditorError, KeyboardInterrupt):
         raise
     except Exception as error:
         if is_our_accident(error):

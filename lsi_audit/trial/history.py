@@ -33,7 +33,7 @@ class Expected:
 
 class History:
     def __init__(self, subject: Subject, first: Array, k: int, queries: Array) -> None:
-        self.subject = subject
+        self.subject = subject = replace(subject, vectorizes=False)  # what it should be goes by its named weighting
         self.k = k
         self.queries = queries
         self.weigh = weighting(subject)

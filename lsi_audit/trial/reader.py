@@ -17,7 +17,7 @@ from lsi_audit.model.subject import Subject
 from lsi_audit.trial import watchdog
 from lsi_audit.trial.answer import Answer, Call, Handed, Replies, numbers, subject_code
 from lsi_audit.trial.tolerance import Tolerance
-from lsi_audit.trial.weighting import text
+from lsi_audit.trial.weighting import queries_for
 
 Method = Callable[..., Any]
 
@@ -41,15 +41,17 @@ def judged_members(model: Any, subject: Subject) -> tuple[dict[str, Any], dict[s
         expected = f"(u, s, vt) or an object with any of {', '.join(ARRAYS + METHODS)}"
         raise Malformed(f"fit returned a {type(model).__name__}, not {expected}")
     names = by_role({name: value for name, value in found.items() if name not in subject.ignored})
-    if subject.input == "texts":  # the order of its terms is its own affair
-        names = {role: name for role, name in names.items() if role not in ("u", "reconstruct")}
+    if subject.input == "texts" and not subject.vectorizes:  # the order of its terms is its own affair
+        names = {role: name for role, name in names.items() if role != "u"}
+    if subject.input == "texts" or subject.vectorizes:
+        names.pop("reconstruct", None)
     if "search" in names and not takes(found[names["search"]], ARGUMENTS["search"]):
         del names["search"]
     return {role: found[name] for role, name in names.items()}, names
 
 
 @contextmanager
-def _asking_for(role: str) -> Iterator[None]:
+def asking_for(role: str) -> Iterator[None]:
     watchdog.enter(stage_of(role))
     try:
         yield
@@ -64,6 +66,7 @@ class _Reader:
         self.tolerance = tolerance
         self.case = tolerance.case
         self.buffer = np.empty(self.case.source.matrix.shape[0])  # one for all queries, as a caller may well use
+        self.queries = queries_for(subject, self.case.source)
         self.refusals: list[tuple[int, Refusal]] = []
         self.handed: list[Handed] = []
         self.calls: list[Call] = []
@@ -76,11 +79,11 @@ class _Reader:
         k = self.case.k
         given, names = judged_members(model, self.subject)
         s = self.member("s", given.get("s"), (k,), axis=0, power=1)
-        u = self.member("u", given.get("u"), (m, k), axis=1, power=0)
+        u = self.member("u", self.kept_rows(given.get("u")), (m, k), axis=1, power=0)
         vt, documents = self.stored_vectors(given, names, u, s)
         reconstruction = None
         if "reconstruct" in given and self.case.dense:
-            with _asking_for("reconstruct"), subject_code():
+            with asking_for("reconstruct"), subject_code():
                 product = given["reconstruct"]()
             reconstruction = self.member("reconstruct", product, (m, n), axis=None, power=1)
         projections = self.replies("project", given.get("project"), k, t.format)
@@ -109,7 +112,7 @@ class _Reader:
         """Vᵀ, and the documents as ΣᵖVᵀ."""
         p = self.tolerance.p
         shape = self.case.k, self.case.matrix.shape[1]
-        with _asking_for("documents"):
+        with asking_for("documents"):
             vt, documents = (self.as_columns(names.get(role, ""), given.get(role), u) for role in ("vt", "documents"))
             if documents is not None and vt is not None:
                 # It may be the whole Vᵀ, kept beside the part that is used; or a V that an update has left behind.
@@ -121,13 +124,24 @@ class _Reader:
         vt = self.member("vt", vt, shape, axis=0, power=0)
         if not self.subject.normalised or documents is None or u is None or s is None:
             return vt, self.member("documents", documents, shape, axis=0, power=p)
-        with _asking_for("documents"):
+        with asking_for("documents"):
             stored = self.array("documents", documents, shape, 0, self.tolerance.huge_matrix).T.copy()
         parts = self.case.scaled.T @ u
         # A vector of zeros cannot be normalised, and may have become NaN.
         is_zero = lengths(parts, 1) <= self.tolerance.delta
         stored[is_zero] = np.nan_to_num(stored[is_zero])
         return vt, Convention(p, normalised=True).restored(stored, parts, s).T
+
+    def kept_rows(self, u: Any) -> Any:
+        """Those for the terms that the case has. Past the rank U may lie along the others, and is then not read."""
+        kept = self.case.kept_terms
+        if kept is None or u is None:
+            return u
+        with asking_for("u"):
+            whole = numbers("u", u)
+        if whole.ndim != 2 or len(whole) != kept.total:
+            return None  # it may have dropped terms of its own accord
+        return u if len(kept.rows) == kept.total else _if_whole(whole[kept.rows], whole)
 
     def as_columns(self, name: str, vectors: Any, u: Array | None) -> Any:
         if name.lower() not in EITHER_SIDE:
@@ -156,7 +170,7 @@ class _Reader:
         """It grows with that power of the matrix."""
         if value is None:
             return None
-        with _asking_for(role):
+        with asking_for(role):
             array = self.array(role, value, shape, axis, self.tolerance.huge_matrix)
         return shift(array, -power * self.case.exponent)
 
@@ -165,7 +179,9 @@ class _Reader:
         array = numbers(role, value)
         if array.shape != shape:
             kept = array.shape[axis] if axis is not None and array.ndim == len(shape) else 0
-            if axis is not None and self.tolerance.numerical_rank <= kept < self.case.k:
+            # Where we do not have its matrix, we do not know its rank.
+            rank = self.tolerance.numerical_rank if self.subject.has_a_named_weighting or self.case.kept_terms else 1
+            if axis is not None and rank <= kept < self.case.k:
                 raise Refusal(f"it stopped at the rank, with {kept} of {self.case.k} components")
             raise Malformed(f"{role} has shape {array.shape}, not {shape}")
         if np.isinf(array).any() or (huge and any(x != x for x in np.ravel(value))):
@@ -178,7 +194,7 @@ class _Reader:
             return None
         huge = self.tolerance.huge_queries(form)
         replies = Replies(np.full((len(huge), size), np.nan), np.zeros(len(huge), dtype=bool))
-        with _asking_for(role):
+        with asking_for(role):
             for i in range(len(huge)):
                 with self.handing(role, function, i) as query:
                     with subject_code():
@@ -192,7 +208,7 @@ class _Reader:
             return None
         huge = self.tolerance.huge_queries(self.tolerance.cosine_format)
         lists = []
-        with _asking_for("search"):
+        with asking_for("search"):
             for i in range(len(huge)):
                 wanted = sizes(i, len(huge), self.case.matrix.shape[1])
                 for n in wanted[:1] if self.subject.is_program else wanted:
@@ -211,11 +227,13 @@ class _Reader:
         """Hand out query i, note a refusal, and see that the query is left alone."""
         query = self.case.source.queries[i]
         takes_texts = self.subject.input == "texts"
-        if len(self.case.queries) > MANY and i % 7 == 3:  # what is refused must leave no trace
+        if (
+            len(self.case.queries) > MANY and i % 7 == 3 and not self.subject.is_program
+        ):  # what is refused must leave no trace
             unwelcome = UNWELCOME_TEXTS[i % 4] if takes_texts else np.full(len(query) + (i % 4 == 0), UNWELCOME[i % 4])
             self.put_twice(Call(role, unwelcome, None, n and 3), function)
         self.buffer[:] = query
-        self.calls.append(Call(role, text(query) if takes_texts else query, i, n))
+        self.calls.append(Call(role, self.queries[i], i, n))
         try:
             yield self.calls[-1].query if takes_texts else self.buffer
         except Refusal as refusal:
@@ -241,3 +259,7 @@ class _Reader:
 def make(call: Call, function: Method) -> Any:
     query = copy(call.query)
     return function(query) if call.n is None else function(query, call.n)
+
+
+def _if_whole(part: Array, u: Array) -> Array | None:
+    return part if np.count_nonzero(part) == np.count_nonzero(u) else None

@@ -12,16 +12,21 @@ from lsi_audit.core.case import Array, Case, lengths, within
 from lsi_audit.core.errors import ACCIDENTS, Refusal, SubjectFault, Unsupported
 from lsi_audit.core.factors import Factors, Plain, basis
 from lsi_audit.core.rounding import SMALL
+from lsi_audit.model.members import method
 from lsi_audit.model.subject import UNKNOWN, Subject
 from lsi_audit.trial import watchdog
 from lsi_audit.trial.answer import Answer, Replies, subject_code
 from lsi_audit.trial.reader import read
 from lsi_audit.trial.tolerance import Tolerance
-from lsi_audit.trial.weighting import in_form, weighted
+from lsi_audit.trial.vectorizing import own_case
+from lsi_audit.trial.weighting import as_counts, corpus_for, queries_for, weighted
 
 T = TypeVar("T")
 
 MAX_ENTRIES, MAX_VALUE = 4096, 1e6  # of an ordinary case, and of the contract's default limits
+# Two power steps without QR raise σₖ/σ₁ to the fifth power, and ε/0.03⁵ is 10⁻⁸. The rest is for a solver's tolerance.
+LEAST_LOSSLESS = 0.03
+SKETCH_ERROR = 1e-6
 DEAR = 50_000  # cells of a user's own matrix, from which the checks make do with fewer fits
 
 
@@ -40,11 +45,23 @@ class Trial:
 
     @classmethod
     def run(cls, subject: Subject, case: Case, truth: Truth) -> Self:
-        """Fit the subject, and put the queries to it."""
+        """Fit the subject, and put the queries to it. One that shows its matrix is then held to that matrix's SVD."""
+        source = case.source
         try:
-            model = _fit(subject, case, in_form(subject, case.source.handed()))
+            model = fitted(
+                subject,
+                corpus_for(subject, source),
+                source.k,
+                queries_for(subject, source) if subject.is_program else [],
+            )
         except SubjectFault as fault:
             return cls.of_outcome(subject, case, truth, fault)
+        if subject.vectorizes:
+            try:
+                case = own_case(model, subject, source)
+            except SubjectFault as fault:
+                return replace(cls.of_outcome(subject, case, truth, fault), fitted=(model,))
+            truth = solve(case, compare=False, quick=True)[0]
         return cls.of_model(subject, case, truth, model)
 
     @classmethod
@@ -63,26 +80,34 @@ class Trial:
     @property
     def known(self) -> bool:
         """Whether the truth is that of the subject's own weights."""
-        return self.subject.weighting != UNKNOWN
+        return self.subject.has_a_named_weighting or self.case.kept_terms is not None
 
     @property
     def remote(self) -> bool:
         return self.subject.is_program
 
+    def shows(self, name: str) -> bool:
+        """Whether the fit returned a model with that method."""
+        found = called(method, self.model, name) if self.fitted else None
+        return found is not None
+
     def handed(self) -> Any:
         """A copy of the case's matrix, in the form that the subject takes."""
-        return in_form(self.subject, self.case.source.handed())
+        return corpus_for(self.subject, self.case.source)
 
     def fit(self, matrix: Any = None) -> Any:
         """A fresh model of the case's matrix, or of the one given."""
-        return _fit(self.subject, self.case, self.handed() if matrix is None else matrix)
+        queries = queries_for(self.subject, self.case.source) if self.remote else []
+        return fitted(self.subject, self.handed() if matrix is None else matrix, self.case.k, queries)
 
     def read(self, model: Any) -> Answer:
         return read(model, self.subject, self.tolerance)
 
     def varied(self, matrix: Array, queries: Array) -> "Trial":
         """A trial in which the subject is handed a matrix with the same spectrum, up to a power of two."""
-        return Trial.run(self.subject, weighted(self.subject, self.case.source.varied(matrix, queries)), self.truth)
+        case = self.case.source.varied(matrix, queries)
+        case = as_counts(self.subject, case) if self.subject.vectorizes else weighted(self.subject, case)
+        return Trial.run(self.subject, case, self.truth)
 
     @cached_property
     def by_route(self) -> Callable[[str], "Trial"]:
@@ -94,7 +119,7 @@ class Trial:
 
     @property
     def dear(self) -> bool:
-        return self.case.files is not None and self.case.cells >= DEAR
+        return self.case.files is not None and self.case.cells >= DEAR and not self.case.source.written
 
     @cached_property
     def corner(self) -> "Trial":
@@ -138,8 +163,12 @@ class Trial:
             refusals = [(None, self.outcome)]
         else:
             refusals = [(self.case.queries[i], refusal) for i, refusal in self.answer.refusals]
-        if not (refusals and self.ordinary):
+        if not (refusals and self.ordinary) or self.case.written:
             return []
+        if self.subject.input == "texts" and not (self.fitted and self.known):
+            # A service may turn down a toy corpus, and what it prunes may leave it nothing to work with.
+            is_whole = self.subject.has_a_named_weighting or bool(self.fitted)
+            refusals = [pair for pair in refusals if is_whole and isinstance(pair[1].__cause__, ACCIDENTS)]
         # A subject may have a limit on size, but it must not run into one by accident.
         is_small = self.case.cells <= MAX_ENTRIES
         return [
@@ -207,7 +236,7 @@ class Trial:
 
         The cosine of a raw query with a column of Aₖ is that of scaling 1, times the query's share in the kept space.
         """
-        if not self.subject.raw_query or isinstance(self.outcome, Exception):
+        if not (self.subject.raw_query and self.known) or isinstance(self.outcome, Exception):
             return self
         answer = self.answer
         t = self.tolerance
@@ -239,8 +268,26 @@ class Trial:
         if self.subject.accuracy is not None:
             raise Unsupported("it does not apply to an approximate solver")
 
+    @cached_property
+    def lossless(self) -> "Trial":
+        """Where truncation loses nothing and no value is faint, an approximate solver must be right too."""
+        t = self.tolerance
+        if not (t.accuracy and t.next <= t.delta and t.last >= LEAST_LOSSLESS * t.top > 0):
+            return self
+        truth = replace(self.truth, error=self.truth.error + SKETCH_ERROR * t.top)
+        return Trial.of_outcome(replace(self.subject, accuracy=None), self.case, truth, self.outcome)
+
 
 def trial_for(subject: Subject, case: Case, truth: Truth) -> Trial:
+    """Raises Unsupported if the case is not for that subject."""
+    if case.written:
+        # We know no tokeniser. The generated texts need no matrix, so only a user's own are vectorized.
+        subject = replace(
+            subject, weighting=UNKNOWN, vectorizes=subject.vectorizes and case.asked is not None, strict=False
+        )
+        return Trial.run(subject, case, truth)
+    if subject.vectorizes:
+        return Trial.run(subject, as_counts(subject, case), truth)
     return Trial.run(subject, *prepared(subject, case, truth))
 
 
@@ -258,10 +305,11 @@ def prepared(subject: Subject, case: Case, truth: Truth) -> tuple[Case, Truth]:
     return replace(case, queries=case.queries[kept]), replace(truth, parts=truth.parts[kept], zero=truth.zero[kept])
 
 
-def _fit(subject: Subject, case: Case, matrix: Any) -> Any:
-    """A program takes its queries with the matrix."""
-    queries = [case.source.queries] if subject.is_program else []
-    return called(subject.fit, matrix, case.k, *queries)
+def fitted(subject: Subject, corpus: Any, k: int, queries: list[Any], top: int | None = None) -> Any:
+    """A program takes its queries with the corpus, and `top` for how many hits each is to get."""
+    if subject.is_program:
+        return called(subject.fit, corpus, k, queries, top)
+    return called(subject.fit, corpus, k)
 
 
 def in_range(array: Array, form: np.finfo) -> bool:

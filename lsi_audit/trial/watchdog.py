@@ -32,6 +32,7 @@ _guard: Popen[bytes] | None = None
 _activity = ""
 _written = ""
 _seconds = 0.0
+_timed = 0.0
 
 
 def install(journal: str, lifeline: Connection) -> None:
@@ -58,17 +59,24 @@ def begin(activity: str, seconds: float) -> None:
 @contextmanager
 def timed() -> Iterator[None]:
     """Another process watches the clock, so it also stops compiled code that holds the GIL."""
-    global _written
-    if _journal is None:
-        yield
-        return
-    if _written != _activity:
-        os.pwrite(_journal, f"{(_written := _activity)}\n".encode(), ACTIVITY_AT)
-    os.pwrite(_journal, CLOCK.pack(time.monotonic() + _seconds, _seconds) + bytes([Stage.FIT.place]), 0)
+    global _written, _timed
+    start = time.monotonic()
+    if _journal is not None:
+        if _written != _activity:
+            _written = _activity
+            os.pwrite(_journal, f"{_activity}\n".encode(), ACTIVITY_AT)
+        os.pwrite(_journal, CLOCK.pack(start + _seconds, _seconds) + bytes([Stage.FIT.place]), 0)
     try:
         yield
     finally:
-        os.pwrite(_journal, CLOCK.pack(0, 0), 0)
+        _timed += time.monotonic() - start
+        if _journal is not None:
+            os.pwrite(_journal, CLOCK.pack(0, 0), 0)
+
+
+def seconds_timed() -> float:
+    """All that the subject has taken so far in this process."""
+    return _timed
 
 
 def enter(stage: Stage) -> None:

@@ -1,11 +1,11 @@
 """For a subject that takes counts or texts and weights them itself: what it is handed, and what it should decompose."""
 
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
 
+from lsi_audit.cases.words import text
 from lsi_audit.core.case import Array, Case
 from lsi_audit.core.errors import Unsupported
 from lsi_audit.model.subject import Subject
@@ -14,17 +14,6 @@ from lsi_audit.model.weightings import weighting
 # In a corpus that is written out, and of one word in a text
 MAX_WORDS = 5_000_000
 MAX_COUNT = 100_000
-SYLLABLES = [consonant + vowel for consonant in "bdfgjmnpv" for vowel in "aiou"]
-
-
-@cache
-def word(term: int) -> str:
-    """Nine lower-case letters that are no English word, and have no ending for a stemmer to cut."""
-    return "z" + "".join(SYLLABLES[term // 36**place % 36] for place in range(4)) + "k"
-
-
-def text(column: Array) -> str:
-    return "".join(f"{word(term)} " * int(column[term]) for term in np.flatnonzero(column).tolist()).rstrip()
 
 
 def in_form(subject: Subject, matrix: Any) -> Any:
@@ -37,14 +26,35 @@ def in_form(subject: Subject, matrix: Any) -> Any:
     return [text(column) for column in np.ascontiguousarray(dense.T)] if subject.input == "texts" else dense
 
 
-def weighted(subject: Subject, case: Case) -> Case:
-    """The case that the subject should solve, with `source` as what it is handed. Only counts can be weighted."""
-    if not subject.weights:
-        return case
+def corpus_for(subject: Subject, case: Case) -> Any:
+    """A copy of the case's documents, as the subject takes them."""
+    if case.written and subject.input == "texts":
+        return list(case.written.documents)
+    return in_form(subject, case.handed())
+
+
+def queries_for(subject: Subject, case: Case) -> list[Any]:
+    if subject.input != "texts":
+        return list(case.queries)
+    return list(case.written.queries) if case.written else [text(query) for query in case.queries]
+
+
+def as_counts(subject: Subject, case: Case) -> Case:
+    """Without the queries that are not counts. Only counts can be weighted, or written out."""
     if not (case.dense and _are_counts(case.matrix, subject)):
         raise Unsupported("the subject takes counts, and these are not, or are too many to write out")
+    queries = case.queries[[_are_counts(query, subject) for query in case.queries]]
+    if not len(queries):
+        raise Unsupported("the case has no query of counts")
+    return replace(case, queries=queries, nudge=0)
+
+
+def weighted(subject: Subject, case: Case) -> Case:
+    """The case that the subject should solve, with `source` as what it is handed."""
+    if not subject.weights:
+        return case
+    source = as_counts(subject, case)
     weigh = weighting(subject)
-    source = replace(case, queries=case.queries[[_are_counts(query, subject) for query in case.queries]], nudge=0)
     matrix = weigh(case.matrix, case.matrix)
     queries = weigh(case.matrix, source.queries.T).T
     known = ~np.isnan(queries).any(axis=1)

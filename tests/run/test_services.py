@@ -12,9 +12,9 @@ from hypothesis import settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from lsi_audit import Subject, audit
+from lsi_audit.cases.words import word
 from lsi_audit.reporting.wording import explanation
 from lsi_audit.testing import history_machine
-from lsi_audit.trial.weighting import word
 from tests.conftest import ROOT
 from tests.zoo.base import offering, svd
 from tests.zoo.faulty import FAULTS

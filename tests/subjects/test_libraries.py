@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from lsi_audit import audit, certify
+from lsi_audit.cases.words import text, word
 from lsi_audit.subjects.catalogue import BUILT_IN
-from lsi_audit.trial.weighting import text, word
 from oracles.weights import WEIGHTINGS
 from scripts.confirm import FINDINGS
 from tests.facts import DEERWESTER

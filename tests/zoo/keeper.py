@@ -16,4 +16,4 @@ def solved(family, seed, profile):
 
 def results(subject, only=(), seed=0, **settings):
     with patch.object(tasks, "solve_sample", solve_sample):
-        return audit(subject, only=only, seed=seed, jobs=0, **settings).results
+        return audit(subject, only=only, seed=seed, jobs=0, fail_on="any", **settings).results
