@@ -16,7 +16,7 @@ FAMILIES: list[Family] = []
 family = partial(declared, FAMILIES, one_fit=True)
 
 
-@family(960, for_texts=160)
+@family(960)
 def snippets(pick: Pick) -> Case:
     """16 to 90 a side and up to three words a document: many exact ties and zeros, where deflation goes wrong."""
     flatness, words = one_of(pick, [(flatness, words) for words in (3, 2, 3) for flatness in (1000, 10, 2)])
@@ -27,7 +27,7 @@ def snippets(pick: Pick) -> Case:
     return _case(pick, np.sign(counts) if pick(0, 1) else counts, random)
 
 
-@family(540, for_texts=120)
+@family(540)
 def articles(pick: Pick) -> Case:
     """Topics, Zipf's law and stop words, in very short and long documents with duplicates, as counts or tf-idf."""
     weights: list[Any] = [np.array, texts.tf_idf, np.sign]

@@ -20,6 +20,9 @@ Recipe = Callable[[Pick], Case]
 T = TypeVar("T")
 
 PROFILES = {"quick": 0.25, "standard": 1.0, "deep": 10.0}
+# A text service is slow to fit, and most of its faults are outside the solver, where the families for services find them.
+FEWER_FOR_TEXTS = 8
+LEAST_FOR_TEXTS = 4
 
 
 class Audience(Enum):
@@ -44,14 +47,15 @@ class Family:
     own_checks: bool = False  # it gets only the checks that name it
     audience: Audience = Audience.ALL
     fixed: bool = False  # it has one case of each kind, in every profile
-    for_texts: int | None = None  # standard cases for a subject that takes texts, if that gets fewer
 
     def size(self, profile: str, takes_texts: bool = False) -> int:
         if self.fixed:
             return self.standard
         if self.rungs:
             return len(self.rungs) * (1 + list(PROFILES).index(profile)) // len(PROFILES)
-        standard = (takes_texts and self.for_texts) or self.standard
+        standard = self.standard
+        if takes_texts and not self.own_checks:
+            standard = min(standard, max(LEAST_FOR_TEXTS, standard // FEWER_FOR_TEXTS))
         return max(1, int(standard * PROFILES[profile]))
 
     def sample(self, seed: int, index: int) -> Case:
