@@ -15,6 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lsi_audit.cases.families import FAMILIES
+from lsi_audit.cases.recipes import Audience
 from lsi_audit.cases.truth import solve
 from lsi_audit.checks import CORE
 from lsi_audit.run.examine import examine
@@ -29,8 +30,9 @@ SUBJECTS = [replace(s, **Probe(s).read()) for s in SOUND if s.name in NAMES] + [
 SERVING = [replace(s, **Probe(s).read()) for s in SERVICES]
 COUNTS = ("counts", "short", "deficient", "snippets", "articles", "lowrank")  # a quarter of these go to a service
 # Families come in the proportions of an audit, but for those whose oracle is slow.
-SHARE = {name: family.standard for name, family in FAMILIES.items()} | {"large": 0.15, "oblong": 2, "structured": 6}
-SHARE |= {"dominant": 0.5, "ladder": 0.1, "vast": 0}
+SHARE = {name: family.standard for name, family in FAMILIES.items() if family.audience is Audience.ALL}
+SHARE |= {"large": 0.15, "oblong": 2, "structured": 6}
+SHARE |= {"dominant": 0.5, "ladder": 0.1}
 ORACLE = {check.name for check in CORE if check.oracle} - {"query.past_rank"}
 BATCH = 100
 LEDGER = Path("reports/latest/soak.jsonl")

@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 def cases(*families: str) -> st.SearchStrategy[Case]:
     """Cases from the named families, or from all that mpmath or a closed form reaches."""
-    drawable = [name for name, family in FAMILIES.items() if not family.rungs]
+    drawable = [name for name, family in FAMILIES.items() if not (family.rungs or family.fixed)]
     if unknown := set(families) - set(drawable):
         raise UsageError(f"no family that can be drawn is named {min(unknown)!r}; there are {', '.join(drawable)}")
     names = families or [name for name in drawable if not FAMILIES[name].one_fit]

@@ -20,7 +20,7 @@ Recipe = Callable[[Pick], Case]
 T = TypeVar("T")
 
 PROFILES = {"quick": 0.25, "standard": 1.0, "deep": 10.0}
-# A text service is slow to fit, and most of its faults are outside the solver, where the families for services find them.
+# A text service is slow to fit. Most of its faults are outside the solver, where its own families find them.
 FEWER_FOR_TEXTS = 8
 LEAST_FOR_TEXTS = 4
 

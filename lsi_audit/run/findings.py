@@ -32,11 +32,12 @@ class Failing:
     def options(cls, result: Result, check: Check, evidence: list[Outcome]) -> list[Self]:
         """One for each stage that many of its cases blame, the latest first."""
         by_stage: dict[Stage, list[Outcome]] = {}
-        for case in evidence:
-            if _failure(case).severity == result.severity:
-                by_stage.setdefault(_failure(case).stage or check.stage, []).append(case)
-        most = max(map(len, by_stage.values()))
-        common = sorted((stage for stage in by_stage if COMMON * len(by_stage[stage]) >= most), key=lambda x: -x.place)
+        as_grave = [case for case in evidence if _failure(case).severity == result.severity]
+        for case in as_grave:
+            by_stage.setdefault(_failure(case).stage or check.stage, []).append(case)
+        votes = Counter(_failure(case).stage or check.stage for case in _telling(as_grave))
+        most = max(votes.values())
+        common = sorted((stage for stage in votes if COMMON * votes[stage] >= most), key=lambda x: -x.place)
         return [cls(result, check, stage, by_stage[stage]) for stage in common]
 
     @property
@@ -124,13 +125,16 @@ def _named(group: list[Failing]) -> list[Finding]:
 
 def _commonest(group: list[Failing]) -> Mistake | None:
     cases: dict[str, set[Mistake]] = {}
-    everything = [case for one in group for case in one.cases]
-    # With one component, many mistakes look alike and some cannot be seen.
-    for case in [case for case in everything if case.k > 1] or everything:
+    for case in _telling([case for one in group for case in one.cases]):
         cases.setdefault(_failure(case).case, set()).update(diagnosis.mistake for diagnosis in case.diagnoses)
     votes = Counter(mistake for explaining in cases.values() for mistake in explaining)
     best = max(mistakes.CATALOGUE, key=votes.__getitem__)
     return best if 2 * votes[best] > len(cases) else None
+
+
+def _telling(cases: list[Outcome]) -> list[Outcome]:
+    """With one component, many mistakes look alike and some cannot be seen."""
+    return [case for case in cases if case.k > 1] or cases
 
 
 def _joined(findings: list[Finding]) -> list[Finding]:

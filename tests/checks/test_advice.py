@@ -10,7 +10,7 @@ from tests.zoo.base import Index, svd, unit
 from tests.zoo.faulty import FAULTS
 from tests.zoo.faulty.services import NumbersFromOne, WorstFirst
 from tests.zoo.keeper import results
-from tests.zoo.services import Service, top
+from tests.zoo.services import OwnWeights, Service, top
 
 
 def after(change):
@@ -137,6 +137,7 @@ MENDED = {
     "ScoresNoise": overriding(defined=with_the_threshold),
     "RanksByMagnitude": overriding(search=lambda self, query, n: top(self.similarities(query), n)),
     **dict.fromkeys(["QueryWithoutIdf", "FitsOnTheQuery"], overriding(vector=Service.vector)),
+    "LeavesQueriesTheirCapitals": overriding(search=OwnWeights.search),
     "RefitsWithOldWeights": overriding(take=Service.take),
 }
 

@@ -10,7 +10,7 @@ from lsi_audit.records.report import by_cause, gravity
 from tests.zoo.base import Index
 from tests.zoo.faulty import FAULTS
 from tests.zoo.keeper import results
-from tests.zoo.services import SERVICES
+from tests.zoo.services import SERVICES, TEXT_SERVICES
 from tests.zoo.sound import SOUND, Single
 
 
@@ -30,7 +30,7 @@ def test_every_check_has_a_fault_that_it_must_catch():
     assert {check.name for check in CHECKS} | {"route.batch"} == exercised
 
 
-@pytest.mark.parametrize("subject", SOUND + SERVICES[::2], ids=lambda subject: subject.name)
+@pytest.mark.parametrize("subject", SOUND + SERVICES[::2] + TEXT_SERVICES, ids=lambda subject: subject.name)
 def test_a_sound_implementation_is_not_accused(subject):
     found = results(subject, profile="quick")
     assert [(result.name, result.failure) for result in found if result.status == "fail"] == []

@@ -64,11 +64,12 @@ def test_the_example_is_plain_and_then_small(failures):
 )
 def test_exit_codes(results, code, sentence):
     found = [Result(s, "", check, "", status) for s, check, status in map(str.split, results.split(","))]
-    exit_code, verdict = conclusion(["a", "b"], found, [Agreement("fine", 1, 0, 0, 0)], {"oracle"})
+    gaps = {"b": "nothing was decided"} if "oracle undecided" in results else {}
+    exit_code, verdict = conclusion(found, [Agreement("fine", 1, 0, 0, 0)], gaps)
     assert (exit_code, verdict.endswith(sentence)) == (code, True)
 
 
 def test_oracles_that_disagree_accuse_nobody():
     failure, split = Result("a", "", "oracle", "", "fail"), [Agreement(name, 1, 1, 0, 1) for name in ("one", "two")]
-    exit_code, verdict = conclusion(["a"], [failure], split, {"oracle"})
+    exit_code, verdict = conclusion([failure], split, {})
     assert (exit_code, "disagree (one)" in verdict) == (3, True)

@@ -1,6 +1,7 @@
 """Sound search services, of each weighting and each kind of update. They share no code with the oracles."""
 
 import pickle
+import re
 from collections import Counter
 from functools import partial
 from itertools import product
@@ -9,7 +10,7 @@ from math import log, log2
 import numpy as np
 
 from lsi_audit import Subject
-from tests.zoo.base import Index, offering, unit
+from tests.zoo.base import Index, offering, randomized, unit
 
 LOCAL = {"binary": np.sign, "log-entropy": np.log1p}
 GLOBAL = {
@@ -139,4 +140,69 @@ SERVICES = [
     Subject("searching", Searching, signs="stable"),
     Subject("raw-query", Raw),
     Subject("raw-query-hits", offering(Raw, "search")),
+]
+
+
+class OwnWeights:
+    """It prunes its words, has a weighting that we do not know, and shows only its hits."""
+
+    def __init__(self, corpus, k):
+        frequencies = Counter(word for text in corpus for word in set(self.words(text)))
+        kept = sorted(word for word, count in frequencies.items() if 2 <= count <= 0.8 * len(corpus))
+        self.rows = {word: row for row, word in enumerate(kept)}
+        self.idf = np.array([log(1 + len(corpus) / frequencies[word]) for word in kept])
+        if k > min(len(kept), len(corpus)):
+            raise ValueError("too few words are left")
+        self.basis = self.solve(self.weights(corpus), k)
+        self.index = self.embedded(corpus)
+
+    def solve(self, matrix, k):
+        if len(matrix) < matrix.shape[1] / 100:
+            matrix = np.linalg.qr(matrix.T, mode="r").T
+        return np.linalg.svd(matrix, full_matrices=False)[0][:, :k]
+
+    def words(self, text):
+        return re.findall(r"\w+", text.lower())
+
+    def weights(self, corpus):
+        counts = np.zeros((len(self.rows), len(corpus)))
+        for j, text in enumerate(corpus):
+            for word in self.words(text):
+                if word in self.rows:
+                    counts[self.rows[word], j] += 1
+        return np.sqrt(counts) * self.idf[:, None]
+
+    def embedded(self, corpus):
+        weights = self.weights(corpus)
+        parts = weights.T @ self.basis
+        lengths = np.linalg.norm(parts, axis=1)
+        return parts / np.where(lengths > 1e-9 * np.linalg.norm(weights, axis=0), lengths, np.inf)[:, None]
+
+    def scores(self, query):
+        return self.index @ self.embedded([query])[0]
+
+    def search(self, query, n):
+        scores = self.scores(query)
+        return [(j, scores[j]) for j in np.argsort(-scores, kind="stable")[:n]]
+
+    def add_documents(self, corpus):
+        self.index = np.vstack([self.index, self.embedded(corpus)])
+
+
+class ShowsItsVectors(OwnWeights):
+    def vectorize(self, corpus):
+        return self.weights(corpus)
+
+
+class Sketched(ShowsItsVectors):
+    power_steps = 4
+
+    def solve(self, matrix, k):
+        return randomized(matrix, k, extra=10, iterations=self.power_steps)[0]
+
+
+TEXT_SERVICES = [
+    Subject("own-weights", OwnWeights, input="texts", reload=pickled, threadsafe=True),
+    Subject("shows-its-vectors", ShowsItsVectors, input="texts"),
+    Subject("sketched", Sketched, input="texts", accuracy=0.1, overlap=0.8),
 ]

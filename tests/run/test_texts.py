@@ -1,0 +1,200 @@
+"""Text services: what is asked of them, their overlap, and a user's own texts."""
+
+import json
+import sys
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+
+from lsi_audit import Subject, audit, certify
+from lsi_audit.files.texts import read_jsonl
+from tests.conftest import ROOT
+from tests.zoo.base import offering
+from tests.zoo.faulty import FAULTS
+from tests.zoo.services import TEXT_SERVICES, OwnWeights, ShowsItsVectors, Sketched
+
+run = partial(audit, jobs=0)
+SKETCHED = replace(TEXT_SERVICES[-1], overlap=None)
+
+
+def texts(count, length, seed):
+    """On ten mixed topics. Every word has `secret` in it."""
+    random = np.random.default_rng(seed)
+    topics = np.random.default_rng(0).dirichlet(np.full(400, 0.1), 10)
+    mixtures = random.dirichlet(np.full(10, 0.3), count) @ topics
+    return [" ".join(f"secret{term}" for term in random.choice(400, length, p=mixture)) for mixture in mixtures]
+
+
+def saved(path, lines):
+    path.write_text("".join(json.dumps({"_id": f"d{j}", "text": text}) + "\n" for j, text in enumerate(lines)))
+    return path
+
+
+def test_a_service_that_shows_its_vectors_is_held_to_their_svd():
+    class OneShort(ShowsItsVectors):
+        def solve(self, matrix, k):
+            return super().solve(matrix, max(1, k - 1))
+
+    codes = [
+        run(Subject("x", fit, input="texts"), only="search.*[articles]").exit_code
+        for fit in (ShowsItsVectors, OneShort)
+    ]
+    assert codes == [0, 1]
+
+
+def test_pruning_that_shows_only_in_a_large_corpus_leaves_the_weighting_unknown():
+    text = pytest.importorskip("sklearn.feature_extraction.text")
+    from sklearn.decomposition import TruncatedSVD
+
+    class Limited:
+        def __init__(self, corpus, k):
+            self.words = text.TfidfVectorizer(max_features=50_000)
+            self.svd = TruncatedSVD(k, random_state=0)
+            self.documents = self.svd.fit_transform(self.words.fit_transform(corpus)).T
+
+        def project(self, query):
+            return self.svd.transform(self.words.transform([query]))[0]
+
+    report = run(Subject("x", Limited, input="texts", accuracy=0.1), only="topics.hits[topics]")
+    assert (report.subjects[0].claims["weighting"], report.exit_code) == ("unknown", 0)
+
+
+def test_a_tokeniser_that_joins_the_topics_is_not_accused():
+    class Trigrams(OwnWeights):
+        def words(self, text):
+            return [text[at : at + 3] for at in range(len(text) - 2)]
+
+    assert run(Subject("x", Trigrams, input="texts"), only="topics.*[topics]").exit_code != 1
+
+
+def test_histories_alone_do_not_pass_a_service():
+    subject = Subject("x", offering(OwnWeights, "search", "add_documents"), input="texts")
+    report = run(subject, only=["topics.add", "search.ranking[articles]"], profile="quick")
+    assert (report.exit_code, "last stage, search" in report.verdict) == (3, True)
+
+
+def test_a_fall_in_overlap_is_red_and_another_sketch_is_not(tmp_path):
+    class Rough(Sketched):
+        power_steps = 0
+
+    class Longer(Sketched):
+        power_steps = 5
+
+    def gate(fit, **more):
+        return run(
+            replace(SKETCHED, fit=fit),
+            only=["search.overlap", "topics.hits[topics]"],
+            baseline=tmp_path / "b.json",
+            **more,
+        )
+
+    gate(Sketched, update_baseline=True)
+    assert [any(result.red for result in gate(fit).results) for fit in (Sketched, Longer, Rough)] == [
+        False,
+        False,
+        True,
+    ]
+
+
+def test_on_a_users_texts_the_overlap_is_that_of_certify_and_no_text_is_written(tmp_path):
+    corpus = texts(300, 40, 1)
+    queries = texts(30, 6, 2)
+    report = run(replace(SKETCHED, overlap=1.0), matrix=corpus, queries=queries, rank=30, out=tmp_path / "out")
+
+    model = Sketched(corpus, 30)
+    matrix = model.weights(corpus)
+    index = {"u": model.basis, "documents": model.basis.T @ matrix}
+    index["s"] = np.linalg.norm(index["documents"], axis=1)
+    certificate = certify(matrix, index, queries=model.weights(queries), accuracy=0.1)
+    assert report.exit_code == 1
+    assert report.subjects[0].overlap.mean == pytest.approx(certificate.rankings.mean, abs=0.005)
+    assert not [path for path in (tmp_path / "out").rglob("*.*") if "secret" in path.read_text()]
+
+
+def test_a_users_text_in_an_exception_is_not_written(tmp_path):
+    class Quoting(OwnWeights):
+        def search(self, query, n):
+            return {}[query]
+
+    report = run(Subject("x", Quoting, input="texts"), matrix=texts(60, 20, 1), rank=5, out=tmp_path)
+    assert report.exit_code == 1
+    assert not [path for path in tmp_path.rglob("*.*") if "secret" in path.read_text()]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"_id": "b", "text": "cut', "line 3: it is not JSON"),
+        ('["b", "text"]', "line 3: it is not a JSON object"),
+        ('{"text": "two"}', 'line 3: it has no "_id"'),
+        ('{"_id": "b", "text": null}', 'line 3: it has no "text"'),
+        ('{"_id": "a", "text": "two"}', "line 3: it has the same id as line 1"),
+    ],
+)
+def test_a_bad_line_is_named(cli, tmp_path, line, message):
+    (tmp_path / "c.jsonl").write_text(f'{{"_id": "a", "text": "one"}}\n\n{line}\n')
+    done = cli("run", "--matrix", "c.jsonl", "--rank", 1)
+    assert (done.returncode, message in done.stderr) == (2, True)
+
+
+def test_texts_come_from_a_file_or_from_python(cli, tmp_path):
+    saved(tmp_path / "c.jsonl", texts(80, 20, 1))
+    (tmp_path / "mine.py").write_text(f"QUERIES = {texts(5, 4, 2)!r}")
+    service = f"{ROOT}/examples/service.py:Service"
+    done = cli("run", service, "--matrix", "c.jsonl", "--queries", "mine.py:QUERIES", "--rank", 5)
+    assert (done.returncode, "secret" in done.stdout) == (0, False)
+
+
+def test_a_line_ends_only_at_a_line_feed(tmp_path):
+    path = tmp_path / "c.jsonl"
+    path.write_bytes('\ufeff{"id": 7, "title": "A", "contents": "b\u2028c"}\r\n{"_id": "x", "text": ""}'.encode())
+    found = read_jsonl(path)
+    assert (found.ids, found.texts) == (["7", "x"], ["A b\u2028c", ""])
+
+
+def test_a_failure_is_shown_as_texts(cli):
+    done = cli(
+        "run",
+        "tests.zoo.faulty.texts:LeavesQueriesTheirCapitals",
+        "--input",
+        "texts",
+        "--only",
+        "text.self",
+        env={"PYTHONPATH": str(ROOT)},
+    )
+    assert (done.returncode, "capitals" in done.stdout, "texts  " in done.stdout) == (1, True, True)
+
+
+def test_an_extreme_failure_fails_the_run_only_if_asked():
+    subject = FAULTS["KnowsOnlyAsciiLetters"].subject
+    codes = [
+        run(subject, only=["text.scripts", "topics.hits[topics]"], **more).exit_code
+        for more in ({}, {"fail_on": "any"})
+    ]
+    assert codes == [0, 1]
+
+
+@pytest.mark.parametrize(("rank", "code"), [("r['k']", 0), ("max(1, r['k'] - 1)", 1)])
+def test_a_program_may_show_its_vectors(cli, tmp_path, rank, code):
+    (tmp_path / "serve.py").write_text(f"""
+import json, sys
+sys.path.insert(0, {str(ROOT)!r})
+from tests.zoo.services import OwnWeights
+
+def vectors(model, texts):
+    return [[[term, x] for term, x in enumerate(column) if x] for column in model.weights(texts).T.tolist()]
+
+for line in sys.stdin:
+    r = json.loads(line)
+    try:
+        model = OwnWeights(r['texts'], {rank})
+        reply = {{'vectors': vectors(model, r['texts']), 'query_vectors': vectors(model, r['queries'])}}
+        reply['hits'] = [[(int(j), x) for j, x in model.search(q, n)] for q, n in zip(r['queries'], r['top'])]
+    except ValueError as error:
+        reply = {{'error': str(error)}}
+    print(json.dumps(reply), flush=True)
+""")
+    done = cli("run", f"cmd:{sys.executable} serve.py", "--input", "texts", "--only", "search.*[articles]", "--jobs", 1)
+    assert (done.returncode, "judged on its own matrix" in done.stdout) == (code, True)

@@ -1,0 +1,86 @@
+"""Mistakes of text services that show little but their hits."""
+
+import re
+import time
+from functools import partial
+
+import numpy as np
+
+from tests.zoo.faulty.registry import fault
+from tests.zoo.services import OwnWeights, ShowsItsVectors, Sketched, pickled
+
+texts = partial(fault, input="texts", stage="search")
+
+
+@texts("topics.hits[topics]")
+class KeepsTwentyComponents(OwnWeights):
+    def __init__(self, corpus, k):
+        super().__init__(corpus, min(k, 20))
+
+
+@texts("topics.hits[library]")
+class NumbersItsDocumentsIn16Bits(OwnWeights):
+    def search(self, query, n):
+        return [(j % 2**16, score) for j, score in super().search(query, n)]
+
+
+@texts("topics.add[topics]", stage="add_documents")
+class AddsDocumentsInFront(OwnWeights):
+    def add_documents(self, corpus):
+        self.index = np.vstack([self.embedded(corpus), self.index])
+
+
+@texts("topics.merge[topics]", stage="merge")
+class MergesInFront(OwnWeights):
+    def merge(self, other):
+        self.index = np.vstack([other.index, self.index])
+
+
+@texts("vectorize.same[prose]", stage="vectorize")
+class ScalesByTheBatch(ShowsItsVectors):
+    def vectorize(self, corpus):
+        vectors = super().vectorize(corpus)
+        return vectors / max(1, vectors.max() * len(corpus))
+
+
+@texts("text.self[prose]", cause="queries tokenised otherwise than documents")
+class LeavesQueriesTheirCapitals(OwnWeights):
+    def search(self, query, n):
+        return super().search(" ".join(word for word in query.split() if word == word.lower()), n)
+
+
+@texts("text.self[prose]")
+class DropsEmptyDocuments(OwnWeights):
+    def __init__(self, corpus, k):
+        super().__init__([text for text in corpus if text.strip()], k)
+
+
+@texts("text.answered[prose]")
+class CrashesOnAnEmptyQuery(OwnWeights):
+    def search(self, query, n):
+        return super().search(query[1:] if query[0] == "+" else query, n)
+
+
+@texts("text.scripts[scripts]", severity="extreme")
+class KnowsOnlyAsciiLetters(OwnWeights):
+    def words(self, text):
+        return re.findall("[a-z]+", text.lower())
+
+
+@texts("reload.process[topics]", stage="reload", reload=pickled)
+class HashesWithPythonsHash(OwnWeights):
+    def words(self, text):
+        return [hash(word) for word in super().words(text)]
+
+
+@texts("search.threads[topics]", threadsafe=True)
+class KeepsTheQueryOnItself(OwnWeights):
+    def scores(self, query):
+        self.query = query
+        time.sleep(1e-4)  # as a log line would
+        return super().scores(self.query)
+
+
+@texts("search.overlap[abstracts]", accuracy=0.1, overlap=0.98)
+class ClaimsTooMuchOverlap(Sketched):
+    pass
