@@ -14,8 +14,6 @@ from lsi_audit.certification.request import Request
 from lsi_audit.certification.sources import sources
 from lsi_audit.core.progress import Progress
 from lsi_audit.files.matrices import digests
-from lsi_audit.files.texts import Texts
-from lsi_audit.model.hits import some_documents
 from lsi_audit.model.subject import Precision
 from lsi_audit.records.certificate import Certificate
 from lsi_audit.reporting.certificate import check_directory, summary, withdraw, write
@@ -52,8 +50,6 @@ def certify(
         check_directory(Path(out))
     run = None if results is None else Path(results)
     request = Request(accuracy, overlap, top, search, run, precision, scaling, seed, has_queries=queries is not None)
-    if search and queries is None and (texts := Texts.of(matrix)):
-        queries = [texts.texts[j] for j in some_documents(len(texts.texts), seed)]
     steps: Counter[str] = Counter()
 
     def counting(stage: str, total: int) -> None:

@@ -7,9 +7,10 @@ import numpy as np
 
 from lsi_audit.certification.accuracy import Solution, errors, mismatch, value_errors, vector_errors
 from lsi_audit.certification.floors import CEILING
-from lsi_audit.certification.history import Past, as_fitted
+from lsi_audit.certification.history import Past, as_fitted, holds_less_than_its_values
 from lsi_audit.certification.index import Index
 from lsi_audit.certification.inspection import Inspection
+from lsi_audit.certification.residuals import follows_the_documents
 from lsi_audit.certification.scoring import Scorer, View
 from lsi_audit.certification.vectors import Vectors
 from lsi_audit.core.case import Mask, lengths, shift
@@ -27,6 +28,8 @@ from oracles.corpus import Corpus
 GROSS = 0.5  # a relative error that no solver's looseness explains
 TRACED = 100  # documents, whose stored vectors are looked for among the others
 NAMED = 1000  # damaged documents or terms
+OF_ANOTHER = "its values are more than U holds of this corpus: was it fitted on another, or under other weights?"
+SAME_WEIGHTS = "Weight the stored documents as the corpus is weighted now, with the same idf."
 
 
 @dataclass(frozen=True)
@@ -75,23 +78,39 @@ def unmatched(index: Index, matrix: Labelled, seen: Inspection | None) -> str | 
 
 
 def damage(seen: Inspection, truth: Solution | None, past: Past | None) -> Damage | None:
-    """The first cause that the numbers bear out. Documents that were folded in are not held against U."""
+    """The first cause that the numbers bear out. Documents that have come or gone since are not held against U."""
     if past and past.update is Update.STALE:
         return _in_the_fit(past.told(seen.corpus.shape[1]))
+    documents_alone = [sides[:1] for sides in seen.sides]
+    if past and past.update is Update.CHANGED:
+        return _vectors(seen, documents_alone, 0) or _unpaired(seen)
     if past and past.update is Update.FOLD_IN:
         then = as_fitted(seen, past.first)
         accuracy = _accuracy(then, None)
         return (
             _unpaired(seen)
-            or _vectors(seen, [sides[:1] for sides in seen.sides], accuracy)
+            or _vectors(seen, documents_alone, accuracy)
+            or _other_weights(seen)
             or (damage(then, None, None) if past.exactly else None)
         )
     return (
         _unpaired(seen)
         or _in_the_fit(_values(seen))
+        or _other_weights(seen)
         or _vectors(seen, seen.sides, _accuracy(seen, truth))
         or _missing(seen, truth)
+        or _in_the_fit(OF_ANOTHER if holds_less_than_its_values(seen) else None)
     )
+
+
+def _other_weights(seen: Inspection) -> Damage | None:
+    for name in seen.pairs:
+        if follows_the_documents(seen, name):
+            cause = (
+                f"the vectors in {name} are of another matrix: their errors follow the documents, and noise does not"
+            )
+            return Damage(_stage_of_a_mismatch(seen), cause, advice=SAME_WEIGHTS)
+    return None
 
 
 def _in_the_fit(cause: str | None) -> Damage | None:

@@ -12,6 +12,7 @@ from lsi_audit.certification.rankings import Queries, rankings
 from lsi_audit.certification.solving import Wanted, as_truth, solve
 from lsi_audit.core.stages import Stage
 from lsi_audit.model import mistakes
+from lsi_audit.model.hits import Hits
 from lsi_audit.model.mistakes import Diagnosis
 from lsi_audit.records.certificate import Missed, Outcome, Rankings, Service, Verdict
 
@@ -71,12 +72,14 @@ def outcomes(
     passes: dict[str, bool | None] = {"index": None if verdict == "undecided" else verdict == "exact"}
     if verdict == "approximate":
         passes["index"] = least_overlap is not None if most_error is None else (found.error or 0) <= most_error
-    if least_overlap is not None and found.rankings and found.rankings.overlap:
-        passes["overlap"] = reaches(found.rankings.overlap.mean)
+    for_users = found.rankings and (found.rankings.served or found.rankings.overlap)
+    if least_overlap is not None and for_users:
+        passes["overlap"] = reaches(for_users.mean)
     elif least_overlap is not None and verdict == "approximate":
         passes["overlap"] = None
     if service:
-        tolerated = service.tolerable and service.overlap is not None and reaches(service.overlap.mean)
+        reached = for_users or service.overlap  # at a tie there is only its index to go by
+        tolerated = service.tolerable and reached is not None and reaches(reached.mean)
         passes["service"] = None if service.verdict == "undecided" else service.verdict == "exact" or tolerated
     return {name: "undecided" if x is None else "pass" if x else "fail" for name, x in passes.items()}
 
@@ -85,7 +88,14 @@ def unmeasured(damage: Damage | None, named: list[Diagnosis]) -> Findings:
     return Findings(_by_its_name(damage, named), named=named)
 
 
-def measure(seen: Inspection, queries: Queries | None, most_error: float | None, scaling: float, top: int) -> Findings:
+def measure(
+    seen: Inspection,
+    queries: Queries | None,
+    most_error: float | None,
+    scaling: float,
+    top: int,
+    served: list[Hits] | None = None,
+) -> Findings:
     """Nothing is solved if the index's own residuals show it to be exact."""
     ceiling = min(most_error or CEILING, CEILING)
     precise = accuracy.precise(seen, ceiling)
@@ -106,7 +116,7 @@ def measure(seen: Inspection, queries: Queries | None, most_error: float | None,
         complete=seen.complete if seen.converged else None,
         precise=precise,
         faithful=faithful,
-        rankings=rankings(seen, standard, queries, scaling, top) if standard and queries else None,
+        rankings=rankings(seen, standard, queries, scaling, top, served) if standard and queries else None,
         past=past,
         doubtful=seen.index.doubtful,
         missed=truth.missed if truth else seen.missed,

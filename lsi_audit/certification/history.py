@@ -8,7 +8,8 @@ import numpy as np
 
 from lsi_audit.certification.floors import CEILING
 from lsi_audit.certification.inspection import Inspection, inspect
-from lsi_audit.core.case import Array
+from lsi_audit.certification.residuals import follows_the_documents
+from lsi_audit.core.case import Array, shift
 from lsi_audit.model.updates import Update
 from oracles.corpus import Corpus, with_entries
 from oracles.shards import Shard, joined
@@ -23,6 +24,8 @@ class Past:
     exactly: bool = True
 
     def told(self, documents: int) -> str:
+        if self.update is Update.CHANGED:
+            return "the corpus has changed since the fit, as when documents are deleted or replaced"
         if self.update is Update.SVD:
             return f"it was updated with the last {documents - self.first:,} of the {documents:,} documents"
         count = f"{self.first:,}" if self.exactly else f"about {self.first:,}"
@@ -31,13 +34,36 @@ class Past:
 
 
 def history(seen: Inspection) -> Past | None:
-    return _fitted_on_the_first(seen) or _updated(seen)
+    return _changed(seen) or _fitted_on_the_first(seen) or _updated(seen)
 
 
 def as_fitted(seen: Inspection, first: int) -> Inspection:
     """U and s against the corpus as it was then."""
     corpus = Corpus(seen.matrix.values.mapped(partial(_emptied, first=first)), seen.corpus.on_pass)
     return inspect(seen.matrix, corpus, replace(seen.index, documents={}), seen.seed)
+
+
+def holds_less_than_its_values(seen: Inspection) -> bool:
+    """Every solver and update has UᵀAAᵀU ⪰ Σ² on what it was fitted on, and so on any corpus that contains that."""
+    clear = seen.s > max(seen.floors.storage, seen.rounding.delta / CEILING)
+    if not clear.any():
+        return False
+    s = seen.s[clear]
+    in_s = seen.blurs["s"]
+    of_s = in_s.relative + float(shift(in_s.absolute, -seen.corpus.exponent)) / s[-1]
+    of_u = seen.omega + seen.blurs["u"].of_unit(len(s))
+    held = seen.alone.inside[np.ix_(clear, clear)] / s / s[:, None]
+    return bool(np.linalg.eigvalsh(held)[0] < 1 - CEILING - 4 * (of_s + of_u * s[0] / s[-1]))
+
+
+def _changed(seen: Inspection) -> Past | None:
+    """Its vectors are those of this corpus, and its U is that of one with other documents."""
+    inside = seen.alone.inside
+    is_mixed = np.abs(inside - np.diag(inside.diagonal())).max() > (seen.rounding.relative + seen.omega) * inside.max()
+    if not (seen.pairs and is_mixed and holds_less_than_its_values(seen)):
+        return None
+    is_projected = not any(follows_the_documents(seen, name) for name in seen.pairs)
+    return Past(Update.CHANGED, 0) if is_projected else None
 
 
 def _fitted_on_the_first(seen: Inspection) -> Past | None:

@@ -5,14 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
+from lsi_audit.certification.decoding import decoded
 from lsi_audit.certification.floors import CEILING, Floors
 from lsi_audit.certification.index import Index
 from lsi_audit.certification.readings import readings_of, sampled
 from lsi_audit.certification.remainder import bracket
+from lsi_audit.certification.storage import Stored
 from lsi_audit.certification.sums import Member, Plan, Summed, Sums
 from lsi_audit.certification.vectors import Vectors
 from lsi_audit.core.case import Array, shift
-from lsi_audit.core.digits import Blur, blur
+from lsi_audit.core.digits import Blur, blur, on_any_grid
 from lsi_audit.core.factors import Basis, basis
 from lsi_audit.core.rounding import Rounding
 from lsi_audit.files.labels import Labelled
@@ -118,11 +120,13 @@ def inspect(matrix: Labelled, corpus: Corpus, index: Index, seed: int, scaling: 
     s = shift(index.s, -corpus.exponent)
     departure, omega = defect(index.u)
     gram = np.eye(len(s)) + departure
-    readings = _with_conventions(corpus, index, scaling) if index.documents else {}
-    stored = {
-        name: np.transpose(reading.documents) for name, reading in readings.items() if reading.documents is not None
-    }
-    blurs = {name: blur(array) for name, array in ({"u": index.u, "s": index.s} | stored).items()}
+    raw = readings_of(corpus, index, sampled(corpus, index)) if index.documents else {}
+    index = replace(index, documents={name: decoded(index.documents[name], reading) for name, reading in raw.items()})
+    readings = {name: _with_convention(reading, index.documents[name], scaling) for name, reading in raw.items()}
+    blurs = {"u": on_any_grid(index.u), "s": blur(index.s)}
+    for name, reading in raw.items():
+        assert reading.documents is not None
+        blurs[name] = on_any_grid(reading.documents.T, index.documents[name].scale)
 
     # The pass needs V before it has found σ₁, so s₁ stands in for that. It is judged anyway.
     unit_vs = {name: _unit_v(s, x.convention, _rounding(corpus, index, s[0])) for name, x in readings.items()}
@@ -146,13 +150,12 @@ def inspect(matrix: Labelled, corpus: Corpus, index: Index, seed: int, scaling: 
     return replace(seen, sides=_sides(seen))
 
 
-def _with_conventions(corpus: Corpus, index: Index, scaling: float) -> dict[str, Reading]:
-    readings = readings_of(corpus, index, sampled(corpus, index))
-    for name, reading in readings.items():
-        inferred = infer(reading, (*OF_AN_INDEX.scalings, scaling))
-        assert inferred
-        readings[name] = replace(reading, convention=inferred.convention)
-    return readings
+def _with_convention(raw: Reading, stored: Stored, scaling: float) -> Reading:
+    assert raw.documents is not None
+    reading = replace(raw, documents=(raw.documents.T * stored.scale + stored.offset).T) if stored.is_decoded else raw
+    inferred = infer(reading, (*OF_AN_INDEX.scalings, scaling))
+    assert inferred
+    return replace(reading, convention=inferred.convention)
 
 
 def _rounding(corpus: Corpus, index: Index, top: float) -> Rounding:
@@ -191,7 +194,11 @@ def _sides(seen: Inspection) -> list[list[Vectors]]:
         if how.normalised:
             step = in_v.absolute * (seen.rounding.top / s[clear]) ** abs(how.scaling)
         share = 2 * (of_s + of_u + in_v.relative)
-        for_documents = 2 * (np.linalg.norm(step * s[clear]) + seen.floors.storage) + share * documents
+        grain = np.linalg.norm(step * s[clear])
+        if how.normalised:  # the grid is then one of each vector's own length
+            spread = (seen.rounding.top / last) ** abs(1 - how.scaling)
+            grain = np.minimum(grain, in_v.absolute * len(s) ** 0.5 * spread * joined(seen.sums.kept))
+        for_documents = 2 * (grain + seen.floors.storage) + share * documents
         for_terms = 2 * stored_u + (share + 2 * np.linalg.norm(step)) * terms
         # Where V cannot be recovered from what was stored, its columns say nothing about the terms.
         scaled = u * s

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
 from lsi_audit.certification.accuracy import largest
@@ -10,6 +11,8 @@ from lsi_audit.certification.bounds import bounds
 from lsi_audit.certification.findings import decide, outcomes
 from lsi_audit.certification.judging import Judged
 from lsi_audit.certification.request import Request
+from lsi_audit.certification.residuals import can_tell
+from lsi_audit.certification.storage import Stored
 from lsi_audit.core.case import shift
 from lsi_audit.core.stages import Stage
 from lsi_audit.model import mistakes
@@ -18,6 +21,16 @@ from lsi_audit.records.certificate import Certificate, Drift, Finding, Outcome, 
 from lsi_audit.records.environment import command, environment, now
 
 SINGLE_ERRORS = (1e-9, 1e-5)  # those that float32 would leave in an index
+# By the type of the model, or for any
+FIXES = {
+    mistakes.APPROXIMATE: {
+        "TruncatedSVD": 'Raise n_iter, or use the exact solver: algorithm="arpack".',
+        "LsiModel": "Raise power_iters and extra_samples.",
+        "": "Give it more power steps (n_iter, power_iters), or use an exact solver such as svds.",
+    },
+    mistakes.ROUNDED: {"": "Store it with more digits or bits."},
+    mistakes.SINGLE: {"": mistakes.SINGLE.advice},
+}
 
 
 def issued(judged: Judged, request: Request, **provenance: Any) -> Certificate:
@@ -93,7 +106,7 @@ def _inexact(judged: Judged, index_cause: str) -> Finding:
     seen = judged.seen
     assert seen
     if judged.findings.past:
-        return Finding(Stage.ADD, index_cause)
+        return Finding(Stage.ADD, index_cause, "Fit it again on the corpus as it is now.")
     is_fit_exact = max(seen.drift.max(), abs(seen.alone.held - seen.s).max()) <= seen.rounding.delta
     stage = Stage.DOCUMENTS if is_fit_exact and seen.pairs and not seen.converged else Stage.FIT
     blurs = [seen.blurs[name] for name in (["u", "s"] if stage is Stage.FIT else seen.pairs)]
@@ -105,7 +118,7 @@ def _inexact(judged: Judged, index_cause: str) -> Finding:
         mistake = mistakes.APPROXIMATE
     else:
         return Finding(stage, index_cause)
-    return Finding(stage, f"{mistake.name}: {index_cause}")
+    return Finding(stage, f"{mistake.name}: {index_cause}", FIXES[mistake].get(judged.kind, FIXES[mistake][""]))
 
 
 def _notes(judged: Judged, verdict: Verdict, request: Request) -> Iterator[str]:
@@ -119,6 +132,10 @@ def _notes(judged: Judged, verdict: Verdict, request: Request) -> Iterator[str]:
         yield "The service was not judged, as the index is too damaged to rank with."
     if found.past and found.past.update is Update.STALE:
         yield "If the other documents were folded in, give the stored vectors too, and it is approximate."
+    if found.damage and not judged.index.documents and "fitted on another" in found.damage.cause:
+        yield "If documents were deleted or replaced since the fit, give the stored vectors too, and it is approximate."
+    if verdict == "approximate" and judged.seen and not can_tell(judged.seen):
+        yield "With so few documents for each component, vectors of another weighting cannot be told from noise."
     low, high = SINGLE_ERRORS
     if verdict == "approximate" and judged.index.precision == "float64" and low < (found.error or 0) < high:
         yield "If it was computed or saved with about 7 digits, pass --precision float32."
@@ -143,6 +160,16 @@ def _evidence(judged: Judged) -> dict[str, Any]:
         "bounds": bounds(seen, missed),
         "missed": replace(missed, found=least, hidden=hidden),
         "worst": worst,
-        "checked": ["u", "s", *(f"{name}, read as {how}" for name, how in seen.conventions.items())],
+        "checked": [
+            "u",
+            "s",
+            *(f"{name}, read as {how}{_units(seen.index.documents[name])}" for name, how in seen.conventions.items()),
+        ],
         "unchecked": unchecked,
     }
+
+
+def _units(stored: Stored) -> str:
+    if not stored.is_decoded:
+        return ""
+    return ", on a grid for each component" if np.ndim(stored.scale) else f", times {1 / stored.scale:.4g}"

@@ -12,7 +12,8 @@ from lsi_audit.certification.inspection import Inspection
 from lsi_audit.certification.scoring import Scorer, Top, View
 from lsi_audit.core.case import Array, lengths
 from lsi_audit.files.labels import Axis, Labelled
-from lsi_audit.model.hits import Comparison, Scored, compare, some_documents
+from lsi_audit.model.hits import Comparison, Hits, Scored, compare, some_documents
+from lsi_audit.model.misfits import TIED
 from lsi_audit.records.certificate import Changed, Overlap, Rankings
 from oracles.corpus import Corpus, with_entries
 
@@ -25,16 +26,20 @@ class Queries:
     rows: Any  # sparse, each with 1 as its largest entry
     axis: Axis
     own: Any = None  # the document that each is, if they are documents
+    as_given: Any = None  # the rows in the user's own units
 
     @classmethod
     def of(cls, table: Labelled, own: Any = None) -> Self:
         rows = table.values.T.tocsr()
         largest = np.repeat(abs(rows).max(axis=1).toarray().ravel(), np.diff(rows.indptr))
-        return cls(with_entries(rows, rows.data / np.where(largest > 0, largest, 1)), table.columns, own)
+        return cls(with_entries(rows, rows.data / np.where(largest > 0, largest, 1)), table.columns, own, rows)
 
     @classmethod
     def sampled(cls, corpus: Corpus, seed: int) -> Self:
-        numbers = some_documents(corpus.shape[1], seed)
+        return cls.documents(corpus, some_documents(corpus.shape[1], seed))
+
+    @classmethod
+    def documents(cls, corpus: Corpus, numbers: Any) -> Self:
         return cls.of(Labelled(corpus.documents(numbers).T), numbers)
 
     @classmethod
@@ -74,7 +79,9 @@ def resolution(seen: Inspection) -> float:
     return min(found, CEILING)
 
 
-def rankings(seen: Inspection, truth: Solution, queries: Queries, scaling: float, top: int) -> Rankings | None:
+def rankings(
+    seen: Inspection, truth: Solution, queries: Queries, scaling: float, top: int, served: list[Hits] | None = None
+) -> Rankings | None:
     """None if the cut is a tie, where there is no one right ranking. Components past the rank are left out."""
     rank = int((truth.s > seen.floor).sum())
     gap = truth.s[rank - 1] - np.append(truth.s, truth.beyond)[rank]
@@ -85,9 +92,12 @@ def rankings(seen: Inspection, truth: Solution, queries: Queries, scaling: float
     given = own_view(seen, scaling)
     views = [(view, view.queries(queries.rows)) for view in (right, given)]
     (best, returned), apart = scorer(seen).tops(views, top, queries.own)
-    numbers = np.where(returned.scores > -np.inf, returned.numbers, -1)
     tie = max(min(6 * theta, CEILING), resolution(seen))
-    found = overlap(seen, queries, compared(best, numbers, scorer(seen).scores(*views[0], numbers), tie), top)
+
+    def with_the_truth(numbers: Any, tie: float) -> Overlap | None:
+        return overlap(seen, queries, compared(best, numbers, scorer(seen).scores(*views[0], numbers), tie), top)
+
+    found = with_the_truth(np.where(returned.scores > -np.inf, returned.numbers, -1), tie)
     count = queries.rows.shape[0]
     return Rankings(
         queries=count,
@@ -98,7 +108,16 @@ def rankings(seen: Inspection, truth: Solution, queries: Queries, scaling: float
         overlap=found,
         sampled=queries.own is not None,
         gap=float(gap / truth.s[rank - 1]),
+        served=with_the_truth(numbers_of(served, seen.corpus.shape[1]), tie + TIED) if served else None,
     )
+
+
+def numbers_of(answers: list[Hits], documents: int) -> Any:
+    """A row for each list, with −1 where it has no hit, or one that does not exist."""
+    numbers = np.full((len(answers), answers[0].n), -1)
+    for row, hits in zip(numbers, answers, strict=True):
+        row[: len(hits.numbers)] = np.where(hits.numbers < documents, hits.numbers.clip(min=-1), -1)
+    return numbers
 
 
 def compared(best: Top, returned: Any, scores: Array, tie: float) -> dict[int, Comparison]:

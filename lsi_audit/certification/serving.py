@@ -1,18 +1,17 @@
 """What a service answered, against the best documents of its own index. So a fault here is not one of fitting."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from lsi_audit.certification.inspection import Inspection
+from lsi_audit.certification.matching import Match
 from lsi_audit.certification.naming import storage_noise
-from lsi_audit.certification.rankings import Queries, compared, overlap, own_view, resolution, scorer
+from lsi_audit.certification.rankings import Queries, overlap
 from lsi_audit.certification.readings import readings_of, sampled
+from lsi_audit.certification.symptoms import symptoms
 from lsi_audit.core.case import Array
-from lsi_audit.core.errors import UsageError, describe
-from lsi_audit.core.progress import Progress
 from lsi_audit.core.stages import Stage
 from lsi_audit.model import mistakes
 from lsi_audit.model.convention import Convention, power
@@ -27,69 +26,38 @@ from lsi_audit.records.certificate import Overlap, Service
 TRIED = 50  # queries, on which mistakes are undone
 
 
-@dataclass(frozen=True)
-class Match:
-    overlap: Overlap | None
-    disordered: float  # the share of neighbouring hits that stand in the wrong order
-
-    @property
-    def exact(self) -> bool:
-        return self.overlap is not None and self.overlap.worst == 1 and not self.disordered
-
-    @property
-    def mean(self) -> float:
-        return self.overlap.mean if self.overlap else 1
-
-
-def ask(
-    search: Callable[[Any, int], Any], queries: Iterable[Any], count: int, top: int, progress: Progress
-) -> list[Hits]:
-    answers = []
-    for number, query in enumerate(queries):
-        try:
-            pairs = search(query, top)
-            pairs = list(pairs) if isinstance(pairs, Iterable) else pairs
-        except Exception as error:
-            raise UsageError(f"search raised on query {number + 1}: {describe(error)}") from error
-        hits = Hits.of(number, top, pairs)
-        if hits.problem:
-            raise UsageError(f"search must return (document number, score) pairs, not {hits.problem}")
-        answers.append(replace(hits, numbers=hits.numbers[:top], scores=hits.scores[:top]))
-        progress("asking the service", count)
-    return answers
-
-
 def service(
     seen: Inspection, queries: Queries, answers: list[Hits], scaling: float | None, idf: Array | None
-) -> Service:
+) -> tuple[Service, Match]:
     """With no `scaling` it is 1, unless the service is exactly right in another."""
     n = seen.corpus.shape[1]
     chosen = 1 if scaling is None else scaling
-    match = _match(seen, queries, answers, chosen)
-    strays = [(hits.query, number) for hits in answers for number in hits.numbers.tolist() if not 0 <= number < n]
-    if match.overlap is None and not strays:
-        return Service("undecided", "no query has a part in the kept space, so any hits would do", chosen, None)
+    match = Match.of(seen, queries, answers, chosen)
+    hits = overlap(seen, queries, match.comparisons, answers[0].n)
+    strays = [one.query for one in answers if ((one.numbers < 0) | (one.numbers >= n)).any()]
+    if hits is None and not strays:
+        return Service("undecided", "no query has a part in the kept space, so any hits would do", chosen, None), match
     if match.exact and not strays:
-        return Service("exact", "it returns the best documents of its index, in order", chosen, match.overlap)
+        return Service("exact", "it returns the best documents of its index, in order", chosen, hits), match
 
     reading = answered(seen, queries.rows[:TRIED], answers[:TRIED], chosen)
     if idf is not None:
         reading = replace(reading, miscoded={Miscoding.NO_IDF: [queries.rows[:TRIED].multiply(1 / idf).tocsr()]})
     other = _other_scaling(seen, reading) if scaling is None and not strays else chosen
-    if other != chosen and _match(seen, queries, answers, other).exact:
+    if other != chosen and Match.of(seen, queries, answers, other).exact:
         return service(seen, queries, answers, other, idf)
     named = explanations(reading, Stage.SEARCH) or explanations(without_scores(reading), Stage.SEARCH)
     if named:
         diagnosis = named[0][0]
         tolerable = not strays and diagnosis.mistake is not mistakes.REVERSED
-        return named_service(diagnosis, Stage.SEARCH, chosen, match.overlap, tolerable)
+        return named_service(diagnosis, Stage.SEARCH, chosen, hits, tolerable), match
+    names = [queries.name(query, seen.matrix.columns) for query in range(len(answers))]
     if strays:
-        query, number = strays[0]
-        cause = f"for query {queries.axis.name(query)} it returns document number {number}, which does not exist"
-        return Service("wrong", cause, chosen, match.overlap)
-    if match.disordered > 0.75:
-        return named_service(mistakes.REVERSED.found(), Stage.SEARCH, chosen, match.overlap)
-    return Service("approximate", _shortfall(match, answers, n), chosen, match.overlap, tolerable=True)
+        detail = f"for {len(strays):,} of {len(answers):,} queries, such as query {names[strays[0]]}"
+        return named_service(mistakes.STRAY.found(detail), Stage.SEARCH, chosen, hits), match
+    if symptom := next(symptoms(match, names), None):
+        return named_service(symptom, Stage.SEARCH, chosen, hits), match
+    return Service("approximate", _shortfall(match, answers, n), chosen, hits, tolerable=True), match
 
 
 def named_service(
@@ -136,18 +104,3 @@ def _shortfall(match: Match, answers: list[Hits], documents: int) -> str:
     if short := sum(len(hits.numbers) < min(top, documents) for hits in answers):
         return f"{cause}, and has fewer than {top} hits for {short:,} of {len(answers):,} queries"
     return cause
-
-
-def _match(seen: Inspection, queries: Queries, answers: list[Hits], scaling: float) -> Match:
-    top = answers[0].n
-    numbers = np.full((len(answers), top), -1)
-    for row, hits in zip(numbers, answers, strict=True):
-        row[: len(hits.numbers)] = np.where(hits.numbers < seen.corpus.shape[1], hits.numbers.clip(min=-1), -1)
-    view = own_view(seen, scaling)
-    coordinates = view.queries(queries.rows)
-    (best,), _ = scorer(seen).tops([(view, coordinates)], top)
-    scores = scorer(seen).scores(view, coordinates, numbers)
-    comparisons = compared(best, numbers, scores, resolution(seen) + TIED)
-    inversions = sum(comparison.inversions for comparison in comparisons.values())
-    pairs = sum(comparison.pairs for comparison in comparisons.values())
-    return Match(overlap(seen, queries, comparisons, top), inversions / max(1, pairs))

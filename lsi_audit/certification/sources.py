@@ -31,6 +31,7 @@ class Sources:
     queries: Encoded | None
     weighted: bool  # by a step of the model
     idf: Array | None  # by term, if that step has one
+    documents: list[Any] | None  # as they were given, if that was as texts, words or records
 
 
 def sources(matrix: Any, model: Any, queries: Any, progress: Progress) -> Sources:
@@ -44,7 +45,11 @@ def sources(matrix: Any, model: Any, queries: Any, progress: Progress) -> Source
 
     if hasattr(matrix, "to_delayed"):
         matrix = from_dask_array(matrix, progress)
-    corpus = Encoder(steps, terms, "the matrix").encode(matrix, progress).table
+    encoded = Encoder(steps, terms, "the matrix").encode(matrix, progress)
+    corpus = encoded.table
+    documents = encoded.items if isinstance(encoded.items, list) else None
+    if isinstance(matrix, list) and hasattr(corpus.values, "total"):  # one of gensim's corpora
+        documents = matrix
     held = _of_library(library, corpus) if library else Held(type(model).__name__, members(model), other_members(model))
     held = _with_stored_vectors(
         replace(held, members=held.members | members(beside), others=held.others | other_members(beside))
@@ -55,9 +60,11 @@ def sources(matrix: Any, model: Any, queries: Any, progress: Progress) -> Source
 
     if hasattr(corpus.values, "total"):
         parts = list(corpus.parts.values()) or sorted(corpus.values.total(_digest).items())
-        return Sources(corpus, digest(replace(corpus, values=parts)), held, asked, bool(steps), idf)
+        return Sources(corpus, digest(replace(corpus, values=parts)), held, asked, bool(steps), idf, documents)
     corpus = as_matrix(corpus, "the matrix", "csc")
-    return Sources(replace(corpus, values=Local.of(corpus.values)), digest(corpus), held, asked, bool(steps), idf)
+    return Sources(
+        replace(corpus, values=Local.of(corpus.values)), digest(corpus), held, asked, bool(steps), idf, documents
+    )
 
 
 def _queries(encoder: Encoder, queries: Any) -> Encoded:

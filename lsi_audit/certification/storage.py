@@ -15,12 +15,21 @@ class Stored:
 
     values: Any
     order: Any = None  # of the components
+    # A stored entry x stands for scale · x + offset. Each is one number, or one for each component.
+    scale: Any = 1.0
+    offset: Any = 0.0
+
+    @property
+    def is_decoded(self) -> bool:
+        return bool(np.any(self.scale != 1))
 
     def __getitem__(self, span: slice) -> Array:
         """With zeros for documents past its end."""
         rows = np.zeros((span.stop - span.start, self.values.shape[1]))
         found = self.values[span]
         rows[: len(found)] = found if self.order is None else found[:, self.order]
+        if self.is_decoded:
+            rows[: len(found)] = rows[: len(found)] * self.scale + self.offset
         return rows
 
     def some(self, numbers: Any) -> Array:

@@ -19,6 +19,7 @@ from lsi_audit.cli.options import FILE, PRECISION, file_options, out_option
 @click.option("--overlap", type=float, help="The mean share of the true top documents that must be returned.")
 @click.option("--top", type=int, default=10, show_default=True, help="How many documents a query asks for.")
 @click.option("--results", type=FILE, help="What the service answered to --queries, as a TREC run.")
+@click.option("--search", metavar="FILE.py:NAME", help="A function search(query, n) that asks the live service.")
 @click.option("--precision", type=PRECISION, help="The format it was computed in. Default: that of its arrays.")
 @click.option("--scaling", type=float, help="p of the cosines. Default: 1, or that of --results.")
 @click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler whose workers can read the shards.")
@@ -31,6 +32,7 @@ def certify(
     rows: str,
     labels: tuple[str, ...],
     scheduler: str,
+    search: str | None,
     **settings: Any,
 ) -> None:
     """Judge one fitted index against its corpus.
@@ -46,7 +48,8 @@ def certify(
         corpus = reader.corpus(matrix, scheduler, progress)
         asked = reader.table(queries, "queries")
         model = reader.index(index)
-        certificate = certify(corpus, model, queries=asked, progress=progress, **settings)
+        function = None if search is None else reader.function(search)
+        certificate = certify(corpus, model, queries=asked, search=function, progress=progress, **settings)
     click.echo(summary(certificate))
     click.echo(f"Report: {settings['out'] / 'certificate.html'}")
     sys.exit(certificate.exit_code)

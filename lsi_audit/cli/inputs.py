@@ -52,6 +52,14 @@ class Reader:
         click.echo(f"Read the index: {', '.join(shapes)}")
         return factors
 
+    def function(self, spec: str) -> Any:
+        from lsi_audit.subjects.loading import from_code
+
+        function = from_code(spec, call=False) if is_code(Path(spec)) else None
+        if not callable(function):
+            raise UsageError(f"{printable(spec)} must name a function, as file.py:name")
+        return function
+
     def labels_of(self, path: Path) -> str | None:
         """What --labels says about that file: by name, or else about all."""
         by_file: dict[Path | None, str] = {}

@@ -7,6 +7,8 @@ import numpy as np
 from lsi_audit.core.case import Array
 
 SAMPLE = 10_000  # entries
+ROWS = 1000  # in which a grid is looked for
+LEVELS = 4  # gaps that must be multiples of the least. Entries on no grid pass that once in 50³ times
 
 
 @dataclass(frozen=True)
@@ -37,3 +39,23 @@ def blur(array: Array) -> Blur:
 
     half = 2.0**-25 if bits <= 11 else 0  # float16 underflows early
     return Blur(max(places(x), half), max(2.0**-bits, places(x / 10 ** np.floor(np.log10(np.abs(x))))))
+
+
+def on_any_grid(columns: Array, scale: Array | float = 1) -> Blur:
+    """The same for vectors, where a quantiser may give each column a step of its own. They are read times `scale`."""
+    digits = blur(columns)
+    if not (columns % 1).any() and np.abs(columns).max() > 1:  # codes, whose bits say nothing
+        digits = Blur(0.5, 0)
+    steps = np.array([_step(column) for column in columns[:: 1 + len(columns) // ROWS].T])
+    halves = np.maximum(steps / 2 if steps.any() and np.median(steps) > 0 else 0, digits.absolute) * scale
+    return Blur(float(np.sqrt(np.mean(np.square(halves)))), digits.relative)
+
+
+def _step(column: Array) -> float:
+    """The spacing of the levels that its entries lie on, or 0 if they are too few or uneven."""
+    gaps = np.diff(np.unique(column))
+    if len(gaps) < LEVELS:
+        return 0
+    multiples = gaps / gaps.min()
+    is_even = multiples.max() < 2**16 and np.abs(multiples - multiples.round()).max() < 0.01
+    return float(gaps.min()) if is_even else 0

@@ -1,6 +1,6 @@
 """What `search(query, n)` returned, for which n it is asked, and how it compares with the right list."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import index
 from typing import Any
 
@@ -29,6 +29,13 @@ class Hits:
             return cls(query, n, np.array(numbers, dtype=int), np.array(scores, dtype=float))
         except (TypeError, ValueError, OverflowError):
             return cls(query, n, problem=printable(repr(pairs), 100))
+
+    def first(self, n: int) -> "Hits":
+        return replace(self, n=n, numbers=self.numbers[:n], scores=self.scores[:n])
+
+    def without(self, document: int) -> "Hits":
+        others = self.numbers != document
+        return replace(self, numbers=self.numbers[others], scores=self.scores[others])
 
     def shown(self, other: "Hits | None" = None) -> str:
         """A few pairs, from just before the first that differs from the other's."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from lsi_audit.core.case import Array, Mask, lengths
 from lsi_audit.core.stages import Stage
-from lsi_audit.model.convention import Convention, power
+from lsi_audit.model.convention import USUAL_SCALINGS, Convention, power
 from lsi_audit.model.hits import Hits, Scored, compare
 from lsi_audit.model.reading import Formula, Reading
 
@@ -61,7 +61,9 @@ def _reconstruct(reading: Reading) -> float:
         return inf
     errors = [relative_error(given, u @ reading.parts.T)]
     if (documents := _own_documents(reading)) is not None:
-        errors.append(relative_error(given, u @ (documents * power(reading.s, 1 - reading.convention.scaling)).T))
+        # Wrong vectors may have hidden their scaling.
+        for scaling in {reading.convention.scaling, *([] if reading.is_claimed else USUAL_SCALINGS)}:
+            errors.append(relative_error(given, u @ (documents * power(reading.s, 1 - scaling)).T))
     return np.fmin.reduce(errors)
 
 

@@ -274,3 +274,30 @@ SCALE = _listed(
     "It is right once the matrix and the query are scaled to about 1. "
     "Scale them so before you compute, and look for an absolute threshold or for squares that overflow.",
 )
+
+
+UNORDERED = _listed(
+    Stage.SEARCH,
+    "hits out of order",
+    "Sort them by score after you fetch them: neither WHERE id IN (…) nor argpartition keeps an order.",
+)
+BEST_LOST = _listed(
+    Stage.SEARCH,
+    "the best hit goes wrong more often than others",
+    "Check for a slice that starts at 1, as when the first hit is taken for the query itself.",
+)
+EMPTY = _listed(
+    Stage.SEARCH,
+    "queries that get nothing",
+    "The index has hits for them. Look for a timeout, a swallowed exception or a least score.",
+)
+ABSENT = _listed(
+    Stage.SEARCH,
+    "documents that never come back",
+    "Not even their own text finds them. Check that each batch and shard reached the store.",
+)
+STRAY = _listed(
+    Stage.SEARCH,
+    "a hit that does not exist in the corpus",
+    "Remove deleted documents from the store, and return the corpus's own ids or numbers.",
+)

@@ -9,12 +9,14 @@ class Update(StrEnum):
     SVD = "svd"  # that of [Aₖ D]
     FOLD_IN = "fold-in"  # U and Σ as before, with D projected
     STALE = "stale"  # a mistake: the old weights in a refit, or the old index as it was
+    CHANGED = "changed"  # U and Σ as before, though some of A was deleted or replaced
 
 
 CLAIMABLE = (Update.REFIT, Update.SVD, Update.FOLD_IN)
-Drifted = Literal["folded in", "updated", "stale"]
+Drifted = Literal["folded in", "updated", "stale", "changed"]
 AS_DRIFT: dict[Update, Drifted] = {
     Update.SVD: "updated",
     Update.FOLD_IN: "folded in",
     Update.STALE: "stale",
+    Update.CHANGED: "changed",
 }  # in a certificate

@@ -62,6 +62,7 @@ class Rankings(Struct, frozen=True):
     overlap: Overlap | None = None
     sampled: bool = False  # the queries are documents
     gap: float | None = None  # (σₖ − σₖ₊₁)/σₖ
+    served: Overlap | None = None  # what the service returns, against the truth. `overlap` is the index's own
 
 
 class Service(Struct, frozen=True):
@@ -88,7 +89,7 @@ class Drift(Struct, frozen=True):
     """The index's error and overlap are then its distance from a refit."""
 
     kind: Drifted
-    fitted_on: int  # the first documents
+    fitted_on: int  # the first documents, or 0 if the corpus has changed otherwise
 
 
 class Worst(Struct, frozen=True):

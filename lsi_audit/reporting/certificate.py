@@ -34,6 +34,7 @@ def write(certificate: Certificate, directory: Path) -> None:
 
 def overlaps(c: Certificate) -> dict[str, Overlap]:
     found = {
+        "what users get against the truth": c.rankings.served if c.rankings else None,
         "the index against the truth": c.rankings.overlap if c.rankings else None,
         "the service against its index": c.service.overlap if c.service else None,
     }
@@ -94,15 +95,21 @@ def _rankings(c: Certificate, shown: int) -> list[str]:
             f"changes for {r.changed_top_tens:,} of {asked}, and the worst cosine error is "
             f"{r.worst_cosine_error:.2g}.{undefined}"
         )
-        found += _overlap("with the true top", r.overlap, c.outcomes.get("overlap"), c.least_overlap, shown)
+        outcome = c.outcomes.get("overlap")
+        found += _overlap("of what users get with the true top", r.served, outcome, c.least_overlap, shown)
+        if r.served:
+            found += _overlap("of the index alone with the true top", r.overlap, None, None, 0)
+        else:
+            found += _overlap("with the true top", r.overlap, outcome, c.least_overlap, shown)
         if r.gap is not None and r.gap < FRAGILE:
             found.append(
                 f"The true ranking is fragile, as the cut is nearly a tie: σₖ is only {100 * r.gap:.2g}% above σₖ₊₁. "
                 "A change of that size in the corpus could swap them, so another k may serve better."
             )
     if s := c.service:
-        outcome = c.outcomes["service"] if s.tolerable else None
-        found += _overlap("of the service with its index's top", s.overlap, outcome, c.least_overlap, shown)
+        is_gated = s.tolerable and not (r and r.served)
+        outcome = c.outcomes["service"] if is_gated else None
+        found += _overlap("of the service with its index's top", s.overlap, outcome, c.least_overlap, shown * is_gated)
     return found
 
 

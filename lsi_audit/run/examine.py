@@ -150,10 +150,10 @@ def _judged(
     for check in checks:
         watchdog.begin(check.name, timeout)
         try:
-            if check in CORE or check in OF_SERVICES or (case.dense and not case.written):
+            if check in CORE or check in OF_SERVICES or (case.dense and not case.written and not trial.is_wordy):
                 verdict = check(trial)
             else:
-                verdict = Judgement("unsupported", note="it needs a dense matrix of counts to change")
+                verdict = Judgement("unsupported", note="it needs a dense matrix to change, or short texts")
         except Broken as error:
             verdict = Judgement("undecided", note="the subject did not survive")
             during = survives if error is trial.outcome else check

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from math import inf
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,7 @@ class Probe:
         self.stages: list[Stage] = []  # those that it shows
         self.answered = False  # some fit returned
         self.raised = False  # Python code did, which may want texts
+        self.warm_at = 0.0  # the time when its first calls had returned
 
     @np.errstate(all="ignore")
     def read(self) -> dict[str, Any]:
@@ -73,6 +75,7 @@ class Probe:
             if self.trials or self._on_topics(as_texts):
                 self._set(input="texts")
                 self.notes.append("It takes texts and no matrix, so --input texts was assumed.")
+        self.warm_at = monotonic()
         sample = self.trials[0] if self.trials else self._on_topics(self.subject)
         is_to_be_probed = before.weighting in (None, PROBE) and self.subject.weights
         if sample:

@@ -66,6 +66,8 @@ def families_for(claims: Mapping[str, Any]) -> list[str]:
     names = [name for name, family in FAMILIES.items() if gets[family.audience]]
     if takes_texts and not has_a_matrix:  # its own ladder is that of topics
         names.remove("ladder")
+    elif takes_texts and not is_approximate:  # the other ladder judges it in full
+        names.remove("library")
     return names
 
 

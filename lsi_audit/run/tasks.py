@@ -111,7 +111,7 @@ def probe(target: Target, timeout: float) -> tuple[dict[str, Any], float]:
         "stages": reader.stages,
         "answers": bool(reader.answered),
     }
-    return found, time.monotonic() - start
+    return found, reader.warm_at - start
 
 
 def _claims(subject: Subject) -> dict[str, Any]:

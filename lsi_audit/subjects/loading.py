@@ -119,12 +119,13 @@ class Target:
         return replace(subject, fit=partial(subject.fit, **options), routes=routes)
 
 
-def from_code(spec: str) -> Any:
-    """What file.py:name is, or returns if it is a function."""
+def from_code(spec: str, call: bool = True) -> Any:
+    """What file.py:name is. With `call`, a function stands for what it returns."""
     where, _, name = spec.rpartition(":")
     try:
         found: Any = reduce(getattr, name.split("."), _run_once(where))
-        return found() if inspect.isroutine(found) or hasattr(found, "__wrapped__") else found
+        is_function = inspect.isroutine(found) or hasattr(found, "__wrapped__")
+        return found() if call and is_function else found
     except (UsageError, KeyboardInterrupt):
         raise
     except BaseException as error:

@@ -1,6 +1,8 @@
 """A model through its history, beside what each kind of update says that it should now be."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from math import inf
 from typing import Any
 
@@ -24,6 +26,7 @@ ITERATIVE = 1e-8  # of σ₁: what an approximate method may lose where truncati
 class Expected:
     """The matrix whose truncated SVD the model should be. Later documents, if any, are only folded in."""
 
+    weigh: Callable[[Array, Array], Array]
     counts: Array  # of every document so far
     statistics: Array  # the documents that the weights come from
     decomposed: Array
@@ -36,11 +39,18 @@ class History:
         self.subject = subject = replace(subject, vectorizes=False)  # what it should be goes by its named weighting
         self.k = k
         self.queries = queries
-        self.weigh = weighting(subject)
-        self.expected = Expected(first, first, self.weigh(first, first))
+        weigh = weighting(subject)
+        self.options = [Expected(weigh, first, first, weigh(first, first))]
+        if subject.input == "texts" and subject.update != Update.REFIT and not subject.corpus_weights:
+            # Its vocabulary may stay as it was, as idf weights do.
+            self.options.append(replace(self.expected, weigh=partial(_in_the_vocabulary, weigh)))
         weighted(subject, Case(first, k, queries))
         self.model = self._fit(first)
         self.taken: set[Step] = set()
+
+    @property
+    def expected(self) -> Expected:
+        return self.options[0]
 
     def take(self, step: Step, documents: Array) -> None:
         """Nothing happens if the subject does not offer that step."""
@@ -57,23 +67,25 @@ class History:
             given = in_form(subject, documents.copy()) if step is Step.ADD else self._fit(documents)
         except Refusal:
             return
-        self.expected = self._after(update, documents)
+        self.options = [self._after(now, update, documents) for now in self.options]
         called(function, given)
         self.taken.add(step)
 
     def trials(self) -> list[Trial]:
         """The model's answer now, once for each right answer that it may give."""
-        now = self.expected
+        return [trial for now in self.options for trial in self._trials(now)]
+
+    def _trials(self, now: Expected) -> list[Trial]:
         subject = self.subject
         queries = np.vstack([self.queries, now.counts[:, -1]])
-        whole = self.weigh(now.statistics, now.counts)
-        asked = self.weigh(now.statistics, queries.T).T
+        whole = now.weigh(now.statistics, now.counts)
+        asked = now.weigh(now.statistics, queries.T).T
         known = ~np.isnan(asked).any(axis=1)
         if np.isnan(whole).any() or not known.any():
             raise Unsupported("the weighting function does not say how to weight new documents")
         seen = np.any(now.counts, axis=1) | (subject.input != "texts")
         case = Case(whole, self.k, (asked * seen)[known], handed_as=Case(now.counts, self.k, queries[known]))
-        truth = self._truth(case)
+        truth = self._truth(now, case)
         lossless = now.lossless and np.append(truth.s, 0)[self.k] <= 2 * truth.error
         if subject.accuracy and lossless:
             subject = replace(subject, accuracy=None)
@@ -89,31 +101,34 @@ class History:
     def _fit(self, counts: Array) -> Any:
         return called(self.subject.fit, in_form(self.subject, counts.copy()), self.k)
 
-    def _truth(self, case: Case) -> Truth:
+    def _truth(self, now: Expected, case: Case) -> Truth:
         """In the units of the case."""
-        inner = Case(self.expected.decomposed, self.k, case.queries)
+        inner = Case(now.decomposed, self.k, case.queries)
         truth = solve(inner, compare=False, quick=True)[0]
         power = inner.exponent - case.exponent
         if len(truth.vt) < self.k:
             raise Unsupported("k is past the rank")
         s, gap, error = (shift(x, power) for x in (truth.s, truth.gap, truth.error))
-        error = error + shift(self.expected.error, -case.exponent)
+        error = error + shift(now.error, -case.exponent)
         return replace(truth, s=s, gap=float(gap), error=float(error), zero=trivially_zero(case))
 
-    def _after(self, update: str, documents: Array) -> Expected:
-        now = self.expected
+    def _after(self, now: Expected, update: str, documents: Array) -> Expected:
         counts = np.hstack([now.counts, documents])
         if update in (Update.REFIT, Update.STALE):
             statistics = counts if update == Update.REFIT else now.statistics
-            return Expected(counts, statistics, self.weigh(statistics, counts))
+            return Expected(now.weigh, counts, statistics, now.weigh(statistics, counts))
         if update == Update.FOLD_IN:
             return replace(now, counts=counts)
         if now.decomposed.shape != now.counts.shape:
             raise Unsupported("an update of a model that was folded into has no one right answer")
         held = Case(now.decomposed, self.k, self.queries)
-        truth = self._truth(held)
+        truth = self._truth(now, held)
         t = Tolerance(held, truth, self.subject)
-        later = self.weigh(now.statistics, documents)
+        later = now.weigh(now.statistics, documents)
         matrix = np.hstack([shift(truth.reconstruction, held.exponent), later])
         error = float(shift(t.reconstruction, held.exponent))
-        return Expected(counts, now.statistics, matrix, error, now.lossless and t.next <= t.delta)
+        return Expected(now.weigh, counts, now.statistics, matrix, error, now.lossless and t.next <= t.delta)
+
+
+def _in_the_vocabulary(weigh: Callable[[Array, Array], Array], corpus: Array, columns: Array) -> Array:
+    return weigh(corpus, columns) * corpus.any(axis=1)[:, None]

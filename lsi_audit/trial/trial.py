@@ -28,6 +28,7 @@ MAX_ENTRIES, MAX_VALUE = 4096, 1e6  # of an ordinary case, and of the contract's
 LEAST_LOSSLESS = 0.03
 SKETCH_ERROR = 1e-6
 DEAR = 50_000  # cells of a user's own matrix, from which the checks make do with fewer fits
+WORDY = 5_000  # words of a generated corpus, from which a text service is fitted only once
 
 
 class OutOfRange(Unsupported):
@@ -120,6 +121,10 @@ class Trial:
     @property
     def dear(self) -> bool:
         return self.case.files is not None and self.case.cells >= DEAR and not self.case.source.written
+
+    @cached_property
+    def is_wordy(self) -> bool:
+        return self.subject.input == "texts" and self.case.files is None and self.case.source.entries.sum() > WORDY
 
     @cached_property
     def corner(self) -> "Trial":

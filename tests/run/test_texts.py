@@ -16,7 +16,7 @@ from tests.zoo.faulty import FAULTS
 from tests.zoo.services import TEXT_SERVICES, OwnWeights, ShowsItsVectors, Sketched
 
 run = partial(audit, jobs=0)
-SKETCHED = replace(TEXT_SERVICES[-1], overlap=None)
+SKETCHED = replace(TEXT_SERVICES[2], overlap=None)
 
 
 def texts(count, length, seed):
@@ -109,7 +109,7 @@ def test_on_a_users_texts_the_overlap_is_that_of_certify_and_no_text_is_written(
     index["s"] = np.linalg.norm(index["documents"], axis=1)
     certificate = certify(matrix, index, queries=model.weights(queries), accuracy=0.1)
     assert report.exit_code == 1
-    assert report.subjects[0].overlap.mean == pytest.approx(certificate.rankings.mean, abs=0.005)
+    assert report.subjects[0].overlap.mean == pytest.approx(certificate.rankings.overlap.mean, abs=0.005)
     assert not [path for path in (tmp_path / "out").rglob("*.*") if "secret" in path.read_text()]
 
 
@@ -142,8 +142,8 @@ def test_a_bad_line_is_named(cli, tmp_path, line, message):
 def test_texts_come_from_a_file_or_from_python(cli, tmp_path):
     saved(tmp_path / "c.jsonl", texts(80, 20, 1))
     (tmp_path / "mine.py").write_text(f"QUERIES = {texts(5, 4, 2)!r}")
-    service = f"{ROOT}/examples/service.py:Service"
-    done = cli("run", service, "--matrix", "c.jsonl", "--queries", "mine.py:QUERIES", "--rank", 5)
+    options = ["--matrix", "c.jsonl", "--queries", "mine.py:QUERIES", "--rank", 5, "--input", "texts"]
+    done = cli("run", "tests.zoo.services:ShowsItsVectors", *options, env={"PYTHONPATH": str(ROOT)})
     assert (done.returncode, "secret" in done.stdout) == (0, False)
 
 

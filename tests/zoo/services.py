@@ -206,3 +206,14 @@ TEXT_SERVICES = [
     Subject("shows-its-vectors", ShowsItsVectors, input="texts"),
     Subject("sketched", Sketched, input="texts", accuracy=0.1, overlap=0.8),
 ]
+
+
+class KeepsItsVocabulary(Service):
+    def learn(self):
+        if not self.rows:
+            super().learn()
+
+
+TEXT_SERVICES.append(
+    Subject("same-words", partial(KeepsItsVocabulary, weighting="counts", update="svd"), input="texts")
+)
