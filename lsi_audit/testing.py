@@ -9,6 +9,7 @@ from typing import Any
 import pytest
 
 from lsi_audit.certification import Certificate, certify
+from lsi_audit.core.errors import UsageError
 from lsi_audit.model.subject import Subject
 from lsi_audit.records.report import GIVEN, Report
 from lsi_audit.reporting.certificate import lines
@@ -21,13 +22,15 @@ from lsi_audit.run.selection import Selection, families_for
 from lsi_audit.subjects.loading import Target
 
 VERDICT = "verdict"
+PLAIN = ["*[counts]", "history.*[histories]"]
 
 
 def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
     """A parametrised test function: give it a name that starts with `test_`. `settings` go to `audit`.
 
     The audit runs once, for the results that pytest has selected. A known failure is an xfail, and an undecided
-    or unsupported result a skip. The last test, `verdict`, fails if nothing at all could be decided.
+    result a skip. A check that does not apply to the subject has no tests.
+    The last test, `verdict`, fails if nothing at all could be decided.
     """
     selection = Selection.of(settings.pop("only", ()), settings.pop("skip", ()))
     jobs = 0 if settings.get("jobs") == 0 else 1
@@ -37,6 +40,9 @@ def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
     claims = record.claims
     families = families_for(claims) if settings.get("matrix") is None else [GIVEN]
     names = [f"{check}[{family}]" for family in families for check in selection.checks(routes, family)]
+    if settings.get("matrix") is None:
+        inapplicable = _inapplicable(subject, settings, jobs)
+        names = [name for name in names if name.partition("[")[0] not in inapplicable]
     reports: list[Report | Exception] = []
     chosen: list[str] = []
 
@@ -77,6 +83,16 @@ def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
             pytest.skip(f"{found.status}: {explanation(report, found)}")
 
     return test
+
+
+def _inapplicable(subject: Subject | str, settings: dict[str, Any], jobs: int) -> set[str]:
+    """The checks that a few plain cases show not to apply. If one does fail on other cases, `verdict` fails."""
+    about_the_subject = {name: settings[name] for name in ("claims", "options", "timeout") if name in settings}
+    try:
+        report = audit(subject, only=PLAIN, profile="quick", jobs=jobs, **about_the_subject)
+    except UsageError:  # the audit itself will say so
+        return set()
+    return {result.check for result in report.results} - {result.check for result in report.results if result.applies}
 
 
 def assert_certified(matrix: Any, model: Any, **settings: Any) -> Certificate:

@@ -41,7 +41,7 @@ class Absences:
         sample = some_documents(self.seen.corpus.shape[1], self.seen.seed)
         self._ask_for(sample, sample_answers)
         tested = [number for number in sample.tolist() if number in self.neighbours]
-        if tested and np.isin(tested, self._returned()).mean() < 1 / DEEPER:
+        if tested and np.isin(tested, self.matches[-1].numbers).mean() < 1 / DEEPER:
             raise Unanswered
         self._ask_for(np.setdiff1d(np.setdiff1d(self._missed(), self._returned()), sample)[:FOLLOWED_UP])
         absent = self._still_absent(np.setdiff1d(list(self.neighbours), self._returned()))

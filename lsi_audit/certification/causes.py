@@ -26,9 +26,9 @@ from lsi_audit.model.updates import Update
 from oracles.corpus import Corpus
 
 GROSS = 0.5  # a relative error that no solver's looseness explains
+GROWN = 1.01  # times σ₁, which any solver gets closer than that
 TRACED = 100  # documents, whose stored vectors are looked for among the others
 NAMED = 1000  # damaged documents or terms
-OF_ANOTHER = "its values are more than U holds of this corpus: was it fitted on another, or under other weights?"
 SAME_WEIGHTS = "Weight the stored documents as the corpus is weighted now, with the same idf."
 
 
@@ -84,6 +84,8 @@ def damage(seen: Inspection, truth: Solution | None, past: Past | None) -> Damag
     documents_alone = [sides[:1] for sides in seen.sides]
     if past and past.update is Update.CHANGED:
         return _vectors(seen, documents_alone, 0) or _unpaired(seen)
+    if past and past.update is Update.SVD:  # Av = σu holds for every term, and truncation may have lost a whole topic
+        return _unpaired(seen) or _in_the_fit(_values(seen))
     if past and past.update is Update.FOLD_IN:
         then = as_fitted(seen, past.first)
         accuracy = _accuracy(then, None)
@@ -99,7 +101,7 @@ def damage(seen: Inspection, truth: Solution | None, past: Past | None) -> Damag
         or _other_weights(seen)
         or _vectors(seen, seen.sides, _accuracy(seen, truth))
         or _missing(seen, truth)
-        or _in_the_fit(OF_ANOTHER if holds_less_than_its_values(seen) else None)
+        or _of_another_corpus(seen)
     )
 
 
@@ -120,7 +122,7 @@ def _in_the_fit(cause: str | None) -> Damage | None:
 def _unpaired(seen: Inspection) -> Damage | None:
     for (name, factors), sides in zip(seen.pairs.items(), seen.sides, strict=False):
         assert factors.v
-        if mismatch(seen, name, seen.floors.storage) > GROSS:
+        if mismatch(seen, name, seen.floors.storage) > GROSS and all(side.unexplained.any() for side in sides):
             cause = f"{name} does not belong to U: neither Av = σu nor Aᵀu = σv holds"
             return _misplaced(seen, name, sides[0]) or Damage(_stage_of_a_mismatch(seen), cause)
         others = [factors.orthonormality(factors.u), *factors.residuals(0)]
@@ -144,6 +146,10 @@ def _accuracy(seen: Inspection, truth: Solution | None) -> float:
 
 def _vectors(seen: Inspection, members: list[list[Vectors]], accuracy: float) -> Damage | None:
     for name, sides in zip(seen.pairs or [""], members, strict=True):
+        if len(sides) == 2 and sides[1].holds_closely and sides[0].unexplained.mean() > 0.5:
+            continue  # they are a solver's own V, for which Av = σu
+        if name and not sides[0].unexplained.any() and seen.alone.held[0] > GROWN * seen.s[0]:
+            sides = sides[:1]  # documents were added since the fit, and may have terms that it never saw
         broken = len(sides) == 2 and all(side.unexplained.any() for side in sides)
         # Folding in is exact, so where most documents are, an inexact U excuses none.
         exact = len(sides) == 1 and name and sides[0].unexplained.mean() < 0.25
@@ -197,19 +203,24 @@ def _names(side: Vectors, damaged: Mask) -> dict[str, list[str]]:
 
 
 def _values(seen: Inspection) -> str | None:
-    """A value may exceed what its vector holds by as much as that vector, or storage, is inexact."""
+    """A value may exceed what its vector holds by as much as storage is inexact."""
     s = seen.s
     held = seen.alone.held
     delta = seen.rounding.delta
     stored = seen.blurs["s"]
     explained = delta + 2 * (shift(stored.absolute, -seen.corpus.exponent) + stored.relative * s)
-    if all(m.margin <= 1 for m in [seen.alone.orthonormality(seen.alone.u), *seen.alone.invariance(seen.s[-1])[1:]]):
-        # An update that was truncated on the way may keep a true vector and lose some of its value.
-        if (off := np.maximum(s - held, GROSS * held - s) - explained).max() > 0:
-            return f"the vectors are singular vectors, but value {off.argmax() + 1} is not its vector's"
-    elif (off := s - held - explained - seen.omega * s - np.minimum(seen.drift.max(), GROSS * s)).max() > 0:
-        return f"value {off.argmax() + 1} is more than its vector holds of this corpus: was it fitted on another?"
+    of_vectors = [seen.alone.orthonormality(seen.alone.u), *seen.alone.invariance(seen.s[-1])[1:]]
+    # An update that was truncated on the way may keep a true vector and lose some of its value.
+    off = np.maximum(s - held, GROSS * held - s) - explained
+    if off.max() > 0 and all(measurement.margin <= 1 for measurement in of_vectors):
+        return f"the vectors are singular vectors, but value {off.argmax() + 1} is not its vector's"
     return None
+
+
+def _of_another_corpus(seen: Inspection) -> Damage | None:
+    if not holds_less_than_its_values(seen):
+        return None
+    return _in_the_fit("a value is more than its vector holds of this corpus: was it fitted on another?")
 
 
 def _missing(seen: Inspection, truth: Solution | None) -> Damage | None:

@@ -10,6 +10,7 @@ from lsi_audit.certification.floors import CEILING
 from lsi_audit.certification.inspection import Inspection, inspect
 from lsi_audit.certification.residuals import follows_the_documents
 from lsi_audit.core.case import Array, shift
+from lsi_audit.model.tracing import FITS
 from lsi_audit.model.updates import Update
 from oracles.corpus import Corpus, with_entries
 from oracles.shards import Shard, joined
@@ -60,8 +61,15 @@ def _changed(seen: Inspection) -> Past | None:
     """Its vectors are those of this corpus, and its U is that of one with other documents."""
     inside = seen.alone.inside
     is_mixed = np.abs(inside - np.diag(inside.diagonal())).max() > (seen.rounding.relative + seen.omega) * inside.max()
+    if len(seen.s) <= 2:  # too few to be mixed
+        is_mixed = bool(seen.drift.max() > seen.rounding.delta)
     if not (seen.pairs and is_mixed and holds_less_than_its_values(seen)):
         return None
+    for documents, _ in seen.sides:
+        # A few vectors may be stale. But if many are off, or only slightly, it is U that is damaged.
+        off = documents.unexplained
+        if off.any() and (off.mean() > 0.5 or np.median(documents.turn[off]) < FITS):
+            return None
     is_projected = not any(follows_the_documents(seen, name) for name in seen.pairs)
     return Past(Update.CHANGED, 0) if is_projected else None
 

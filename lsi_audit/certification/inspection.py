@@ -12,7 +12,7 @@ from lsi_audit.certification.readings import readings_of, sampled
 from lsi_audit.certification.remainder import bracket
 from lsi_audit.certification.storage import Stored
 from lsi_audit.certification.sums import Member, Plan, Summed, Sums
-from lsi_audit.certification.vectors import Vectors
+from lsi_audit.certification.vectors import Vectors, with_their_grain
 from lsi_audit.core.case import Array, shift
 from lsi_audit.core.digits import Blur, blur, on_any_grid
 from lsi_audit.core.factors import Basis, basis
@@ -205,10 +205,7 @@ def _sides(seen: Inspection) -> list[list[Vectors]]:
         lost = np.isinf(factors.v.lost)
         av = np.where(lost, scaled, factors.av) if lost.any() else factors.av
         sizes = (documents, joined(seen.sums.kept), joined(factors.member.stored), joined(factors.member.error))
-        found.append(
-            [
-                Vectors("document", seen.matrix.columns, *sizes, for_documents, noise),
-                Vectors.of("term", seen.matrix.rows, terms, av, scaled, for_terms, noise),
-            ]
-        )
+        of_documents = Vectors("document", seen.matrix.columns, *sizes, for_documents, noise)
+        of_terms = Vectors.of("term", seen.matrix.rows, terms, av, scaled, for_terms, noise)
+        found.append(with_their_grain(of_documents, of_terms))
     return found

@@ -24,7 +24,10 @@ def can_tell(seen: Inspection) -> bool:
 def follows_the_documents(seen: Inspection, name: str) -> bool:
     """Whether most stored vectors are off by more than their digits explain, and not at random."""
     documents = seen.sides[list(seen.pairs).index(name)][0]
-    if not can_tell(seen) or np.mean(documents.error > LEAST * documents.length + documents.noise) < 0.5:
+    if (
+        not can_tell(seen)
+        or np.mean(documents.error > documents.blur / 2 + documents.noise + LEAST * documents.kept) < 0.5
+    ):
         return False
     reading = seen.readings[name]
     assert reading.documents is not None

@@ -1,6 +1,6 @@
 """Each document and each term against its own size. One norm over the matrix cannot see a short document."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,6 +12,8 @@ from lsi_audit.files.labels import Axis
 FAR = 20  # times the error of its peers
 RUINED = 0.7  # of the vector itself: such an error needs no peers to be damage
 LEAST = 1e-4  # of its length: a smaller error is no damage, however exact the others are
+GRAINS = 6  # times the usual noise, which storage may reach in one vector
+COARSEST = 0.03  # a usual error above this is not taken for the noise of storage
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,7 @@ class Vectors:
     error: Array  # the distance between the two
     blur: Array  # how much of that storage explains
     noise: float  # and how much a sound solver's rounding does
+    grain: float = 0  # of its length: the usual noise of storage, as the residuals show it
 
     @classmethod
     def of(cls, kind: str, axis: Axis, length: Array, right: Array, given: Array, blur: Array, noise: float) -> Self:
@@ -48,7 +51,12 @@ class Vectors:
 
     @cached_property
     def unexplained(self) -> Mask:
-        return self.error > self.blur + self.noise + LEAST * self.length
+        return self.error > self.blur + self.noise + (LEAST + GRAINS * self.grain) * self.length
+
+    @property
+    def holds_closely(self) -> bool:
+        """For every one, and to so many digits that damage on the other side would show here."""
+        return not self.inexact.any() and bool(np.median(self.blur + self.noise) < LEAST * np.median(self.length))
 
     @cached_property
     def zeroed(self) -> Mask:
@@ -93,3 +101,14 @@ class Vectors:
         others = int(damaged.sum()) - 1
         more = f", and {others:,} more {'is' if others == 1 else 'are'} damaged" if others else ""
         return f"the vector of {self.kind} {self.axis.name(at)} {what}{more}"
+
+
+def with_their_grain(documents: Vectors, terms: Vectors) -> list[Vectors]:
+    """A solver keeps one side to rounding, so the usual error of the better side is that of storage."""
+    turns = [side.turn[side.kept > 0] for side in (documents, terms)]
+    if not all(map(len, turns)):
+        return [documents, terms]
+    usual = min(float(np.median(turn)) for turn in turns)
+    # Noise reaches every vector of both sides, and damage leaves some as they were.
+    is_noise = usual < COARSEST and all(np.quantile(turn, 0.25) > usual / FAR for turn in turns)
+    return [replace(side, grain=usual if is_noise else 0) for side in (documents, terms)]

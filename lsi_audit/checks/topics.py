@@ -27,6 +27,7 @@ Places = list[tuple[int, int]]  # the topic and the half of each document
 
 # The answer is 1 or 0. Two shared words that a hash has joined move it by a tenth, and a lost or split topic by half.
 ALLOWED = 0.2
+ITSELF = 0.002  # in a text's score with itself, which is of second order in the error of its vector
 ASKED = 24  # topics
 SPELLINGS = 4  # in each of which a topic must go wrong, as two words may share a hash in one
 LINKS = 7  # words that join the topics of the control corpus
@@ -111,8 +112,12 @@ def hits(trial: Trial) -> Measurements:
     symptom="hits are wrong after documents are added",
 )
 def add(trial: Trial) -> Measurements:
-    """The same holds after `add_documents` has given each topic more documents, however it takes them in."""
+    """The same holds after `add_documents` has given each topic more documents, however it takes them in.
+
+    And an added text on two topics scores 1 with itself, so it was weighted as a query is.
+    """
     yield from _after(trial, Step.ADD)
+    yield from _added_texts_find_themselves(trial)
 
 
 @on_topics(
@@ -161,6 +166,32 @@ def _after(trial: Trial, step: Step) -> Measurements:
     calls = (f"model = fit(texts, {trial.case.k})", "# put the queries to it", f"model.{step}({given})")
     for measurement in _confirmed(plain, attempt):
         yield at(None, measurement, calls)
+
+
+def _added_texts_find_themselves(trial: Trial) -> Measurements:
+    subject = trial.subject
+    if subject.input != "texts" or subject.raw_query or subject.overlap is not None or trial.case.k > 12:
+        return
+    spelling = spelling_of(trial)
+    topics = spelling.topics
+    corpus = spelling.corpus(topics.places)
+    # Rarer words of one topic with a commoner one of another, once and often
+    mixed = [spelled(topics.query(0, 0) + topics.shared_words(1)[:1] * count) for count in (1, 20)]
+    total = len(corpus) + len(mixed)
+
+    def own_scores(service: Service) -> Array:
+        return np.array([scores_of(service.hits(text, total), total)[j] for j, text in enumerate(mixed, len(corpus))])
+
+    # What a new fit of the same texts gets wrong too is no fault of the step.
+    if np.abs(1 - own_scores(Service.fitted(subject, corpus + mixed, trial.case.k, mixed, total))).max() > ITSELF / 10:
+        return
+    model = trial.fit()
+    called(offered(called(method, model, Step.ADD), f"{Step.ADD}()"), mixed.copy())
+    for text, score in zip(mixed, own_scores(Service.of(subject, model)).tolist(), strict=True):
+        measurement = Measurement(
+            "the score of an added text with itself", abs(1 - score), ITSELF, right=1.0, given=score
+        )
+        yield at(None, measurement, (f"model = fit(texts, {trial.case.k})", "model.add_documents([query])"), asked=text)
 
 
 def _confirmed(plain: Spelling, attempt: Callable[[Spelling], dict[int, Measurement]]) -> Measurements:

@@ -21,6 +21,7 @@ ALLOWED = 0.01
 ALLOWED_ON_REAL_TEXTS = 0.05
 STRAY = 0.02  # of a user's texts, which may lie outside the kept space and score noise
 SAMPLED = 200  # of a user's texts
+SPACES = ("\n", "\r\n", "\t")
 WORDY = 5  # words: a shorter text may hold nothing but stop words
 
 on_texts = partial(check, holds=Holds.ALWAYS, families=("prose",))
@@ -64,7 +65,8 @@ def finds_itself(trial: Trial) -> Measurements:
     written = _written(trial)
     chosen = [j for j in _chosen(trial) if not written.labels or written.labels[j] != EMPTY]
     n = len(written.documents) if written.labels else min(50, len(written.documents))
-    service = Service.of_trial(trial, [written.documents[j] for j in chosen], n)
+    respaced = [written.documents[0].replace(" ", space) for space in SPACES] if written.labels else []
+    service = Service.of_trial(trial, [written.documents[j] for j in chosen] + respaced, n)
     lists = {j: service.hits(written.documents[j], n) for j in chosen}
     # A service may have pruned every word of a text.
     measurements = [_own_score(service, written, j, hits) for j, hits in lists.items() if _finds_something(hits)]
@@ -72,6 +74,7 @@ def finds_itself(trial: Trial) -> Measurements:
         plain = [j for j in chosen if not written.labels[j]]
         if all(_finds_something(lists[j]) for j in plain):  # so it sees the plain words, which each of these has
             yield from (_own_score(service, written, j, hits) for j, hits in lists.items())
+            yield from (_with_other_spaces(service, written, query) for query in respaced)
             yield from _best_comes_first(service, written, plain[0])
     elif measurements:
         measurements.sort(key=lambda measurement: -measurement.margin)
@@ -94,6 +97,9 @@ def is_answered(trial: Trial) -> Measurements:
         service = Service.of_trial(trial, queries, 3)
         for query in queries:
             _ask_allowing_refusal(service, query)
+        if refusal_of_all := _refusal_of_all(service, queries):
+            answered = holds("some text is answered", False, right="an answer", given=refusal_of_all)
+            yield at(service.stage, answered, asked=queries[0])
     except Refusal as refusal:
         if not isinstance(refusal.__cause__, ACCIDENTS):
             raise
@@ -195,6 +201,18 @@ def _ask_allowing_refusal(service: Service, query: str, n: int = 3) -> Hits:
         return Hits(0, n)
 
 
+def _refusal_of_all(service: Service, queries: list[str]) -> Refusal | None:
+    refusals = []
+    for query in queries:
+        try:
+            service.hits(query, 3)
+        except Refusal as refusal:
+            refusals.append(refusal)
+        else:
+            return None
+    return refusals[0]
+
+
 def _own_score(service: Service, written: Written, number: int, hits: Hits) -> Staged:
     scores = scores_of(hits, len(written.documents))
     best = scores.max()
@@ -209,6 +227,15 @@ def _own_score(service: Service, written: Written, number: int, hits: Hits) -> S
     allowed = ALLOWED if written.labels else ALLOWED_ON_REAL_TEXTS
     measurement = Measurement(what, abs(1 - own / right), allowed, right=float(right), given=float(own))
     return at(service.stage, measurement, asked=written.documents[number], text=number)
+
+
+def _with_other_spaces(service: Service, written: Written, query: str) -> Staged:
+    """Whatever it takes for a word, a line break or a tab ends one. The first text has copies, so any hit will do."""
+    hits = _ask_allowing_refusal(service, query, len(written.documents))
+    found = holds(
+        "text 1 finds something, with line breaks or tabs for its spaces", _finds_something(hits), given=hits.shown()
+    )
+    return at(service.stage, found, asked=query, text=0)
 
 
 def _best_comes_first(service: Service, written: Written, number: int) -> Measurements:

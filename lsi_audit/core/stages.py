@@ -23,6 +23,7 @@ class Stage(StrEnum):
 
 
 PLACES = {stage: place for place, stage in enumerate(Stage)}
+WITH_THE_FACTORS = (Stage.DOCUMENTS, Stage.RECONSTRUCT)
 
 
 def stage_of(role: str) -> Stage:
@@ -34,3 +35,14 @@ def stage_of(role: str) -> Stage:
     if role == "reconstruction":
         return Stage.RECONSTRUCT
     return Stage(role)
+
+
+def as_shown(stage: Stage, shown: list[Stage]) -> Stage:
+    """A stage that is not shown is judged with the next one that is. V and UΣVᵀ go with the factors before them."""
+    if stage in shown or stage.place > Stage.SEARCH.place:
+        return stage
+    earlier = [other for other in shown if other.place < stage.place]
+    later = [other for other in shown if other.place > stage.place]
+    if earlier and (stage in WITH_THE_FACTORS or not later):
+        return earlier[-1]
+    return later[0] if later else stage

@@ -6,7 +6,7 @@ from lsi_audit.checks import CORE, Check, answers, factors
 from lsi_audit.checks.declaration import Staged
 from lsi_audit.core.errors import SubjectFault
 from lsi_audit.core.measurement import Judgement, Measurement
-from lsi_audit.core.stages import Stage
+from lsi_audit.core.stages import Stage, as_shown
 from lsi_audit.trial.answer import Answer
 from lsi_audit.trial.trial import Trial
 
@@ -14,7 +14,6 @@ from lsi_audit.trial.trial import Trial
 NUMERICAL = [
     check for check in CORE if not check.topic and check not in (answers.survives, answers.shape, answers.overflow)
 ]
-WITH_THE_FACTORS = (Stage.DOCUMENTS, Stage.RECONSTRUCT)
 
 
 def stage_judged(trial: Trial, check: Check, measurement: Measurement) -> Stage:
@@ -29,17 +28,6 @@ def stage_judged(trial: Trial, check: Check, measurement: Measurement) -> Stage:
     if stage is Stage.VECTORIZE and trial.shows("vectorize"):
         return stage
     return as_shown(stage, trial.outcome.stages)
-
-
-def as_shown(stage: Stage, shown: list[Stage]) -> Stage:
-    """A stage that is not shown is judged with the next one that is. V and UΣVᵀ go with the factors before them."""
-    if stage in shown or stage.place > Stage.SEARCH.place:
-        return stage
-    earlier = [other for other in shown if other.place < stage.place]
-    later = [other for other in shown if other.place > stage.place]
-    if earlier and (stage in WITH_THE_FACTORS or not later):
-        return earlier[-1]
-    return later[0] if later else stage
 
 
 def verdicts_on(trial: Trial, stage: Stage) -> list[Judgement]:

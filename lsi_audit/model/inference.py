@@ -48,7 +48,7 @@ def _of_vectors(
 ) -> Inferred:
     """Each vector counts for no more than its size, however damaged it is."""
     norms = lengths(vectors, 1)
-    has_unit_rows = are_documents and norms.any() and np.median(np.abs(norms[norms > 0] - 1)) < 0.01
+    has_unit_rows = are_documents and norms.any() and np.median(np.abs(norms[norms > 0] - 1)) < 0.1
     candidates = [Convention(scaling) for scaling in scalings]
     if has_unit_rows:
         candidates += [Convention(scaling, normalised=True) for scaling in scalings]

@@ -14,6 +14,9 @@ Severity = Literal["wrong", "imprecise", "extreme"]
 SEVERITIES: tuple[Severity, ...] = ("wrong", "imprecise", "extreme")  # the gravest first
 GIVEN = "matrix"  # the family of a user's own matrix, and of a replayed case
 FOUND = "found"  # the family of what exploring finds
+# The families that ordinary text could give. The others need an exact tie, a zero matrix, signs or the like.
+TEXT_LIKE = {GIVEN, "counts", "short", "oblong", "weights", "large", "snippets", "articles", "dominant", "histories"}
+TEXT_LIKE |= {"ladder", "vast", "topics", "prose", "scripts", "abstracts", "library"}
 REFUSED = "refused: "
 STATUSES: tuple[Status, ...] = ("pass", "fail", "known", "undecided", "unsupported")
 
@@ -119,6 +122,10 @@ class Result(Struct, frozen=True):
         return (self.status == "fail" and not self.waived) or self.regressed
 
     @property
+    def applies(self) -> bool:
+        return self.status != "unsupported" or self.regressed
+
+    @property
     def severity(self) -> Severity | None:
         """Its example is one of its gravest failures."""
         return self.failure.severity if self.failure else None
@@ -220,7 +227,7 @@ def gravity(severity: Severity | None) -> int:
 def by_cause(results: list[Result]) -> list[list[Result]]:
     """The findings: failing results by stage and cause, each group led by the one with the example to show.
 
-    The gravest come first, and among those the one that fails on most cases.
+    The gravest come first, and among those the ones that ordinary text shows, by how many cases fail.
     """
     groups: dict[tuple[Stage | None, str], list[Result]] = {}
     for result in results:
@@ -233,7 +240,12 @@ def by_cause(results: list[Result]) -> list[list[Result]]:
         return gravity(result.severity), not is_example, result.check != result.failure.cause
 
     findings = [sorted(group, key=precedence) for group in groups.values()]
-    return sorted(findings, key=lambda group: (gravity(group[0].severity), -sum(failing_cases(group).values())))
+    findings.sort(key=lambda group: -sum(failing_cases(group).values()))
+    return sorted(findings, key=lambda group: (gravity(group[0].severity), not shows_on_text(group)))
+
+
+def shows_on_text(group: list[Result]) -> bool:
+    return any(result.family in TEXT_LIKE for result in group if result.severity == group[0].severity)
 
 
 def failing_cases(group: list[Result]) -> dict[str, int]:

@@ -1,9 +1,20 @@
-"""The answer that a report opens with: can this subject be shipped, and what would a user see of each cause?"""
+"""The answer that a report opens with: did it pass, and what would a user see of each finding?"""
 
 from collections import Counter
 
-from lsi_audit.records.report import Effect, Report, Result, by_cause, failing_cases
+from lsi_audit.records.report import (
+    GIVEN,
+    TEXT_LIKE,
+    Effect,
+    Report,
+    Result,
+    SubjectRecord,
+    by_cause,
+    failing_cases,
+    shows_on_text,
+)
 
+WORDS = {0: "Passed", 1: "Failed", 3: "Undecided"}  # by exit code
 MEANING = {
     "wrong": "a user would see it on realistic data",
     "imprecise": "it shows on realistic data, in later digits only",
@@ -11,30 +22,71 @@ MEANING = {
 }
 
 
-def headline(report: Report, subject: str) -> str:
-    results = report.of(subject)
-    groups = by_cause(results)
-    worst = groups[0][0].severity if groups else None
-    if groups and worst is None:  # a report of version 1
-        return "It fails."
-    wrong = [result for result in results if result.failure and result.severity == "wrong"]
-    if wrong and all(result.by_route for result in wrong):
-        routes = ", ".join(dict.fromkeys(result.check.removeprefix("route.") for result in wrong))
-        return f"You can ship its main route, but not {routes}: only there are results on realistic data wrong."
-    if wrong:
-        return "Do not ship it as it is: results on realistic data are affected."
-    if any(result.regressed for result in results):
-        return "It does less than it did when the baseline was taken."
-    if unjudged := next(record.unjudged for record in report.subjects if record.name == subject):
-        return f"No fault was found, but {unjudged}."
-    oracles = {check.name for check in report.checks if check.oracle}
-    if not groups and not any(result.status == "pass" and result.check in oracles for result in results):
-        return "No fault was found, but nothing was compared with a right answer."
-    return {
-        "imprecise": "You can ship it: on realistic data only later digits are affected.",
-        "extreme": "You can ship it for realistic data: it fails only beyond that.",
-        None: "You can ship it: no fault was found.",
-    }[worst]
+def opening(report: Report) -> str:
+    """As the exit code says, with one sentence."""
+    word = WORDS[report.exit_code]
+    if any(comparison.disagreements for comparison in report.agreement):
+        return f"{word}: lsi-audit's own right answers disagree, so nothing was judged."
+    if len(report.subjects) == 1:
+        return f"{word}: {_outcome(report, report.subjects[0])}."
+    failing = {result.subject for result in report.results if result.red}
+    return f"{word}: {len(failing) or 'none'} of the {len(report.subjects)} subjects failed."
+
+
+def headline(report: Report, subject: SubjectRecord) -> str:
+    """For one subject among several."""
+    code = 1 if any(result.red for result in report.of(subject.name)) else 3 if subject.unjudged else 0
+    return f"{WORDS[code]}: {_outcome(report, subject)}."
+
+
+def _outcome(report: Report, subject: SubjectRecord) -> str:
+    results = report.of(subject.name)
+    if red := by_cause([result for result in results if result.red]):
+        first = _failure(report, red[0])
+        return f"{first} ({plural(len(red), 'finding')} in all)" if red[1:] else first
+    if regressed := [result for result in results if result.regressed]:
+        return f"it does less than when the baseline was taken ({regressed[0].note})"
+    if subject.unjudged or report.exit_code == 3:
+        return f"no fault was found, but {subject.unjudged or 'too little could be decided'}"
+    known = by_cause([result for result in results if result.status == "known"])
+    milder = by_cause([result for result in results if result.waived])
+    reservations = []
+    if known:
+        reservations.append(f"the baseline holds {plural(len(known), 'known finding')}")
+    if milder:
+        where = "in later digits" if milder[0][0].severity == "imprecise" else "on extreme input"
+        reservations.append(f"it has {plural(len(milder), 'milder finding')}, {where}")
+    if subject.stops:
+        reservations.append("it was not checked at every size")
+    if report.only or report.skip:
+        reservations.append("only some checks were run")
+    found = "nothing fails the run" if known or milder else "no fault was found"
+    return f"{found}, but {' and '.join(reservations)}" if reservations else found
+
+
+def _failure(report: Report, group: list[Result]) -> str:
+    lead = group[0]
+    if lead.family == GIVEN:
+        where = "on your corpus"
+    elif lead.severity == "extreme":
+        where = "only on extreme input"
+    elif shows_on_text(group):
+        where = "on text-like input"
+    else:
+        where = "only on special input, such as an exact tie or a zero matrix"
+    if lead.by_route:
+        where += f" and by the route {lead.check.removeprefix('route.')}"
+    seen = "later digits are off" if lead.severity == "imprecise" else _seen(report, group)[0]
+    return f"{where}, {seen}"
+
+
+def _seen(report: Report, group: list[Result]) -> list[str]:
+    symptom = next((check.symptom for check in report.checks if check.name == group[0].check), "")
+    return [*filter(None, [symptom]), *_effects(group)] or ["the answer is not right to rounding"]
+
+
+def plural(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def title(group: list[Result]) -> str:
@@ -53,8 +105,7 @@ def sentence(report: Report, group: list[Result]) -> str:
     """What a user would see, and where it begins."""
     lead = group[0]
     assert lead.failure
-    symptom = next((check.symptom for check in report.checks if check.name == lead.check), "")
-    seen = [*filter(None, [symptom]), *_effects(group)] or ["the answer is not right to rounding"]
+    seen = _seen(report, group)
     said = seen[0] if len(seen) == 1 else f"{', '.join(seen[:-1])}, and {seen[-1]}"
     return f"{said[0].upper()}{said[1:]}; {lead.failure.onset or _where(report, group)}."
 
@@ -79,8 +130,11 @@ def _effects(group: list[Result]) -> list[str]:
 
 def _where(report: Report, group: list[Result]) -> str:
     failed = Counter(failing_cases(group))
-    total = sum(family.cases for family in report.families)
-    if total == 1:
+    if sum(family.cases for family in report.families) == 1:
         return "on this matrix"
-    names = [name for name, _ in failed.most_common(4)]
-    return f"in {failed.total():,} of {total:,} cases ({', '.join(names[:3] + ['…'] * (len(names) > 3))})"
+    on_text = sum(count for family, count in failed.items() if family in TEXT_LIKE)
+    if on_text:
+        total = sum(family.cases for family in report.families if family.name in TEXT_LIKE)
+        return f"in {on_text:,} of {total:,} text-like cases"
+    names = ", ".join(name for name, _ in failed.most_common(3))
+    return f"in {plural(failed.total(), 'special case')} ({names})"

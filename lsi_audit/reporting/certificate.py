@@ -5,6 +5,8 @@ from pathlib import Path
 
 from lsi_audit.files import storage
 from lsi_audit.records.certificate import Certificate, Overlap
+from lsi_audit.reporting import stages
+from lsi_audit.reporting.answer import WORDS
 from lsi_audit.reporting.pages import render
 
 MARK = "lsi-audit-certificate"
@@ -41,13 +43,35 @@ def overlaps(c: Certificate) -> dict[str, Overlap]:
     return {name: overlap for name, overlap in found.items() if overlap}
 
 
+def opening(c: Certificate) -> str:
+    """As the exit code says, with one sentence on what users get."""
+    hits = c.rankings and (c.rankings.served or c.rankings.overlap)
+    service = c.service
+    if c.verdict in ("wrong", "undecided"):
+        said = f"the index is {c.verdict}: {c.index_cause or c.cause}"
+    elif service and c.outcomes.get("service") != "pass" and not (service.tolerable and c.least_overlap):
+        said = f"the index is {c.verdict}, but the service is {service.verdict}"
+    elif c.outcomes.get("overlap") == "undecided":
+        said = "the overlap could not be measured"
+    elif c.outcomes.get("index") == "fail" and c.error is not None:
+        limit = f"over the accuracy of {c.accuracy:g}" if c.accuracy else "and no error was allowed"
+        said = f"the index has a relative error of up to {at_most(c.error)}, {limit}"
+    elif hits and (c.least_overlap or c.verdict != "exact"):
+        said = f"users get {at_least(round(100 * hits.mean, 10), 3)}% of the true top {hits.top}"
+        said += f", where {100 * c.least_overlap:g}% was asked for" if c.least_overlap else ""
+    elif c.verdict == "exact":
+        said = "the index is the truncated SVD of its corpus, to rounding"
+    else:
+        said = "the index is approximate" + (f", with a relative error of up to {at_most(c.error)}" if c.error else "")
+    return f"{WORDS[c.exit_code]}: {said}."
+
+
 def lines(c: Certificate, shown: int = SHOWN) -> list[str]:
     """The verdicts first, then what users would see, and then what a reader needs in order to weigh it."""
     cause = c.index_cause or c.cause
-    found = [f"{c.verdict.capitalize()}: {cause}."]
+    found = [] if c.verdict in ("wrong", "undecided") else [f"The index is {c.verdict}: {cause}."]
     if c.service:
-        found = [f"The service is {c.service.verdict}: {c.service.cause}.", f"The index is {c.verdict}: {cause}."]
-        found = found[:: 1 if c.outcomes["service"] != "pass" and c.verdict != "wrong" else -1]
+        found.append(f"The service is {c.service.verdict}: {c.service.cause}.")
     for finding in c.findings:
         what = "" if finding.cause in (cause, c.cause) else f": {finding.cause}"
         found.append(f"The stage {finding.stage} is off{what}. {finding.advice}".rstrip())
@@ -61,7 +85,7 @@ def lines(c: Certificate, shown: int = SHOWN) -> list[str]:
     if c.drift and c.error is not None:
         kept = f", and keeps {c.rankings.overlap.mean:.1%} of its hits" if c.rankings and c.rankings.overlap else ""
         found.append(f"Drift: against a refit on all the documents, it has an error of {at_most(c.error)}{kept}.")
-    return found + _errors(c) + _rankings(c, shown) + _evidence(c) + c.notes
+    return [opening(c), *found, *_errors(c), *_rankings(c, shown), *_evidence(c), *c.notes]
 
 
 def _errors(c: Certificate) -> list[str]:
@@ -168,10 +192,6 @@ def _rounded(number: float, rounding: str, digits: int) -> str:
 
 
 def summary(certificate: Certificate) -> str:
-    table = [f"  {'relative to σ₁, in ' + certificate.precision:34}{'observed':>10}{'if exact':>10}{'proved ≤':>10}"]
-    for bound in certificate.bounds:
-        proved = "" if bound.proved is None else at_most(bound.proved)
-        table.append(
-            f"{'✓' if bound.holds else '✗'} {bound.name:34}{bound.observed:10.1e}{bound.allowed:10.1e}{proved:>10}"
-        )
-    return "\n".join(["", *table, "", *lines(certificate)])
+    first, *rest = lines(certificate)
+    table = [f"  {line}" for line in stages.as_text(stages.of_certificate(certificate))]
+    return "\n".join([first, "", *table, "", *rest])

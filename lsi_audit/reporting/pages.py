@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from lsi_audit.records.report import Result, by_cause
-from lsi_audit.reporting import answer, plots, wording
+from lsi_audit.reporting import answer, plots, stages, wording
 
 STEP_SUMMARY = 2**20  # bytes that GitHub accepts
 NOT_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -38,6 +38,7 @@ def _environment(markdown: bool) -> Environment:
         "wording": wording,
         "answer": answer,
         "plots": plots,
+        "stages": stages,
         "by_cause": by_cause,
         "cell": _cell,
         "code": _code,

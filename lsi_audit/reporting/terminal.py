@@ -10,7 +10,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 from lsi_audit.core import progress as steps
 from lsi_audit.core.errors import printable
 from lsi_audit.records.report import GIVEN, Report, Result, by_cause
-from lsi_audit.reporting import answer, wording
+from lsi_audit.reporting import answer, stages, wording
 
 COLOURS = {0: "bold green", 1: "bold red", 3: "bold yellow"}
 STYLES = {"wrong": "red", "imprecise": "yellow", "extreme": "magenta", None: "red"}
@@ -42,31 +42,39 @@ def progress(shown: bool = True) -> Iterator[steps.Progress]:
 
 
 def summarise(report: Report) -> None:
-    """First the answer for each subject, then its evidence."""
-    for subject in report.subjects:
-        groups = by_cause(report.of(subject.name))
-        say(f"{subject.name}: {answer.headline(report, subject.name)}", "bold")
-        for group in groups[:LISTED]:
-            say(f"  ✗ {answer.title(group)}. {answer.sentence(report, group)}", STYLES[group[0].severity])
-        if len(groups) > LISTED:
-            say(f"  … and {len(groups) - LISTED} more causes, in the report")
+    """The answer, and then for each subject its stages, its findings and their evidence."""
+    say(answer.opening(report), COLOURS[report.exit_code])
+    is_alone = len(report.subjects) == 1
     for subject in report.subjects:
         say()
-        say(f"{subject.name}: {wording.tally(report, subject.name)}", "bold")
+        say(subject.name if is_alone else f"{subject.name}. {answer.headline(report, subject)}", "bold")
+        for line in stages.as_text(stages.of_audit(report, subject)):
+            say(f"  {line}")
+        _findings(report, by_cause(report.of(subject.name)))
+        say()
         for line in wording.about(report, subject):
             say(f"  {line}")
         _failures(report, report.of(subject.name), max(1, DETAILED // len(report.subjects)))
-    say()
     say(_inputs(report), "dim")
     for note in report.notes:
         say(printable(note, 600), "yellow")
-    say(report.verdict, COLOURS[report.exit_code])
+    if report.exit_code:  # the opening may have scrolled away
+        say(report.verdict, COLOURS[report.exit_code])
+
+
+def _findings(report: Report, groups: list[list[Result]]) -> None:
+    if groups:
+        say()
+    for group in groups[:LISTED]:
+        say(f"  ✗ {answer.title(group)}. {answer.sentence(report, group)}", STYLES[group[0].severity])
+    if len(groups) > LISTED:
+        say(f"  … and {len(groups) - LISTED} more findings, in the report")
 
 
 def _inputs(report: Report) -> str:
     cases = sum(family.cases for family in report.families)
     compared, split = (sum(getattr(a, name) for a in report.agreement) for name in ("cases", "disagreements"))
-    inputs = f"{wording.plural(cases, 'case')}, profile {report.profile}, seed {report.seed}."
+    inputs = f"{answer.plural(cases, 'case')}, profile {report.profile}, seed {report.seed}."
     if report.families[0].name == GIVEN:
         inputs = report.families[0].description
     if compared:
@@ -75,9 +83,9 @@ def _inputs(report: Report) -> str:
 
 
 def _failures(report: Report, results: list[Result], detailed: int) -> None:
-    for group in by_cause([result for result in results if result.status == "fail"])[:detailed]:
+    for group in by_cause([result for result in results if result.red])[:detailed]:
         say()
-        say(f"  ✗ {answer.title(group)}, in {wording.plural(len(group), 'result')}", STYLES[group[0].severity])
+        say(f"  ✗ {answer.title(group)}, in {answer.plural(len(group), 'result')}", STYLES[group[0].severity])
         for label, text in wording.evidence(report, group[0], 6):
             say(f"    {label:7}{text}")
     if regressed := [result for result in results if result.regressed]:

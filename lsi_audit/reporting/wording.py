@@ -5,13 +5,9 @@ from collections.abc import Iterator
 from lsi_audit.core.case import Step
 from lsi_audit.records.case import SavedCase
 from lsi_audit.records.report import REFUSED, STATUSES, Report, Result, Scaling, SubjectRecord
-from lsi_audit.reporting.answer import title
+from lsi_audit.reporting.answer import plural, title
 
 SHOWN = 12  # rows and columns of a matrix
-
-
-def plural(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def claims(subject: SubjectRecord) -> str:
@@ -75,7 +71,6 @@ def about(report: Report, subject: SubjectRecord) -> list[str]:
         overlap(subject),
         climbed(subject),
         *subject.remarks,
-        passes(results),
     ]
     if refused := refusing(results):
         most = max(refused, key=lambda result: result.refused)

@@ -49,7 +49,9 @@ def recognised_weighting(subject: Subject, trials: list[Trial]) -> str | None:
             replace(trials[0].subject, weighting=name), case, solve(case, compare=False, quick=True)[0]
         )
         misfit = max(_weights_misfit(extremes, name), min(_weights_misfit(trial, name) for trial in trials))
-        return name if misfit < FITS and _keeps_every_word(subject) else None
+        # One that refuses ordinary queries cannot be asked about its words, so its values must do.
+        is_mute = all(trial.answer.refusals for trial in trials)
+        return name if misfit < FITS and (is_mute or _keeps_every_word(subject)) else None
     except (SubjectFault, Unsupported):
         return None
 

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 
 from lsi_audit.checks import Check
-from lsi_audit.core.stages import Stage
-from lsi_audit.diagnosis.stages import as_shown
+from lsi_audit.core.stages import Stage, as_shown
 from lsi_audit.model.tracing import QUERY_STAGES
 from lsi_audit.records.report import REFUSED, Agreement, Effect, Failure, Result, Status, SubjectRecord, gravity
 from lsi_audit.run.examine import Outcome
@@ -55,7 +54,11 @@ def unjudged(subject: SubjectRecord, results: list[Result], checks: Mapping[str,
         return as_shown(check.stage, subject.stages)
 
     # With --only, that is the last of the stages that were asked about.
-    asked = {stage(checks[x.check]) for x in results if x.check in checks and checks[x.check].oracle}
+    asked = {
+        stage(checks[x.check])
+        for x in results
+        if x.check in checks and checks[x.check].oracle and x.status != "unsupported"
+    }
     last = next((one for one in reversed(QUERY_STAGES) if one in asked and one in subject.stages), None)
     if last is None:
         return None

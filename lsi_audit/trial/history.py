@@ -131,4 +131,4 @@ class History:
 
 
 def _in_the_vocabulary(weigh: Callable[[Array, Array], Array], corpus: Array, columns: Array) -> Array:
-    return weigh(corpus, columns) * corpus.any(axis=1)[:, None]
+    return weigh(corpus, columns) * corpus.any(axis=1, keepdims=True)

@@ -73,7 +73,8 @@ def test_the_cases_have_not_moved():
         return hashlib.sha256(" ".join(digests).encode()).hexdigest()[:16]
 
     families = list(FAMILIES.values())
-    assert (digest(families[:14]), digest(families[14:])) == ("3e07ee9523b94b23", "817e70dbeb683cf7")
+    by_release = families[:14], families[14:25], families[25:]
+    assert tuple(map(digest, by_release)) == ("3e07ee9523b94b23", "817e70dbeb683cf7", "5c034aa882f3ad67")
 
 
 @given(st.data())

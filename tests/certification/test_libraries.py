@@ -237,3 +237,38 @@ def test_a_column_transformer_is_a_step_like_any_other():
     columns = make_column_transformer((pipeline()[0], "title"), (pipeline()[0], "body"))
     model = make_pipeline(columns, pipeline(algorithm="arpack")[1:]).fit(records)
     assert certify(records, model, queries=records[:5], overlap=1).verdict == "exact"
+
+
+def approximate_index(kind, vectors):
+    """A function of a unit query and n, which gives numbers and scores or distances."""
+    if kind == "hnswlib":
+        graph = pytest.importorskip("hnswlib").Index("ip", vectors.shape[1])
+        graph.init_index(len(vectors), M=6, ef_construction=30)
+        graph.add_items(vectors, num_threads=1)
+        return lambda query, n: graph.knn_query(query, n)
+    faiss = pytest.importorskip("faiss")
+    faiss.omp_set_num_threads(1)
+    index = faiss.index_factory(vectors.shape[1], kind)
+    index.train(vectors)
+    index.add(vectors)
+    return lambda query, n: index.search(query, n)[::-1]
+
+
+@pytest.mark.parametrize("kind", ["HNSW6", "IVF16,Flat", "PQ6x5np", "IVF8,PQ4x5np", "SQ4", "hnswlib"])
+def test_a_real_approximate_search_passes_and_one_that_lacks_a_batch_does_not(kind):
+    from tests.certification.test_served import QUERIES, VT, A, S, U, unit
+
+    vectors = np.ascontiguousarray(unit(VT.T * S), np.float32)
+
+    def cause(stored):
+        nearest = approximate_index(kind, stored)
+
+        def search(query, n):
+            (numbers,), (scores,) = nearest(np.float32([unit(query @ U)]), n)
+            return [(j, score) for j, score in zip(numbers, scores, strict=True) if j >= 0]
+
+        found = certify(A, (U, S), queries=QUERIES, search=search, overlap=0.3)
+        return found.cause if found.exit_code else ""
+
+    assert cause(vectors) == ""
+    assert cause(vectors[:-40]).startswith("documents that never come back")

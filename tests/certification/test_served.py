@@ -231,11 +231,11 @@ def test_the_files_of_a_gate(cli, tmp_path):
     done = cli("certify", "a.npy", "load.py:index", "--queries", "q.npy", "--results", "run.txt", "--overlap", "0.99")
     out = tmp_path / "reports/latest"
     assert (done.returncode, "The index is exact" in done.stdout) == (1, True)
-    assert "# The service is wrong: mixed scalings: it divides the query" in (out / "certificate.md").read_text()
+    assert "The service is wrong: mixed scalings: it divides the query" in (out / "certificate.md").read_text()
     cases = ElementTree.parse(out / "certificate.xml").iter("testcase")
     assert {x.get("name"): x[0].tag for x in cases} == {
         "index": "system-out",
-        "overlap": "system-out",
+        "overlap": "failure",
         "service": "failure",
     }
 

@@ -83,7 +83,7 @@ def test_junit(written):
     report, out = written
     root = ElementTree.parse(out / "junit.xml").getroot()
     names = [(case.get("classname"), case.get("name")) for case in root.iter("testcase")]
-    assert names == [(result.subject, result.name) for result in report.results]
+    assert names == [(result.subject, result.name) for result in report.results if result.status != "unsupported"]
     assert len(set(names)) == len(names)
     failures = [failure.text for failure in root.iter("failure")]
     assert len(failures) == int(root.get("failures")) == sum(result.status == "fail" for result in report.results)

@@ -166,9 +166,7 @@ def test_three_lines_of_pytest(tmp_path, subject_file):
             [sys.executable, "-m", "pytest", "-q", *arguments], cwd=tmp_path, capture_output=True, text=True
         ).stdout
 
-    assert "1 passed, 1 skipped, 1 xfailed" in run(
-        "-n2", "-k", "test_lsi and counts and (spectrum.values or order or range)"
-    )
+    assert "1 passed, 1 xfailed" in run("-n2", "-k", "test_lsi and counts and (spectrum.values or order or range)")
     failed = run("-k", "test_bare and counts and spectrum.values")
     assert ("1 failed" in failed, "lsi-audit replay" in failed) == (True, True)
     subject_file("sys.exit()")

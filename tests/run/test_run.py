@@ -33,7 +33,8 @@ def test_the_reference_passes_and_its_report_holds_the_evidence(cli, tmp_path):
     done = cli("run", "--profile", "quick")
     record = report(tmp_path)
     assert (done.returncode, record["seed"], record["subjects"][0]["claims"]["strict"]) == (0, 0, True)
-    assert "worst margin" in done.stdout
+    assert done.stdout.startswith("Passed: ")
+    assert len(done.stdout.splitlines()) <= 24
     assert {"numpy", "blas", "python"} <= set(record["environment"])
     assert sum("F₁" in entry["name"] for entry in record["agreement"]) == 3
     passed = {result["check"] for result in record["results"] if result["status"] == "pass"}

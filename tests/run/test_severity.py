@@ -48,7 +48,9 @@ def test_a_failure_on_an_extreme_case_is_tried_again_nearer():
 def test_a_cause_says_between_which_scales_it_is_right():
     report = run(off(0.5, lambda top: not 2e-150 < top < 2e77))
     assert "right for entries from 10⁻¹⁴⁹ to 10⁷⁷" in answer.sentence(report, by_cause(report.results)[0])
-    assert answer.headline(report, "mine").startswith("You can ship it for realistic data")
+    assert answer.opening(report).startswith(
+        "Passed: nothing fails the run, but it has 1 milder finding, on extreme input"
+    )
 
 
 def test_a_cause_says_what_a_user_would_see():
@@ -89,4 +91,4 @@ def test_a_report_says_what_was_judged(cli, tmp_path, subject_file):
         assert all(line in (out / page).read_text() for page in ("report.html", "report.md"))
     case = next(ElementTree.parse(out / "junit.xml").iter("testcase"))
     assert (float(case.get("time")) >= 0, case[0].get("type")) == (True, "wrong")
-    assert done.stdout.splitlines()[1].startswith("mine.py:fit: Do not ship it")
+    assert done.stdout.splitlines()[1].startswith("Failed: on your corpus, ")

@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 
 from lsi_audit import Subject, UsageError, audit
-from lsi_audit.cases.ladder import COUNTS
+from lsi_audit.cases.ladder import COUNTS, SPARSE
 from tests.zoo.base import svd
 from tests.zoo.faulty import FAULTS
 from tests.zoo.keeper import results, solved
@@ -27,7 +27,7 @@ def test_the_ladder_crosses_each_count_and_everything_on_it_matters():
     assert max(item.case.k for item in rungs) > 300
     assert max(len(item.case.queries) - len(np.unique(item.case.queries, axis=0)) for item in rungs) > 100
     assert min(np.abs(x).max(axis=1).min() for item in rungs for x in (item.truth.u, item.truth.vt.T)) > 1e-6
-    assert COUNTS[-1].rungs[1] ** 2 > 2**32
+    assert COUNTS[SPARSE[0]].rungs[1] ** 2 > 2**32
 
 
 def test_a_failure_at_size_says_where_it_begins_and_is_saved_as_its_recipe(cli, tmp_path, subject_file):

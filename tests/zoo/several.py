@@ -32,8 +32,12 @@ def is_a_part(fault):
 
 
 PARTS = {name: fault for name, fault in FAULTS.items() if is_a_part(fault)}
-# In these the first fault leaves the second nothing to do: it makes the same mistake, or rounds the noise to 0.
-MASKED = [("MixedScalings", "MixedScalingsInCosines"), ("prints_six_decimals", "ScoresNoise")]
+# In these the first fault leaves the second nothing to do.
+MASKED = [
+    ("MixedScalings", "MixedScalingsInCosines"),  # it makes the same mistake
+    ("prints_six_decimals", "ScoresNoise"),  # it rounds the noise to 0
+    ("standardises_its_documents", "MixedScalings"),  # standardised vectors are the same in every scaling
+]
 PAIRS = [(x, y) for x, y in combinations(PARTS, 2) if PARTS[x].stage != PARTS[y].stage and (x, y) not in MASKED]
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from tests.zoo.base import unit
 from tests.zoo.faulty.registry import fault
 from tests.zoo.services import OwnWeights, ShowsItsVectors, Sketched, pickled
 
@@ -84,3 +85,22 @@ class KeepsTheQueryOnItself(OwnWeights):
 @texts("search.overlap[abstracts]", accuracy=0.1, overlap=0.98)
 class ClaimsTooMuchOverlap(Sketched):
     pass
+
+
+@texts("topics.add[topics]", stage="add_documents")
+class AddsRawCounts(OwnWeights):
+    def add_documents(self, corpus):
+        parts = (self.weights(corpus).T / self.idf) ** 2 @ self.basis
+        self.index = np.vstack([self.index, unit(parts.T).T])
+
+
+@texts("text.answered[prose]")
+class RefusesEveryQuery(OwnWeights):
+    def search(self, query, n):
+        raise ValueError("X has 2 features, but TruncatedSVD is expecting 40")
+
+
+@texts("text.self[prose]")
+class JoinsLines(OwnWeights):
+    def words(self, text):
+        return super().words(text.replace("\n", ""))
