@@ -2,6 +2,7 @@
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 from lsi_audit.checks.declaration import Holds, Measurements, at, check
@@ -14,7 +15,8 @@ from lsi_audit.trial.consulting import Service, are_alike
 from lsi_audit.trial.elsewhere import hits_in_a_fresh_process
 from lsi_audit.trial.trial import Trial, called, offered
 
-SAME = 1e-4  # in a score, which may have been saved as float32. `history.reload` judges the digits
+SAME = 1e-4  # in a score, which may be computed in float32
+SAVED = 0.01  # in one whose vectors may have been saved in fewer digits. `history.reload` judges those
 THREADS = 8
 ROUNDS = 12
 
@@ -22,7 +24,10 @@ when_served = partial(check, holds=Holds.ALWAYS, families=("topics",), standalon
 
 
 @when_served(
-    "reload.process", "10⁻⁴", stage=Stage.RELOAD, symptom="a model answers differently in the process that loads it"
+    "reload.process",
+    f"{SAVED} for the reload, and 10⁻⁴ for the process",
+    stage=Stage.RELOAD,
+    symptom="a model answers differently in the process that loads it",
 )
 def fresh_process(trial: Trial) -> Measurements:
     """A model that is reloaded in a fresh process, with another hash seed, answers as before."""
@@ -31,7 +36,12 @@ def fresh_process(trial: Trial) -> Measurements:
     if trial.case.k != 12:  # one new process is enough
         return
     n = depth(spelling.topics.places)
-    service = Service.of(trial.subject, called(reload, trial.fit()))
+    original = Service.of(trial.subject, trial.fit())
+    before = [(query, original.hits(query, n)) for query in [*spelling.queries, spelling.mixed_query]]
+    service = Service.of(trial.subject, called(reload, original.model))
+    for query, hits in before:
+        same = _same("the hits after a reload", hits, service.hits(query, n), SAVED)
+        yield at(None, same, (f"model = reload(fit(texts, {trial.case.k}))",), asked=_shown(query))
     calls = (
         f"save(fit(texts, {trial.case.k}))",
         "model = load()  # in a new process, where hash() gives other numbers",
@@ -43,7 +53,7 @@ def fresh_process(trial: Trial) -> Measurements:
         return
     for query, hits in zip(spelling.queries, there, strict=True):
         same = _same("the hits in another process", service.hits(query, n), hits)
-        yield at(None, same, calls, asked=query if isinstance(query, str) else "")
+        yield at(None, same, calls, asked=_shown(query))
 
 
 @when_served(
@@ -75,7 +85,32 @@ def threads(trial: Trial) -> Measurements:
         return
     for (query, _), first, second in zip(asked, right, together, strict=True):
         same = _same(f"the hits beside {THREADS - 1} other threads", first, second, ALLOWED)
-        yield at(service.stage, same, asked=query if isinstance(query, str) else "")
+        yield at(service.stage, same, asked=_shown(query))
+
+
+@when_served(
+    "aliasing.models",
+    "10⁻⁴",
+    stage=Stage.FIT,
+    topic="shared state",
+    symptom="a second model changes the first's answers",
+)
+def two_models(trial: Trial) -> Measurements:
+    """A model answers as before once another has been fitted on other words."""
+    spelling = spelling_of(trial)
+    if trial.remote or trial.subject.input != "texts":
+        raise Unsupported("the subject is a program, or takes no texts")
+    if trial.case.k > 12:
+        return
+    n = depth(spelling.topics.places)
+    first = Service.of(trial.subject, trial.fit())
+    before = [first.hits(query, n) for query in spelling.queries]
+    replace(spelling, first=100_003).fitted(spelling.topics.places)
+    calls = (f"model = fit(texts, {trial.case.k})", f"other = fit(other_texts, {trial.case.k})")
+    for query, hits in zip(spelling.queries, before, strict=True):
+        # Another n is another call to a cache.
+        same = _same("the hits after another fit", hits, first.hits(query, n + 1).first(n))
+        yield at(None, same, calls, asked=query)
 
 
 def _at_once(service: Service, asked: list[tuple[object, int]]) -> list[Hits]:
@@ -90,3 +125,7 @@ def _at_once(service: Service, asked: list[tuple[object, int]]) -> list[Hits]:
 
 def _same(what: str, right: Hits, given: Hits, allowed: float = SAME) -> Measurement:
     return holds(what, are_alike(right, given, allowed), right=right.shown(given), given=given.shown(right))
+
+
+def _shown(query: object) -> str:
+    return query if isinstance(query, str) else ""

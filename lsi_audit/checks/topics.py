@@ -50,7 +50,14 @@ class Spelling:
         return in_form(self.subject, counts_of(self.topics, places))
 
     def query(self, topic: int) -> Any:
-        terms = self.topics.query(topic, topic % 2)
+        return self._query_of(self.topics.query(topic, topic % 2))
+
+    @property
+    def mixed_query(self) -> Any:
+        """Its scores depend on the weights of a rarer and a commoner word."""
+        return self._query_of(self.topics.query(0, 0) + self.topics.shared_words(1)[:1])
+
+    def _query_of(self, terms: list[int]) -> Any:
         if self.subject.input == "texts":
             return spelled(terms, self.first)
         return np.isin(np.arange(self.topics.words), terms).astype(float)

@@ -208,7 +208,7 @@ def _approximate_behind_its_scores(trial: Trial, stage: Stage) -> Diagnosis | No
     """On the same corpus it is right where truncation loses nothing, and nearly right with one component."""
     source = trial.case.source
     rank = int((trial.truth.s > trial.tolerance.delta).sum())
-    if source.written or not source.k < rank <= 200:
+    if source.written or not source.k < rank <= min(200, *source.matrix.shape):  # n-grams may add to the rank
         return None
     cases = [replace(source, k=k) for k in (rank, 1)]
     whole, first = (trial_for(trial.subject, case, solve(case, compare=False, quick=True)[0]) for case in cases)

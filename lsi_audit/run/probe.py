@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from math import inf
 from time import monotonic
 from typing import Any
 
 import numpy as np
 
+from lsi_audit.cases.families import FAMILIES
 from lsi_audit.cases.services import topics_case
 from lsi_audit.cases.truth import solve
 from lsi_audit.checks.updates import played
@@ -153,7 +155,7 @@ class Probe:
             if sample and sample.shows("vectorize"):
                 self._set(vectorizes=True)
         if self.subject.vectorizes or self.subject.has_a_named_weighting:
-            self.trials = list(self._again())
+            self.trials = list(islice(self._again(), max(2, len(self.trials))))
             return
         self.trials = []
         self.notes.append(
@@ -169,6 +171,7 @@ class Probe:
         cases = [trial.case.source for trial in self.trials]
         if not subject.has_a_named_weighting:
             cases = [with_common_words(seed) for seed in range(2)]
+            cases += [FAMILIES[family].sample(0, index) for index in range(6) for family in ("articles", "snippets")]
         for case in cases:
             with suppress(*STOPPED):
                 trial = trial_for(subject, case, solve(case, compare=False, quick=True)[0])

@@ -4,6 +4,7 @@ import json
 import sys
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -198,3 +199,14 @@ for line in sys.stdin:
 """)
     done = cli("run", f"cmd:{sys.executable} serve.py", "--input", "texts", "--only", "search.*[articles]", "--jobs", 1)
     assert (done.returncode, "judged on its own matrix" in done.stdout) == (code, True)
+
+
+def test_a_fault_is_named_where_bigrams_give_a_higher_rank_than_the_words():
+    class Bigrams(ShowsItsVectors):
+        def words(self, text):
+            return [*text.split(), *map(" ".join, pairwise(text.split()))]
+
+        def solve(self, matrix, k):
+            return super().solve(matrix, k + 1)[:, 1:]
+
+    assert run(Subject("x", Bigrams, input="texts"), only="search.*[articles]").exit_code == 1

@@ -165,7 +165,7 @@ class OwnWeights:
         return re.findall(r"\w+", text.lower())
 
     def weights(self, corpus):
-        counts = np.zeros((len(self.rows), len(corpus)))
+        counts = np.zeros((len(self.idf), len(corpus)))
         for j, text in enumerate(corpus):
             for word in self.words(text):
                 if word in self.rows:

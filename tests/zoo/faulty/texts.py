@@ -104,3 +104,20 @@ class RefusesEveryQuery(OwnWeights):
 class JoinsLines(OwnWeights):
     def words(self, text):
         return super().words(text.replace("\n", ""))
+
+
+def with_short_words(model):
+    model.rows = {word[:8]: row for word, row in model.rows.items()}
+    return model
+
+
+@texts("reload.process[topics]", stage="reload", reload=with_short_words)
+class SavesItsWordsCutShort(OwnWeights):
+    pass
+
+
+@texts("aliasing.models[topics]", stage="fit")
+class SharesItsVocabulary(OwnWeights):
+    def __init__(self, corpus, k):
+        super().__init__(corpus, k)
+        type(self).rows = vars(self).pop("rows")
