@@ -26,12 +26,10 @@ from lsi_audit.model.updates import CLAIMABLE, Update
 from lsi_audit.model.weightings import WEIGHTINGS
 from lsi_audit.records.report import Scaling
 from lsi_audit.run.recognising import (
-    FITS,
-    RAW_QUERY,
     best_convention,
     probe_reading,
     recognised_weighting,
-    scores_misfit,
+    scores_the_raw_query,
     with_common_words,
 )
 from lsi_audit.trial.answer import Answer
@@ -188,7 +186,7 @@ class Probe:
 
     def _convention(self) -> None:
         readings = [probe_reading(trial) for trial in self.trials]
-        if min(scores_misfit(reading, [RAW_QUERY]) for reading in readings) < FITS:
+        if any(map(scores_the_raw_query, readings)):
             self._set(raw_query=True)
         claimed = self.subject.scaling
         usual = best_convention(readings, OF_CODE.scalings if claimed is None else [claimed])

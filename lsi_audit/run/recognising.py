@@ -99,7 +99,12 @@ def _recoded(reading: Reading) -> Iterator[Reading]:
         yield from (replace(reading, queries=queries) for ways in reading.miscoded.values() for queries in ways)
 
 
-def scores_misfit(reading: Reading, candidates: list[Convention]) -> float:
+def scores_the_raw_query(reading: Reading) -> bool:
+    """Only a query that lies partly outside the kept space can show that."""
+    return _scores_misfit(reading, [RAW_QUERY]) < FITS < _scores_misfit(reading, [Convention(1)]) / 10
+
+
+def _scores_misfit(reading: Reading, candidates: list[Convention]) -> float:
     """Against the true coordinates."""
     inferred = of_scores(replace(reading, documents=None, projections=None), candidates)
     return inferred.misfit if inferred else inf
