@@ -21,6 +21,8 @@ def examples(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_the_examples_run_in_order(page, tmp_path):
+    if any("from sklearn" in code for *_, code in examples(page)):
+        pytest.importorskip("sklearn")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     for language, file, status, code in examples(page):
         if file:

@@ -153,7 +153,7 @@ class Probe:
             if sample and sample.shows("vectorize"):
                 self._set(vectorizes=True)
         if self.subject.vectorizes or self.subject.has_a_named_weighting:
-            self.trials = list(islice(self._again(), max(2, len(self.trials))))
+            self.trials = list(islice(self._again(), None if self.subject.has_a_named_weighting else 2))
             return
         self.trials = []
         self.notes.append(
@@ -169,6 +169,7 @@ class Probe:
         cases = [trial.case.source for trial in self.trials]
         if not subject.has_a_named_weighting:
             cases = [with_common_words(seed) for seed in range(2)]
+            # For one that these leave with too few terms, as character n-grams may
             cases += [FAMILIES[family].sample(0, index) for index in range(6) for family in ("articles", "snippets")]
         for case in cases:
             with suppress(*STOPPED):
