@@ -47,7 +47,9 @@ def of_audit(report: Report, subject: SubjectRecord) -> list[Row]:
         if blamed or stage in judged:
             decided = judged.get(stage, [])
             is_oracle = any(checks[result.check].oracle for result in decided)
-            rows.append(Row(stage, _found(blamed, decided), "the truth" if is_oracle else "itself", _cases(decided)))
+            rows.append(
+                Row(stage, _found(stage, blamed, decided), "the truth" if is_oracle else "itself", _cases(decided))
+            )
         elif stage in subject.stages:
             rows.append(Row(stage, NOT_CHECKED, extent="no check on it was run and decided"))
         elif stage in TO_CHECK and (stage is not Stage.VECTORIZE or subject.claims.get("input") == "texts"):
@@ -56,9 +58,10 @@ def of_audit(report: Report, subject: SubjectRecord) -> list[Row]:
     return rows
 
 
-def _found(blamed: list[list[Result]], decided: list[Result]) -> str:
+def _found(stage: Stage, blamed: list[list[Result]], decided: list[Result]) -> str:
     if not blamed:
-        return "off, by another stage" if any(result.failure for result in decided) else "no fault"
+        sources = [result.failure.stage for result in decided if result.failure and result.failure.stage]
+        return "off, by an earlier stage" if any(source.place < stage.place for source in sources) else "no fault"
     is_known = all(result.status == "known" for group in blamed for result in group)
     return f"{blamed[0][0].severity} (known)" if is_known else str(blamed[0][0].severity)
 
