@@ -98,7 +98,7 @@ def damage(seen: Inspection, truth: Solution | None, past: Past | None) -> Damag
     return (
         _unpaired(seen)
         or _in_the_fit(_values(seen))
-        or _other_weights(seen)
+        or (_other_weights(seen) if seen.pairs else _of_another_corpus(seen))
         or _vectors(seen, seen.sides, _accuracy(seen, truth))
         or _missing(seen, truth)
         or _of_another_corpus(seen)

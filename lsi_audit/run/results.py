@@ -54,11 +54,8 @@ def unjudged(subject: SubjectRecord, results: list[Result], checks: Mapping[str,
         return as_shown(check.stage, subject.stages)
 
     # With --only, that is the last of the stages that were asked about.
-    asked = {
-        stage(checks[x.check])
-        for x in results
-        if x.check in checks and checks[x.check].oracle and x.status != "unsupported"
-    }
+    applying = [checks[x.check] for x in results if x.check in checks and (x.applies or x.undecided)]
+    asked = {stage(check) for check in applying if check.oracle}
     last = next((one for one in reversed(QUERY_STAGES) if one in asked and one in subject.stages), None)
     if last is None:
         return None

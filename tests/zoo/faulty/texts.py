@@ -21,6 +21,11 @@ class KeepsTwentyComponents(OwnWeights):
 
 @texts("topics.hits[library]")
 class NumbersItsDocumentsIn16Bits(OwnWeights):
+    def __init__(self, corpus, k):
+        if k > 60:
+            raise ValueError("a dense SVD of so many topics would take minutes")
+        super().__init__(corpus, k)
+
     def search(self, query, n):
         return [(j % 2**16, score) for j, score in super().search(query, n)]
 
@@ -116,7 +121,7 @@ class SavesItsWordsCutShort(OwnWeights):
     pass
 
 
-@texts("aliasing.models[topics]", stage="fit")
+@texts("aliasing.models[topics]")
 class SharesItsVocabulary(OwnWeights):
     def __init__(self, corpus, k):
         super().__init__(corpus, k)
