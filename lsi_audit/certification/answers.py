@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec.structs import replace
+
 from lsi_audit.certification import serving
 from lsi_audit.certification.absences import Absences, Unanswered
 from lsi_audit.certification.asking import Asker
@@ -58,7 +60,7 @@ def asked(
     service, match = serving.service(seen, queries, answers, request.scaling, given.idf)
     if queries.own is not None:
         answers = [hits.without(own).first(top) for hits, own in zip(whole, queries.own.tolist(), strict=True)]
-    if service.verdict not in ("exact", "approximate"):
+    if service.verdict != "exact" and not service.tolerable:
         return Served(service, answers)
     try:
         if documents is None:
@@ -67,7 +69,9 @@ def asked(
     except (UsageError, Unanswered):
         notes.append(NOT_ASKED_FOR)
         return Served(service, answers)
-    if absent:
+    if absent and service.verdict == "wrong":  # its named mistake may be why
+        service = replace(service, tolerable=False)
+    elif absent:
         service = serving.named_service(absent, Stage.SEARCH, service.scaling, service.overlap)
     return Served(service, answers)
 

@@ -47,15 +47,14 @@ def service(
     if other != chosen and Match.of(seen, queries, answers, other).exact:
         return service(seen, queries, answers, other, idf)
     named = explanations(reading, Stage.SEARCH) or explanations(without_scores(reading), Stage.SEARCH)
-    if named:
-        diagnosis = named[0][0]
-        tolerable = not strays and diagnosis.mistake is not mistakes.REVERSED
-        return named_service(diagnosis, Stage.SEARCH, chosen, hits, tolerable), match
     names = [queries.name(query, seen.matrix.columns) for query in range(len(answers))]
+    symptom = next(symptoms(match, names), None)
+    if named:
+        return named_service(named[0][0], Stage.SEARCH, chosen, hits, tolerable=not (strays or symptom)), match
     if strays:
         detail = f"for {len(strays):,} of {len(answers):,} queries, such as query {names[strays[0]]}"
         return named_service(mistakes.STRAY.found(detail), Stage.SEARCH, chosen, hits), match
-    if symptom := next(symptoms(match, names), None):
+    if symptom:
         return named_service(symptom, Stage.SEARCH, chosen, hits), match
     return Service("approximate", _shortfall(match, answers, n), chosen, hits, tolerable=True), match
 

@@ -63,7 +63,7 @@ def _record(line: str) -> tuple[str, str]:
     try:
         record = json.loads(line)
     except json.JSONDecodeError as error:
-        raise ValueError(f"it is not JSON, at column {error.colno}: is it cut off?") from None
+        raise ValueError(f"it is not JSON, at column {error.colno}: each line holds one whole object") from None
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     if not isinstance(record, dict):

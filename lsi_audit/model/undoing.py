@@ -284,6 +284,8 @@ def dot_products(reading: Reading) -> Iterator[Undone]:
 
 
 def rounded_scores(reading: Reading) -> Iterator[Undone]:
+    if reading.scores is None and not any(np.isfinite(hits.scores).any() for hits in reading.hits):
+        return  # coarse ties would explain any list
     for decimals in range(1, 11):
         yield Undone(replace(reading, formula=Formula(score=methodcaller("round", decimals))))
 

@@ -198,3 +198,9 @@ def test_the_fix_is_advised_before_the_waiver():
 def test_no_sound_index_of_the_soak_is_called_wrong(seed):
     index = drawn(seed, is_damaged=False)
     assert certify(index.matrix, index.index).verdict != "wrong", index.about
+
+
+def test_lost_documents_among_close_scores_are_not_put_down_to_rounding():
+    factors = svd(A, 3)
+    found = served(without(range(N - 15, N), searcher(factors)), factors)
+    assert found.cause.startswith("documents that never come back")
