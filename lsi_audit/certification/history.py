@@ -9,7 +9,7 @@ import numpy as np
 from lsi_audit.certification.floors import CEILING
 from lsi_audit.certification.inspection import Inspection, inspect
 from lsi_audit.certification.residuals import follows_the_documents
-from lsi_audit.core.case import Array, shift
+from lsi_audit.core.case import Array
 from lsi_audit.model.tracing import FITS
 from lsi_audit.model.updates import Update
 from oracles.corpus import Corpus, with_entries
@@ -50,8 +50,7 @@ def holds_less_than_its_values(seen: Inspection) -> bool:
     if not clear.any():
         return False
     s = seen.s[clear]
-    in_s = seen.blurs["s"]
-    of_s = in_s.relative + float(shift(in_s.absolute, -seen.corpus.exponent)) / s[-1]
+    of_s = seen.rounding_of(s[-1])
     of_u = seen.omega + seen.blurs["u"].of_unit(len(s))
     held = seen.alone.inside[np.ix_(clear, clear)] / s / s[:, None]
     return bool(np.linalg.eigvalsh(held)[0] < 1 - CEILING - 4 * (of_s + of_u * s[0] / s[-1]))

@@ -111,6 +111,11 @@ class Inspection:
             return False
         return True if self.missed.hidden <= self.limit * (1 + CEILING) else None
 
+    def rounding_of(self, value: float) -> float:
+        """The relative error that the stored digits of s allow in a value of that size."""
+        stored = self.blurs["s"]
+        return stored.relative + float(shift(stored.absolute, -self.corpus.exponent)) / value
+
     def ritz(self) -> Ritz:
         return ritz(self.corpus, self.index.u, self.s, self.sums.image, self.omega)
 
@@ -174,11 +179,10 @@ def _sides(seen: Inspection) -> list[list[Vectors]]:
     s = seen.s
     terms, documents = seen.corpus.lengths
     in_u = seen.blurs["u"]
-    in_s = seen.blurs["s"]
     noise = seen.rounding.noise
     clear = s > max(seen.own.noise, seen.floors.storage)
     last = s[clear].min(initial=np.inf)
-    of_s = in_s.relative + float(shift(in_s.absolute, -seen.corpus.exponent)) / last
+    of_s = seen.rounding_of(last)
     of_u = in_u.of_unit(len(s))
     stored_u = in_u.absolute * np.linalg.norm(s) + seen.floors.storage
     if not seen.pairs:  # AAᵀ magnifies an error in a late component by σ₁/σₖ

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from lsi_audit.checks.declaration import Holds, Measurements, at, check
-from lsi_audit.checks.topics import ALLOWED, depth, spelling_of
+from lsi_audit.checks.topics import ALLOWED, depth, spelling_of, text_of
 from lsi_audit.core.errors import Refusal, Unsupported
 from lsi_audit.core.measurement import Measurement, holds
 from lsi_audit.core.stages import Stage
@@ -41,7 +41,7 @@ def fresh_process(trial: Trial) -> Measurements:
     service = Service.of(trial.subject, called(reload, original.model))
     for query, hits in before:
         same = _same("the hits after a reload", hits, service.hits(query, n), SAVED)
-        yield at(None, same, (f"model = reload(fit(texts, {trial.case.k}))",), asked=_shown(query))
+        yield at(None, same, (f"model = reload(fit(texts, {trial.case.k}))",), asked=text_of(query))
     calls = (
         f"save(fit(texts, {trial.case.k}))",
         "model = load()  # in a new process, where hash() gives other numbers",
@@ -53,7 +53,7 @@ def fresh_process(trial: Trial) -> Measurements:
         return
     for query, hits in zip(spelling.queries, there, strict=True):
         same = _same("the hits in another process", service.hits(query, n), hits)
-        yield at(None, same, calls, asked=_shown(query))
+        yield at(None, same, calls, asked=text_of(query))
 
 
 @when_served(
@@ -85,7 +85,7 @@ def threads(trial: Trial) -> Measurements:
         return
     for (query, _), first, second in zip(asked, right, together, strict=True):
         same = _same(f"the hits beside {THREADS - 1} other threads", first, second, ALLOWED)
-        yield at(service.stage, same, asked=_shown(query))
+        yield at(service.stage, same, asked=text_of(query))
 
 
 @when_served(
@@ -125,7 +125,3 @@ def _at_once(service: Service, asked: list[tuple[object, int]]) -> list[Hits]:
 
 def _same(what: str, right: Hits, given: Hits, allowed: float = SAME) -> Measurement:
     return holds(what, are_alike(right, given, allowed), right=right.shown(given), given=given.shown(right))
-
-
-def _shown(query: object) -> str:
-    return query if isinstance(query, str) else ""

@@ -75,6 +75,11 @@ class Spelling:
         return Service.fitted(self.subject, self.corpus(places), len(self.topics.topics), self.queries, depth(places))
 
 
+def text_of(query: object) -> str:
+    """A query as a failure shows it. A vector has no text."""
+    return query if isinstance(query, str) else ""
+
+
 def depth(places: Places) -> int:
     """Hits enough for the largest topic, and some more."""
     return int(np.bincount([topic for topic, _ in places]).max()) + 5
@@ -266,4 +271,4 @@ def _of_one(service: Service, query: Any, found: Hits, right: Array) -> Measurem
         right=float(right[at_worst]),
         given=found.problem or f"{given[at_worst]:.3g}; {found_own}",
     )
-    return at(service.stage, evidence, asked=query if isinstance(query, str) else "", text=at_worst)
+    return at(service.stage, evidence, asked=text_of(query), text=at_worst)
