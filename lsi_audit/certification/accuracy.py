@@ -45,7 +45,7 @@ def faithful(seen: Inspection) -> bool:
         return False
     floor = max(seen.floor, seen.own.noise)
     return all(
-        (side.error <= np.where(side.length > 0, CEILING / 10 * side.kept + floor, side.noise)).all()
+        (side.error <= np.where(side.length > 0, CEILING / 10 * side.kept + floor, side.rounding)).all()
         for sides in seen.sides
         for side in sides
     )

@@ -8,9 +8,8 @@ from unicodedata import normalize
 from lsi_audit.core.errors import UsageError, describe
 from lsi_audit.core.progress import Progress
 from lsi_audit.files.labels import Axis
+from lsi_audit.files.runs import UNKNOWN
 from lsi_audit.model.hits import Hits
-
-UNKNOWN = -1  # the number of an id that the corpus lacks
 
 
 @dataclass(frozen=True, eq=False)

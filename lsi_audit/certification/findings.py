@@ -2,18 +2,21 @@
 
 from dataclasses import dataclass, field, replace
 
-from lsi_audit.certification import accuracy, causes, naming
+from lsi_audit.certification import accuracy, components, naming
 from lsi_audit.certification.accuracy import Range
-from lsi_audit.certification.causes import Damage
+from lsi_audit.certification.damage import Damage
 from lsi_audit.certification.floors import CEILING
 from lsi_audit.certification.history import Past, history
 from lsi_audit.certification.inspection import Inspection
+from lsi_audit.certification.noise import FEW
 from lsi_audit.certification.rankings import Queries, rankings
+from lsi_audit.certification.residuals import can_tell
 from lsi_audit.certification.solving import Wanted, as_truth, solve
 from lsi_audit.core.stages import Stage
 from lsi_audit.model import mistakes
 from lsi_audit.model.hits import Hits
 from lsi_audit.model.mistakes import Diagnosis
+from lsi_audit.model.updates import Update
 from lsi_audit.records.certificate import Missed, Outcome, Rankings, Service, Verdict
 
 
@@ -29,7 +32,7 @@ class Findings:
     vector_errors: list[float] = field(default_factory=list)
     rankings: Rankings | None = None
     past: Past | None = None
-    doubtful: list[str] = field(default_factory=list)  # as `Index.doubtful`
+    doubt: str = ""  # why it can be called neither wrong nor approximate
     missed: Missed | None = None  # None where the damage leaves nothing worth measuring
     named: list[Diagnosis] = field(default_factory=list)  # the mistakes of the catalogue that it shows
 
@@ -43,11 +46,8 @@ def decide(found: Findings) -> tuple[Verdict, str]:
     """The table of verdicts in docs/certify.md."""
     if found.damage:
         return "wrong", found.damage.cause
-    if found.doubtful:
-        return "undecided", (
-            f"its {found.doubtful[0]} has the shape of the documents' vectors, but does not look like them. "
-            "If that is what it holds, name it documents, and if not, leave it out"
-        )
+    if found.doubt:
+        return "undecided", found.doubt
     if found.converged and found.complete and found.precise and found.faithful:
         return "exact", "it is the truncated SVD of the corpus, to rounding"
     if found.converged and found.complete is None:
@@ -111,14 +111,14 @@ def measure(
     truth = None if is_plainly_exact else solve(seen, Wanted(most_error, ceiling, queries is not None or sound))
     standard = as_truth(seen) if is_plainly_exact else truth
     findings = Findings(
-        damage=_by_its_name(causes.damage(seen, truth, past), named),
+        damage=_by_its_name(components.damage(seen, truth, past), named),
         converged=seen.converged,
         complete=seen.complete if seen.converged else None,
         precise=precise,
         faithful=faithful,
         rankings=rankings(seen, standard, queries, scaling, top, served) if standard and queries else None,
         past=past,
-        doubtful=seen.index.doubtful,
+        doubt=_doubt(seen, past),
         missed=truth.missed if truth else seen.missed,
         named=named,
     )
@@ -130,7 +130,7 @@ def measure(
     if cosine_errors := [ranked.worst_cosine_error for ranked in (findings.rankings, probed) if ranked]:
         faithful = max(cosine_errors) <= CEILING
     elif not faithful:  # at a tie there are no true cosines, but each vector must still fit its own term or document
-        faithful = not any(side.unexplained.any() for sides in seen.sides for side in sides)
+        faithful = not any(side.off.any() for sides in seen.sides for side in sides)
     errors = accuracy.errors(seen, truth)
     return replace(
         findings,
@@ -152,3 +152,18 @@ def _by_its_name(damage: Damage | None, named: list[Diagnosis]) -> Damage | None
     is_of_the_matrix = mistake in (mistakes.TRANSPOSED, mistakes.WEIGHTED)
     detail = damage.cause if damage and not is_of_the_matrix else named[0].detail
     return Damage(mistake.stage, f"{mistake.name}: {detail}" if detail else mistake.name, advice=named[0].advice)
+
+
+def _doubt(seen: Inspection, past: Past | None) -> str:
+    if seen.index.doubtful:
+        return (
+            f"its {seen.index.doubtful[0]} has the shape of the documents' vectors, but does not look like them. "
+            "If that is what it holds, name it documents, and if not, leave it out"
+        )
+    has_changed = past is not None and past.update is Update.CHANGED
+    if has_changed and not can_tell(seen) and any(documents.off.mean() > FEW for documents, _ in seen.sides):
+        return (
+            "it was fitted on another matrix, and with so few documents for each component, "
+            "stored vectors of another weighting cannot be told from quantised ones"
+        )
+    return ""

@@ -1,6 +1,7 @@
 """Whether an index was fitted on the first documents alone, and what became of the others."""
 
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import partial
 from typing import Any
 
@@ -8,12 +9,21 @@ import numpy as np
 
 from lsi_audit.certification.floors import CEILING
 from lsi_audit.certification.inspection import Inspection, inspect
-from lsi_audit.certification.residuals import follows_the_documents
+from lsi_audit.certification.noise import FEW
 from lsi_audit.core.case import Array
-from lsi_audit.model.tracing import FITS
 from lsi_audit.model.updates import Update
 from oracles.corpus import Corpus, with_entries
 from oracles.shards import Shard, joined
+
+DIAGONAL = 0.01  # of the values' shortfall: a deletion that mixes the components less takes over 10⁴ documents
+
+
+NEARER = 5  # times: values that are merely too small also add up at some document, but fit no better there
+
+
+class Fit(Enum):
+    EXACT = auto()
+    LOOSE = auto()
 
 
 @dataclass(frozen=True)
@@ -46,10 +56,10 @@ def as_fitted(seen: Inspection, first: int) -> Inspection:
 
 def holds_less_than_its_values(seen: Inspection) -> bool:
     """Every solver and update has UᵀAAᵀU ⪰ Σ² on what it was fitted on, and so on any corpus that contains that."""
-    clear = seen.s > max(seen.floors.storage, seen.rounding.delta / CEILING)
+    clear = seen.s > max(seen.floors.storage, seen.own.delta / CEILING, 2 * seen.rounding.delta)
     if not clear.any():
         return False
-    s = seen.s[clear]
+    s = seen.s[clear] - seen.rounding.delta
     of_s = seen.rounding_of(s[-1])
     of_u = seen.omega + seen.blurs["u"].of_unit(len(s))
     held = seen.alone.inside[np.ix_(clear, clear)] / s / s[:, None]
@@ -57,51 +67,57 @@ def holds_less_than_its_values(seen: Inspection) -> bool:
 
 
 def _changed(seen: Inspection) -> Past | None:
-    """Its vectors are those of this corpus, and its U is that of one with other documents."""
-    inside = seen.alone.inside
-    is_mixed = np.abs(inside - np.diag(inside.diagonal())).max() > (seen.rounding.relative + seen.omega) * inside.max()
-    if len(seen.s) <= 2:  # too few to be mixed
-        is_mixed = bool(seen.drift.max() > seen.rounding.delta)
-    if not (seen.pairs and is_mixed and holds_less_than_its_values(seen)):
+    """A value that is too large leaves UᵀAAᵀU diagonal, and documents that have gone do not."""
+    is_short = (seen.s - seen.alone.held > seen.rounding.delta + seen.s * seen.rounding_of(seen.s[-1])).any()
+    if not (seen.pairs and (holds_less_than_its_values(seen) or (is_short and seen.omega <= seen.rounding.relative))):
         return None
-    for documents, _ in seen.sides:
-        # A few vectors may be stale. But if many are off, or only slightly, it is U that is damaged.
-        off = documents.unexplained
-        if off.any() and (off.mean() > 0.5 or np.median(documents.turn[off]) < FITS):
-            return None
-    is_projected = not any(follows_the_documents(seen, name) for name in seen.pairs)
-    return Past(Update.CHANGED, 0) if is_projected else None
+    inside = seen.alone.inside
+    mixed = np.abs(inside - np.diag(inside.diagonal())).max()
+    shortfall = (seen.s**2 - inside.diagonal()).max()
+    is_diagonal = mixed < min(seen.rounding.noise * seen.s[0] + seen.omega * inside.max(), DIAGONAL * shortfall)
+    if len(seen.s) <= 2:  # too few to be mixed
+        is_diagonal = seen.drift.max() <= seen.rounding.delta
+    return None if is_diagonal else Past(Update.CHANGED, 0)
 
 
 def _fitted_on_the_first(seen: Inspection) -> Past | None:
     """Every solver gets its first components right, so for those UᵀAAᵀU = Σ² holds on what it saw and not on more."""
     s = seen.s
-    n = seen.corpus.shape[1]
-    delta = seen.rounding.delta
-    if np.abs(seen.alone.held - s).max() <= min(delta, seen.rounding.noise):
+    is_off = np.abs(seen.alone.held - s) > seen.rounding.noise
+    if not is_off.any():
         return None
     kind = Update.FOLD_IN if seen.pairs else Update.STALE
+    kept = joined(seen.sums.kept) ** 2
     said = seen.index.trained_on
-    if 0 < said < n and s @ s <= (joined(seen.sums.kept)[:said] ** 2).sum() * (1 + seen.rounding.relative):
+    if 0 < said < len(kept) and s @ s <= kept[:said].sum() * (1 + seen.rounding.relative):
         return Past(kind, said)
-    lead = s[: 2 + len(s) // 10]
+
+    # The later documents may have left the very first components alone.
+    lead = s[: max(2 + len(s) // 10, is_off.argmax() + 1)]
     lead = lead[lead > seen.floors.storage]
-    whole = seen.alone.inside[: len(lead), : len(lead)] / lead / lead[:, None]
-    for energy, target in (
-        ((joined(seen.sums.first), s[0] ** 2), (joined(seen.sums.kept) ** 2, s @ s)) if len(lead) else ()
-    ):
-        apart = np.abs(np.cumsum(energy) - target)
+    if not len(lead):
+        return None
+    # The fit stopped where the documents' squares add up to σ₁², or to all the squared values.
+    for squares, total in ((joined(seen.sums.first), s[0] ** 2), (kept, s @ s)):
+        apart = np.abs(np.cumsum(squares) - total)
         count = int(apart.argmin()) + 1
-        if count < len(lead) or not energy[count:].any():
-            continue
-        then = seen.corpus.total(_inside, seen.index.u[:, : len(lead)].copy(), count) / lead / lead[:, None]
-        before, now = (np.abs(np.sqrt(x.diagonal()) - 1) * lead for x in (then, whole))
-        mixed = float(np.linalg.norm(whole - np.diag(whole.diagonal())))
-        if before.max() <= min(delta, CEILING * now.max()) and now.max() > seen.rounding.noise:
-            return Past(kind, count)
-        if np.linalg.norm(then - np.eye(len(lead))) < 0.2 * min(mixed, 0.25) and mixed > seen.rounding.relative:
-            return Past(kind, count, bool(apart.min() < CEILING * energy.mean()))
+        if count >= len(lead) and squares[count:].any() and (fit := _fit_of_the_first(seen, lead, count)):
+            return Past(kind, count, exactly=fit is Fit.EXACT or bool(apart.min() < CEILING * squares.mean()))
     return None
+
+
+def _fit_of_the_first(seen: Inspection, lead: Array, count: int) -> Fit | None:
+    """Whether the leading components fit so many documents far better than they fit all."""
+    k = len(lead)
+    scale = np.outer(lead, lead)
+    then = seen.corpus.total(_inside, seen.index.u[:, :k].copy(), count) / scale
+    now = seen.alone.inside[:k, :k] / scale
+    error_then, error_now = ((np.abs(np.sqrt(x.diagonal()) - 1) * lead).max() for x in (then, now))
+    if error_then <= min(seen.rounding.delta, CEILING * error_now) and error_now > seen.rounding.noise:
+        return Fit.EXACT
+    mixed = float(np.linalg.norm(now - np.diag(now.diagonal())))
+    is_nearer = np.linalg.norm(then - np.eye(k)) < min(mixed, FEW) / NEARER
+    return Fit.LOOSE if is_nearer and mixed > seen.rounding.relative else None
 
 
 def _updated(seen: Inspection) -> Past | None:
@@ -114,7 +130,7 @@ def _updated(seen: Inspection) -> Past | None:
     first = n - int(off[::-1].argmax())
     if terms.inexact.any() or not documents.length[first:].any():
         return None
-    return Past(Update.SVD, first) if off[:first][documents.length[:first] > 0].mean() > 0.95 else None
+    return Past(Update.SVD, first) if off[:first][documents.length[:first] > 0].mean() > 1 - FEW else None
 
 
 def _emptied(shard: Shard, first: int) -> Any:

@@ -12,7 +12,7 @@ from lsi_audit.certification.readings import readings_of, sampled
 from lsi_audit.certification.remainder import bracket
 from lsi_audit.certification.storage import Stored
 from lsi_audit.certification.sums import Member, Plan, Summed, Sums
-from lsi_audit.certification.vectors import Vectors, with_their_grain
+from lsi_audit.certification.vectors import Vectors
 from lsi_audit.core.case import Array, shift
 from lsi_audit.core.digits import Blur, blur, on_any_grid
 from lsi_audit.core.factors import Basis, basis
@@ -188,7 +188,7 @@ def _sides(seen: Inspection) -> list[list[Vectors]]:
     if not seen.pairs:  # AAᵀ magnifies an error in a late component by σ₁/σₖ
         right = np.divide(seen.alone.aatu, s, out=u * s, where=clear)
         explained = 2 * (stored_u + terms * (2 * of_s + of_u * seen.rounding.top / last))
-        return [[Vectors.of("term", seen.matrix.rows, terms, right, u * s, explained, noise)]]
+        return [[Vectors.of_terms(seen.matrix.rows, terms, right, u * s, explained, noise)]]
     found = []
     for name, factors in seen.pairs.items():
         assert factors.v and factors.member  # noqa: PT018
@@ -208,8 +208,18 @@ def _sides(seen: Inspection) -> list[list[Vectors]]:
         scaled = u * s
         lost = np.isinf(factors.v.lost)
         av = np.where(lost, scaled, factors.av) if lost.any() else factors.av
-        sizes = (documents, joined(seen.sums.kept), joined(factors.member.stored), joined(factors.member.error))
-        of_documents = Vectors("document", seen.matrix.columns, *sizes, for_documents, noise)
-        of_terms = Vectors.of("term", seen.matrix.rows, terms, av, scaled, for_terms, noise)
-        found.append(with_their_grain(of_documents, of_terms))
+        of_documents = Vectors(
+            kind="document",
+            axis=seen.matrix.columns,
+            length=documents,
+            kept=joined(seen.sums.kept),
+            stored=joined(factors.member.stored),
+            unscaled=joined(factors.member.unscaled),
+            error=joined(factors.member.error),
+            by_component=factors.misfits["V"],
+            blur=for_documents,
+            rounding=noise,
+        )
+        of_terms = Vectors.of_terms(seen.matrix.rows, terms, av, scaled, for_terms, noise)
+        found.append([of_documents, of_terms])
     return found

@@ -37,6 +37,8 @@ def issued(judged: Judged, request: Request, **provenance: Any) -> Certificate:
     found = judged.findings
     verdict, index_cause = decide(found)
     past = found.past if verdict != "exact" else None
+    if past and past.update is Update.CHANGED and verdict != "approximate":  # damage to U looks the same
+        past = None
     if past and verdict == "approximate":
         index_cause = past.told(judged.corpus.shape[1])
     decided = outcomes(found, judged.service, request.accuracy, request.overlap)
@@ -132,8 +134,6 @@ def _notes(judged: Judged, verdict: Verdict, request: Request) -> Iterator[str]:
         yield "The service was not judged, as the index is too damaged to rank with."
     if found.past and found.past.update is Update.STALE:
         yield "If the other documents were folded in, give the stored vectors too, and it is approximate."
-    if found.damage and not judged.index.documents and "fitted on another" in found.damage.cause:
-        yield "If documents were deleted or replaced since the fit, give the stored vectors too, and it is approximate."
     if verdict == "approximate" and judged.seen and not can_tell(judged.seen):
         yield "With so few documents for each component, vectors of another weighting cannot be told from noise."
     low, high = SINGLE_ERRORS

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from lsi_audit.certification import answers, naming
-from lsi_audit.certification.causes import malformed, unmatched
+from lsi_audit.certification.damage import malformed
 from lsi_audit.certification.decoding import with_decoded_u
 from lsi_audit.certification.findings import Findings, decide, measure, unmeasured
 from lsi_audit.certification.index import Index, as_index, unordered_note
 from lsi_audit.certification.inspection import Inspection, inspect
 from lsi_audit.certification.methods import faulty_method
+from lsi_audit.certification.projections import unmatched
 from lsi_audit.certification.rankings import Queries
 from lsi_audit.certification.request import Request
 from lsi_audit.certification.sources import Sources

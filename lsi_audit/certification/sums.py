@@ -33,6 +33,7 @@ class Member(NamedTuple):
     av: Array
     misfit: Array  # ‖Aᵀu − σv‖² for each column
     stored: dict[int, Array]  # ‖Σvⱼ‖ for each document
+    unscaled: dict[int, Array]  # ‖Σᵖvⱼ‖
     error: dict[int, Array]  # ‖Uᵀaⱼ − Σvⱼ‖
 
 
@@ -55,7 +56,7 @@ class Sums(NamedTuple):
             restored = how.restored(vectors, w, s, plan.exponent)
             v = restored * weights
             given = restored * power(s, 1 - how.scaling)
-            sizes = {start: lengths(given, 1)}, {start: lengths(w - given, 1)}
+            sizes = [{start: lengths(x, 1)} for x in (given, restored, w - given)]
             members.append(Member(SplitGram.of(v), product(rows.T, v), lengths(w - v * s) ** 2, *sizes))
         squares = with_entries(rows, rows.data**2) @ np.ones(len(plan.u))
         unheld = np.max(1 - np.vecdot(w @ plan.inverse, w) / squares, initial=0, where=squares > 0)

@@ -12,6 +12,8 @@ from lsi_audit.files.limits import MAX_LINES
 from lsi_audit.files.matrices import reading
 from lsi_audit.files.text import blocks
 
+UNKNOWN = -1  # the number of an id that the corpus lacks
+
 
 class Hit(NamedTuple):
     document: int
@@ -23,6 +25,8 @@ class Hit(NamedTuple):
 def read_run(path: Path, queries: Labelled, corpus: Labelled, top: int) -> list[list[tuple[int, float]]]:
     """For each query, pairs of a document and its score: by falling score as in trec_eval, and then by rank."""
     hits: list[list[Hit]] = [[] for _ in range(queries.shape[1])]
+    strays = 0
+    first_stray = ""
     with reading(path):
         asked = _Ids("query", queries)
         found = _Ids("document", corpus)
@@ -36,9 +40,18 @@ def read_run(path: Path, queries: Labelled, corpus: Labelled, top: int) -> list[
                 if len(fields) != 6:
                     raise ValueError(f"it has {len(fields)} fields, not the 6 of `query Q0 document rank score tag`")
                 query, _, document, rank, score, _ = fields
-                hits[asked[query]].append(Hit(found[document], _rank(rank), _score(score), number))
+                if asked.place(query) == UNKNOWN:
+                    raise ValueError(asked.lacks(query))
+                hit = Hit(found.place(document), _rank(rank), _score(score), number)
             except ValueError as error:
                 raise ValueError(f"line {number:,}: {error}") from None
+            hits[asked.place(query)].append(hit)
+            if hit.document == UNKNOWN:
+                strays += 1
+                first_stray = first_stray or f"line {number:,}: {found.lacks(document)}"
+        # A few are the service's fault, such as deleted documents. If most are unknown, it has other ids.
+        if 2 * strays > sum(map(len, hits)):
+            raise ValueError(first_stray)
         if not any(hits):
             raise ValueError("it holds no hits")
         if (depth := max(map(len, hits))) < min(top, corpus.shape[1] // 2):
@@ -82,11 +95,11 @@ class _Ids:
         if 0 < len(self.places) < self.count:
             raise ValueError(f"two of the {kind} labels are the same, so ids cannot name them")
 
-    def __getitem__(self, name: str) -> int:
+    def place(self, name: str) -> int:
         if self.places:
-            if (place := self.places.get(normalize("NFC", name))) is not None:
-                return place
-        elif name.isdecimal() and int(name) < self.count:
-            return int(name)
+            return self.places.get(normalize("NFC", name), UNKNOWN)
+        return int(name) if name.isdecimal() and int(name) < self.count else UNKNOWN
+
+    def lacks(self, name: str) -> str:
         rule = "its labels" if self.places else f"numbers from 0 to {self.count - 1:,}"
-        raise ValueError(f"there is no {self.kind} “{printable(name, 60)}”: the ids are {rule}")
+        return f"there is no {self.kind} “{printable(name, 60)}”: the ids are {rule}"

@@ -1,7 +1,7 @@
 """The one catalogue of named mistakes. A mistake is named only if undoing it makes its stage fit.
 
 Most can be undone in a reading, so both commands find them by the same code. Those with no `undo` take a further call
-to the subject, or the true values, and are tried in `diagnosis/experiments.py` and `certification/causes.py`.
+to the subject, or the true values, and are tried in `diagnosis/experiments.py` and `certification/`.
 """
 
 from dataclasses import dataclass

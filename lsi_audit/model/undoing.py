@@ -13,13 +13,14 @@ import numpy as np
 from lsi_audit.core.case import Array, lengths
 from lsi_audit.core.stages import Stage
 from lsi_audit.model.convention import USUAL_SCALINGS, Convention, power
-from lsi_audit.model.misfits import LEADING, as_parts, misfit, relative_error
+from lsi_audit.model.misfits import CLEAR, LEADING, as_parts, misfit, relative_error
 from lsi_audit.model.reading import Centring, Formula, Miscoding, Reading, Space, documents_of
 from lsi_audit.model.weightings import WEIGHTINGS, Weigher, usage_of
 from oracles.corpus import Corpus
 
 ANOTHER_MATRIX = 0.01  # a leading residual, below which no pass is spent on looking for one
 SOLVED_AGAIN = 500  # terms, up to which a stand-in for U is found again for another matrix
+DRIFT = 3  # the factor in the values that a ninefold change in the number of documents gives
 MATCHED = 2000  # documents, up to which each is compared with every other
 
 
@@ -61,7 +62,10 @@ def common_factor(reading: Reading) -> Iterator[Undone]:
     usual = {"σ/√(n − 1)": max(1, n - 1) ** -0.5, "σ/√n": n**-0.5}
     formulas = [formula for formula, value in usual.items() if abs(factor / value - 1) < 0.1 / n]
     detail = f"each is {formulas[0]}" if formulas else f"each is {factor:.9g} times σ"
-    if factor > 0:
+    # Documents that came or went at random also move every value, but not by just the same factor.
+    ratios = (reading.s / reading.space.held)[reading.space.held > CLEAR * reading.space.held[0]]
+    is_common = np.ptp(ratios / factor) <= 10 * reading.noise if len(ratios) else False
+    if factor > 0 and (is_common or formulas or not 1 / DRIFT < factor < DRIFT):
         yield Undone(replace(reading, s=reading.s / factor), detail)
 
 

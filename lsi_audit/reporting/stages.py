@@ -84,7 +84,7 @@ def of_certificate(certificate: Certificate) -> list[Row]:
         return "wrong" if stage in faulty or not faulty else "not blamed"
 
     rows = [Row(Stage.FIT, found(Stage.FIT), "the corpus", f"{plural(certificate.k, 'component')}, {terms:,} terms")]
-    if any(", read as " in member for member in certificate.checked):
+    if any(vector.kind == "document" for vector in certificate.worst):
         rows.append(Row(Stage.DOCUMENTS, found(Stage.DOCUMENTS), "the corpus and U", plural(documents, "document")))
     elif verdict == "wrong":
         rows.append(Row(Stage.DOCUMENTS, NOT_CHECKED, extent="fix the fit first"))

@@ -37,8 +37,11 @@ class Failing:
             by_stage.setdefault(_failure(case).stage or check.stage, []).append(case)
         votes = Counter(_failure(case).stage or check.stage for case in _telling(as_grave))
         most = max(votes.values())
-        common = sorted((stage for stage in votes if COMMON * votes[stage] >= most), key=lambda x: -x.place)
-        return [cls(result, check, stage, by_stage[stage]) for stage in common]
+        common = {stage for stage in votes if COMMON * votes[stage] >= most}
+        if check.topic:  # its own mistake is a finding, however often an earlier one fails it too
+            own = [case for case in _telling(as_grave) if case.diagnoses and not case.is_inherited]
+            common |= {_failure(case).stage or check.stage for case in own}
+        return [cls(result, check, stage, by_stage[stage]) for stage in sorted(common, key=lambda x: -x.place)]
 
     @property
     def topic(self) -> str:

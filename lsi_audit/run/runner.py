@@ -1,6 +1,6 @@
 """Put one subject through its cases, survive it, and sum up each check on each family."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,7 +16,7 @@ from lsi_audit.records.case import MAX_DENSE
 from lsi_audit.records.report import Failure, Scaling, SubjectRecord
 from lsi_audit.run import tasks
 from lsi_audit.run.climb import Climb, rung
-from lsi_audit.run.examine import Examination, Outcome, death
+from lsi_audit.run.examine import Examination, Kind, Outcome, death
 from lsi_audit.run.processes import Died, Lane, SecondTry, Workers
 from lsi_audit.run.results import summed
 from lsi_audit.run.selection import Cases, Selection
@@ -25,6 +25,7 @@ from lsi_audit.subjects.loading import Target
 
 PATIENCE = 6  # a family is given up after so many crashes; a hang counts as three
 EXPLAINED = 8  # failures of a check in a family, after which the rest are only counted
+INHERITED = 0.25  # what a failure counts for that only shows an earlier stage's fault, if the check has its own
 SLOW = 0.25  # seconds a case: a large family stops once it has taken that much for all of its cases
 
 Asked = tuple[Solved, list[str]]  # a case, and the checks to run on it
@@ -120,7 +121,7 @@ class Runner:
             yield from self._climbed(lane, family, asked, attempt, found)
             return
         fatal: set[str] = set()  # checks whose own calls the subject did not survive
-        failures: Counter[tuple[str, Any]] = Counter()
+        failures: defaultdict[Kind, float] = defaultdict(float)
         patience = PATIENCE
         start = monotonic()
         second_try = SecondTry(family, self.stalls)
@@ -140,7 +141,10 @@ class Runner:
                 patience -= 3 if died.hung else 1
                 examined = [self._after(lane, died, asked[0], fatal, attempt)]
             for (_, due), examination in zip(asked, examined, strict=False):
-                failures.update((name, x.failure.severity) for name, x in examination.outcomes.items() if x.failure)
+                for name, outcome in examination.outcomes.items():
+                    if outcome.failure:
+                        may_hide_its_own = outcome.is_inherited and self.checks[name].topic
+                        failures[name, outcome.failure.severity] += INHERITED if may_hide_its_own else 1
                 yield examination.with_rest(due, "not run, as the subject did not survive")
             del asked[: len(examined)]
         why = "not run, as the subject " + ("is slow" if patience > 0 else "did not survive")

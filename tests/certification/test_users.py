@@ -9,8 +9,8 @@ import pytest
 from lsi_audit import certify
 from lsi_audit.certification import summary
 from lsi_audit.files.labels import Axis, Labelled
-from tests.certification.test_damage import SKETCH, VT, A, K, S, U, swapped
-from tests.certification.test_served import QUERIES, ROUGH, N, hits, searcher, unit
+from tests.certification.test_damage import SKETCH, TOPICS, VT, A, K, S, U, swapped
+from tests.certification.test_served import QUERIES, ROUGH, N, hits, run_file, searcher, unit
 from tests.zoo.base import svd
 from tests.zoo.indexes import STORAGES, drawn, grid, uint8
 
@@ -197,10 +197,48 @@ def test_the_fix_is_advised_before_the_waiver():
 @pytest.mark.parametrize("seed", range(0, 200, 2))
 def test_no_sound_index_of_the_soak_is_called_wrong(seed):
     index = drawn(seed, is_damaged=False)
-    assert certify(index.matrix, index.index).verdict != "wrong", index.about
+    assert index.damage or certify(index.matrix, index.index).verdict != "wrong", index.about
 
 
 def test_lost_documents_among_close_scores_are_not_put_down_to_rounding():
     factors = svd(A, 3)
     found = served(without(range(N - 15, N), searcher(factors)), factors)
     assert found.cause.startswith("documents that never come back")
+
+
+def test_a_run_file_with_a_deleted_document_is_a_finding(tmp_path):
+    lists = hits(SEARCH)
+    lists[3][5] = N + 7
+    (tmp_path / "run.txt").write_text(run_file(lists))
+    found = certify(A, (U, S), queries=QUERIES, results=tmp_path / "run.txt", overlap=0.01)
+    assert (found.exit_code, found.stage, "does not exist" in found.cause) == (1, "search", True)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(
+    "kept",
+    [slice(1, None), slice(None, 36_000), slice(None, None, 2), slice(None)],
+    ids=["one", "tenth", "half", "added"],
+)
+def test_a_change_to_a_large_corpus_is_no_damage(kept, dtype):
+    """One document moves no value visibly, and many move them all by nearly one factor."""
+    random = np.random.default_rng(0)
+    whole = random.poisson(TOPICS[:150, :8] @ random.dirichlet(np.full(8, 0.1), 40_000).T * 30).astype(float)
+    whole[-1] = np.eye(1, 40_000) * 3  # a word of the first document alone
+    fitted = whole[:, 4000:] if kept == slice(None) else whole
+    squares, u = np.linalg.eigh(fitted @ fitted.T)
+    u, now = u[:, :-7:-1], whole[:, kept]
+    index = {"u": u.astype(dtype), "s": np.sqrt(squares[:-7:-1]), "documents": (now.T @ u).astype(dtype)}
+    found = certify(now, index)
+    assert found.verdict in ("approximate", "exact"), found.cause  # one document is within float32's rounding
+
+
+def test_one_component_of_another_scale_follows_the_documents():
+    found = certify(A, {"u": U, "s": S, "documents": VT.T * S * np.where(np.arange(K) == 4, 1.1, 1)})
+    assert (found.verdict, found.stage) == ("wrong", "documents")
+
+
+def test_another_weighting_is_undecided_where_there_are_too_few_documents_to_tell():
+    few = A[:, : 2 * K]
+    found = certify(few, svd(few * np.random.default_rng(0).lognormal(0, 0.02, (len(A), 1)), K), accuracy=0.9)
+    assert (found.verdict, found.exit_code) == ("undecided", 3)

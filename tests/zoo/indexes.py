@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.cluster.vq import kmeans, vq
 from scipy.sparse.linalg import svds
 
 from tests.zoo.base import randomized, svd
@@ -49,9 +50,12 @@ def projected(matrix, u, s):
     return u, s, u.T @ matrix / s[:, None]
 
 
-def folded_in(matrix, k):
-    first = matrix[:, : max(k, matrix.shape[1] * 4 // 5)]
-    return projected(matrix, *svd(first, k)[:2])
+def folded_in(share):
+    def fit(matrix, k):
+        first = matrix[:, : max(k, int(share * matrix.shape[1]))]
+        return projected(matrix, *svd(first, k)[:2])
+
+    return fit
 
 
 def updated(matrix, k):
@@ -66,15 +70,25 @@ def before_a_deletion(matrix, k):
     return projected(matrix, *svd(np.hstack([matrix, deleted]), k)[:2])
 
 
-SOLVERS = {
+def before_a_replacement(matrix, k):
+    """The last three documents had other words."""
+    return projected(matrix, *svd(np.hstack([matrix[:, :-3], np.roll(matrix[:, -3:], 7, axis=0)]), k)[:2])
+
+
+# Their U and s alone are an index of this corpus.
+OF_THIS_CORPUS = {
     "LAPACK": svd,
     "ARPACK": arpack,
     "a sketch": sketch(4),
     "a rough sketch": sketch(1),
     "a transposed sketch": transposed(sketch(3)),
-    "folded in": folded_in,
+}
+SOLVERS = OF_THIS_CORPUS | {
+    "a fifth folded in": folded_in(0.8),
+    "a few folded in": folded_in(0.99),
     "updated": updated,
     "before a deletion": before_a_deletion,
+    "before a replacement": before_a_replacement,
 }
 
 
@@ -91,6 +105,15 @@ def uint8(array):
     return np.round(255 * (array - low) / (array.max(axis=0, initial=0) - low).clip(min=1e-300)).astype(np.uint8)
 
 
+def codebook(array):
+    """A product quantiser: each pair of components is the nearest of 16 centres."""
+    parts = []
+    for part in np.array_split(array, max(1, array.shape[1] // 2), axis=1):
+        centres = kmeans(part, min(16, len(part)), iter=1, rng=0)[0]
+        parts.append(centres[vq(part, centres)[0]])
+    return np.hstack(parts)
+
+
 STORAGES = {
     "float64": np.asarray,
     "float32": np.float32,
@@ -98,11 +121,14 @@ STORAGES = {
     "six decimals": lambda array: array.round(6),
     "times 127": lambda array: 127 * array,
     "int8": lambda array: np.round(127 * array / np.abs(array).max()).astype(np.int8),
+    "int8, cut towards zero": lambda array: (127 * array / np.abs(array).max()).astype(np.int8),
     "uint8": uint8,
     "8 bits by column": grid(127, 0),
     "8 bits by row": grid(127, 1),
     "5 bits by column": grid(15, 0),
+    "a codebook": codebook,
 }
+FINE = ("float64", "float32", "float16", "six decimals", "times 127")
 STORAGES_OF_U = ["float64"] * 6 + ["float32", "six decimals", "8 bits by column"]
 
 
@@ -111,6 +137,7 @@ class Drawn:
     matrix: np.ndarray
     index: dict
     about: str
+    is_fine: bool  # all of it is stored with 16 bits or more
     damage: str = ""
     size: float = 0  # of the damage, relative to what it changes
 
@@ -152,8 +179,26 @@ def stale_weights(random, matrix, u, s, vt, size):
     return projected(matrix * random.lognormal(0, size / 2, (len(matrix), 1)), u, s)
 
 
-SIZED = [changed_vector, changed_term, raised_value, stale_weights]
-DAMAGES = {x.__name__.replace("_", " "): x for x in [*SIZED, zeroed_vector, swapped_vectors, shifted_vectors]}
+def skipped_component(random, matrix, u, s, vt, size):
+    """The solver found one too many."""
+    at = random.integers(len(s) - 1)
+    return np.delete(u, at, axis=1), np.delete(s, at), np.delete(vt, at, axis=0)
+
+
+LOST_IN_AN_UPDATE = "a topic lost in an update"
+OF_THE_FIT = [changed_term, raised_value, skipped_component]
+OF_DOCUMENTS = [changed_vector, zeroed_vector, swapped_vectors, shifted_vectors, stale_weights]
+DAMAGES = {damage.__name__.replace("_", " "): damage for damage in OF_DOCUMENTS + OF_THE_FIT}
+
+
+def has_lost_a_topic(matrix, u, s, vt):
+    """An update that truncates may lose a component or some documents altogether, just as damage would."""
+    true_u, true_s, _ = np.linalg.svd(matrix, full_matrices=False)
+    is_due = true_s > 1.01 * np.append(true_s, 0)[len(s)]
+    lacks_a_component = (np.linalg.norm(true_u[:, is_due].T @ u, axis=1) < 1 / 3).any()
+    parts = np.linalg.norm(u.T @ matrix, axis=0)
+    lacks_documents = (np.linalg.norm(vt.T * s, axis=1) < 1e-6 * parts)[parts > 1e-6].any()
+    return lacks_a_component or lacks_documents
 
 
 def drawn(seed, is_damaged):
@@ -162,21 +207,41 @@ def drawn(seed, is_damaged):
     rank = np.linalg.matrix_rank(matrix)
     k = min(rank, round(np.exp(random.uniform(0, np.log(60))))) if random.random() < 0.95 else rank
     solver, storage, of_u = (random.choice(list(names)) for names in (SOLVERS, STORAGES, STORAGES_OF_U))
+    damage = random.choice(list(DAMAGES)) if is_damaged else ""
+    change = DAMAGES.get(damage)
+    if change is skipped_component:
+        k = max(k, 2)
     u, s, vt = SOLVERS[solver](matrix, k)
     if not s[-1] > 1e-6 * s[0]:  # the first documents have a lower rank
         solver = "LAPACK"
         u, s, vt = svd(matrix, k)
-    damage = random.choice(list(DAMAGES)) if is_damaged else ""
-    size = random.choice([0.01, 0.1, 1]) if DAMAGES.get(damage) in SIZED else 1
-    if damage:
-        u, s, vt = DAMAGES[damage](random, matrix, u, s, vt, size)
     scaling = random.choice([0, 0.5, 1])
     is_normalised = random.random() < 0.5
-    documents = vt.T * s**scaling
-    index = {
-        "u": STORAGES[of_u](u),
-        "s": s,
-        "documents": STORAGES[storage](unit(documents) if is_normalised else documents),
-    }
+
+    def documents(s, vt):
+        return unit(vt.T * s**scaling) if is_normalised else vt.T * s**scaling
+
+    size = 0
+    if solver == "updated" and not damage and has_lost_a_topic(matrix, u, s, vt):
+        damage = LOST_IN_AN_UPDATE
+        size = 1
+    if change:
+        size = random.choice([0.01, 0.1, 1])
+        sound = documents(s, vt)
+        last = s[-1]
+        values = s
+        u, s, vt = change(random, matrix, u, s, vt, size)
+        if change is skipped_component:
+            size = np.setdiff1d(values, s).max(initial=last) / last - 1
+        elif change in OF_DOCUMENTS:  # which may move a stored vector by less than was meant, or not at all
+            lengths = np.linalg.norm(sound, axis=1)
+            moves = np.linalg.norm(documents(s, vt) - sound, axis=1)[lengths > 1e-6] / lengths[lengths > 1e-6]
+            size = np.median(moves) if change is stale_weights else moves.max()
+
+    index = {"u": STORAGES[of_u](u), "s": s}
+    if solver in OF_THIS_CORPUS and change not in OF_DOCUMENTS and random.random() < 0.25:
+        storage = "no vectors"
+    else:
+        index["documents"] = STORAGES[storage](documents(s, vt))
     about = f"{solver}; {storage}; U {of_u}; p = {scaling}{', unit' * is_normalised}; k = {k} of {matrix.shape}"
-    return Drawn(matrix, index, about, damage, size)
+    return Drawn(matrix, index, about, storage in (*FINE, "no vectors") and of_u in FINE, damage, size)

@@ -36,6 +36,10 @@ PARTS = {name: fault for name, fault in FAULTS.items() if is_a_part(fault)}
 MASKED = [
     ("MixedScalings", "MixedScalingsInCosines"),  # it makes the same mistake
     ("prints_six_decimals", "ScoresNoise"),  # it rounds the noise to 0
+    ("centred", "ScoresNoise"),  # once centred, no document lies outside the kept space
+    ("eigenvalues", "ClipsTheReconstruction"),  # UΣ²Vᵀ has no negative entry on these cases
+    ("scales_u", "ClipsTheReconstruction"),  # the same
+    ("forgets_to_reverse_u", "forgets_to_reverse_vt"),  # U and V then agree, and only s runs the other way
     ("standardises_its_documents", "MixedScalings"),  # standardised vectors are the same in every scaling
 ]
 PAIRS = [(x, y) for x, y in combinations(PARTS, 2) if PARTS[x].stage != PARTS[y].stage and (x, y) not in MASKED]
