@@ -10,6 +10,9 @@ from oracles.exact import Array
 from oracles.shards import Local, Shard, Shards, Work, joined, product
 from oracles.verified import gamma, size
 
+FULL = 25  # a row with over one entry in so many is multiplied faster as a dense one
+BLOCK = 1024  # rows that are dense at a time
+
 
 class Products(Protocol):
     def times(self, block: Array) -> Array: ...
@@ -31,6 +34,7 @@ class Corpus:
         # Entry i of Ax is off by at most γ(entries in row i) · ‖row i‖ · ‖x‖, however the shards' sums are added.
         self.error = gamma(1) * size(counts * self.lengths[0])  # so ‖fl(Ax) − Ax‖ ≤ error · ‖x‖
         self.transposed_error = gamma(1) * size(entries * lengths)
+        self.entries = int(counts.sum())
         self._longest = int((entries if self.tall else counts).max())
 
     @classmethod
@@ -65,9 +69,27 @@ class Corpus:
         return sparse.vstack([parts[start] for start in sorted(parts)], format="csr")
 
     def gram(self) -> tuple[Array, float]:
-        """AᵀA if that is the smaller Gram matrix, else AAᵀ, and a bound on the 2-norm of its error."""
-        gram = _gram(Shard(0, self.documents(np.arange(self.shape[1])).T)) if self.tall else self.total(_gram)
-        return gram, gamma(self._longest) * self.size**2
+        """AᵀA if that is the smaller Gram matrix, else AAᵀ, and a bound on the 2-norm of its error. It is shared."""
+        return self._gram, gamma(self._longest) * self.size**2
+
+    def gram_times(self, x: Array) -> Array:
+        """The smaller Gram matrix times a vector, from a corpus that fits in memory."""
+        self.on_pass()
+        rows = self.whole if self.tall else self._by_term
+        return rows @ ((self._by_term if self.tall else self.whole) @ x)
+
+    @cached_property
+    def whole(self) -> Any:
+        """A sparse row for each document."""
+        return self.documents(np.arange(self.shape[1]))
+
+    @cached_property
+    def _by_term(self) -> Any:
+        return self.whole.T
+
+    @cached_property
+    def _gram(self) -> Array:
+        return _gram(Shard(0, self.whole.T)) if self.tall else self.total(_gram)
 
     @cached_property
     def _single(self) -> Shards:
@@ -120,4 +142,15 @@ def _documents(shard: Shard, numbers: Any) -> dict[int, Any]:
 
 
 def _gram(shard: Shard) -> Array:
-    return (shard.rows.T @ shard.rows).toarray()
+    """A row costs the square of its entries in a sparse product, so BLAS takes the full ones."""
+    from scipy.linalg.blas import dgemm
+
+    rows = shard.rows.tocsr()
+    is_full = np.diff(rows.indptr) * FULL > rows.shape[1]
+    rare = rows[~is_full]
+    gram = (rare.T @ rare).toarray(order="F")
+    full = rows[is_full]
+    for start in range(0, full.shape[0], BLOCK):
+        block = full[start : start + BLOCK].toarray()
+        gram = dgemm(1.0, block.T, block.T, beta=1.0, c=gram, trans_b=True, overwrite_c=True)
+    return gram

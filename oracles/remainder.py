@@ -8,7 +8,9 @@ from math import pi, sqrt
 from typing import Any
 
 import numpy as np
-from scipy.linalg import LinAlgError, cholesky, eigvalsh_tridiagonal
+from scipy.linalg import LinAlgError, cho_factor, eigvalsh_tridiagonal
+from scipy.linalg.blas import dsyr2k
+from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from oracles.corpus import Corpus
 from oracles.exact import Array
@@ -19,6 +21,8 @@ from oracles.verified import gamma, size
 FAILURE = 1e-9  # the chance that a bound from Lanczos is wrong
 CHAINS = 8  # which need under half the passes of one
 MAX_STEPS = 1000
+CLOSE = 1e-4
+SPARSE = 8  # cells of the Gram matrix for each entry of the corpus, from which the sparse products are faster
 
 
 @dataclass(frozen=True)
@@ -115,6 +119,36 @@ def _reaches(ceiling: float, diagonal: Array, beside: Array, low: float, high: f
     return float(low + far)
 
 
+def estimate(corpus: Corpus, u: Array, seed: Any) -> float:
+    """A lower bound on β that is usually within `CLOSE` of it, from ARPACK on the smaller Gram matrix of (I − P)A."""
+    side = min(corpus.shape)
+    inverse = np.linalg.inv(u.T @ u)
+    basis = corpus.transposed_times(u) if corpus.tall else u
+    is_sparse = corpus.entries * SPARSE < side**2
+    times = corpus.gram_times if is_sparse else partial(np.matmul, corpus.gram()[0])
+
+    def outside(x: Array) -> Array:
+        return x - u @ (inverse @ (x @ u))
+
+    def deflated(x: Array) -> Array:
+        if corpus.tall:
+            return times(x) - basis @ (inverse @ (x @ basis))
+        return outside(times(outside(x)))
+
+    operator: Any = LinearOperator((side, side), deflated, dtype=np.float64)
+    start = np.random.default_rng(seed).standard_normal(side)
+    try:
+        x = eigsh(operator, 1, which="LA", v0=start, ncv=24, tol=CLOSE, maxiter=50)[1][:, 0]
+    except ArpackError:
+        return 0.0
+    # Measured without squaring, on a vector outside the span of U
+    left = outside(corpus.times(x) if corpus.tall else x)
+    length = np.linalg.norm(left)
+    if not np.linalg.norm(outside(left) - left) < CLOSE**3 * length:
+        return 0.0
+    return float(np.linalg.norm(corpus.transposed_times(outside(left))) / length)
+
+
 def cholesky_bound(corpus: Corpus, u: Array, image: Image, omega: float, guess: float) -> float:
     """A proved bound on β just above `guess`, or infinity. W is the computed AᵀU, and ‖UᵀU − I‖ ≤ ω < 1.
 
@@ -132,19 +166,16 @@ def cholesky_bound(corpus: Corpus, u: Array, image: Image, omega: float, guess: 
         x, z = u, image.twice - u @ image.inside / 2
         error = corpus.error * image.size + (gamma(n) * (1 + omega) + gamma(k + 1) * size(u)) * image.size**2
         slack += 2 * (1 + omega) * (error + gamma(1) * size(z))
-    update = z @ x.T
-    gram -= update
-    gram -= update.T
-    slack += gamma(k + 3) * (corpus.size**2 + 2 * size(z) * size(x))
+    gram = dsyr2k(1.0, z, x, beta=-1.0, c=gram)  # −G, in the upper triangle of a copy
+    slack += gamma(2 * k + 3) * (corpus.size**2 + 2 * size(z) * size(x))
 
     side = len(gram)
     shift = guess**2 * (1 + gamma(2 * side) * side) + 2 * slack
-    np.negative(gram, out=gram)
-    gram.flat[:: side + 1] += shift
+    gram[np.diag_indices(side)] += shift
     # Twice the textbook constant covers the shift's rounding, and codes that multiply by reciprocals.
     slack += gamma(2 * side + 4) * float(np.abs(gram.diagonal()).sum())
     try:
-        factor = cholesky(gram.T, overwrite_a=True, check_finite=False)
+        factor = cho_factor(gram, overwrite_a=True, check_finite=False)[0]
     except LinAlgError:
         return float("inf")
     return sqrt(shift + slack) * (1 + gamma(4)) if np.isfinite(factor.diagonal()).all() else float("inf")

@@ -70,15 +70,12 @@ def _triangle(shard: Shard, q: Array) -> dict[int, Any]:
 
 
 def arpack_space(corpus: Corpus, k: int, seed: int) -> Array:
-    """An orthonormal guess at the kept space, from products alone unless k is half of a side."""
+    """An orthonormal guess at the kept space of a corpus that fits in memory."""
     side = min(corpus.shape)
     if 2 * k >= side:
         return gram_space(corpus, k)
 
-    def gram(x: Array) -> Array:
-        return corpus.transposed_times(corpus.times(x)) if corpus.tall else corpus.twice(x)
-
-    operator: Any = LinearOperator((side, side), gram, dtype=np.float64)
+    operator: Any = LinearOperator((side, side), corpus.gram_times, dtype=np.float64)
     try:
         return _left(corpus, eigsh(operator, k, v0=np.random.default_rng(seed).standard_normal(side))[1])
     except ArpackError as error:
@@ -97,4 +94,12 @@ def gram_space(corpus: Corpus, k: int) -> Array:
 
 def _left(corpus: Corpus, basis: Array) -> Array:
     """From eigenvectors of the smaller Gram matrix, the smallest first."""
-    return np.linalg.qr(corpus.times(basis[:, ::-1]) if corpus.tall else basis)[0]
+    if not corpus.tall:
+        return np.linalg.qr(basis)[0]
+    left = corpus.times(np.ascontiguousarray(basis[:, ::-1]))
+    gram = left.T @ left
+    sizes = np.sqrt(gram.diagonal())
+    if sizes.min() > 0 and np.linalg.norm(gram / sizes / sizes[:, None] - np.eye(len(sizes))) < 0.1:
+        # So nearly orthogonal that Cholesky's QR is as good as Householder's, which takes ten times as long
+        return left @ np.linalg.inv(np.linalg.cholesky(gram)).T
+    return np.linalg.qr(left)[0]

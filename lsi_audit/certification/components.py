@@ -29,9 +29,10 @@ def damage(seen: Inspection, truth: Solution | None, past: Past | None) -> Damag
         return _values(seen) or _of_another_corpus(seen) or in_the_vectors(seen) or _missing(seen, truth)
     if past.update is Update.STALE:
         return Damage(Stage.FIT, past.told(seen.corpus.shape[1]))
-    if past.update is Update.FOLD_IN and past.exactly:
-        return in_the_vectors(seen) or damage(as_fitted(seen, past.first), None, None)
-    return in_the_vectors(seen)
+    is_folded_in = past.update is Update.FOLD_IN
+    if in_the_documents := in_the_vectors(seen, is_folded_in):
+        return in_the_documents
+    return _missing(as_fitted(seen, past.first), None) if is_folded_in and past.exactly else None
 
 
 def _values(seen: Inspection) -> Damage | None:
@@ -69,7 +70,7 @@ def _missing(seen: Inspection, truth: Solution | None) -> Damage | None:
     leaked = np.hypot(last, leak) - last
     if by_rounding or excess > max(RESOLVED * looseness, CEILING * last, seen.floors.storage, leaked):
         return _skipped(int(np.count_nonzero(held > left_out * (1 - 1e-9))) + 1)
-    if truth is None or value_errors(seen, truth)[0].max() < CEILING:
+    if truth is None or seen.has_grown or value_errors(seen, truth)[0].max() < CEILING:
         return None
     sines = vector_errors(seen, truth)
     kept_later = np.append(np.minimum.accumulate(sines[::-1])[-2::-1] < KEPT, False)

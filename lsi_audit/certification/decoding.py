@@ -8,6 +8,7 @@ import numpy as np
 from lsi_audit.certification.index import Index
 from lsi_audit.certification.storage import Stored
 from lsi_audit.core.case import Array, lengths, shift
+from lsi_audit.core.digits import are_codes
 from lsi_audit.model.convention import USUAL_SCALINGS, power
 from lsi_audit.model.inference import DAMAGED
 from lsi_audit.model.reading import Reading
@@ -20,10 +21,6 @@ class Decoding(NamedTuple):
     misfit: float
     scale: Any  # one number, or one for each component
     offset: Any = 0.0
-
-
-def are_codes(array: Array) -> bool:
-    return bool(np.abs(array).max() > 1 and not (array % 1).any())
 
 
 def with_decoded_u(index: Index, corpus: Corpus) -> Index:
@@ -69,9 +66,14 @@ def _common_factor(given: Array, target: Array) -> Decoding:
 
 
 def _grid_for_each_component(codes: Array, target: Array) -> Decoding:
-    centred = codes - codes.mean(axis=0)
-    steps = np.nan_to_num(np.vecdot(centred.T, target.T) / lengths(centred) ** 2).clip(min=0)
-    offsets = np.median(target - codes * steps, axis=0)
+    """By least squares, and then again without the documents that fit worst, which may be damaged."""
+    is_used = np.ones(len(codes), bool)
+    for _ in range(2):
+        centred = codes[is_used] - codes[is_used].mean(axis=0)
+        steps = np.nan_to_num(np.vecdot(centred.T, target[is_used].T) / lengths(centred) ** 2).clip(min=0)
+        offsets = np.median(target - codes * steps, axis=0)
+        errors = lengths(codes * steps + offsets - target, 1)
+        is_used = errors <= np.quantile(errors, 0.9)
     return Decoding(_misfit(codes * steps + offsets, target), steps, offsets)
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from lsi_audit.certification import accuracy, components, naming
 from lsi_audit.certification.accuracy import Range
 from lsi_audit.certification.damage import Damage
@@ -16,6 +18,7 @@ from lsi_audit.core.stages import Stage
 from lsi_audit.model import mistakes
 from lsi_audit.model.hits import Hits
 from lsi_audit.model.mistakes import Diagnosis
+from lsi_audit.model.tracing import FITS
 from lsi_audit.model.updates import Update
 from lsi_audit.records.certificate import Missed, Outcome, Rankings, Service, Verdict
 
@@ -161,9 +164,11 @@ def _doubt(seen: Inspection, past: Past | None) -> str:
             "If that is what it holds, name it documents, and if not, leave it out"
         )
     has_changed = past is not None and past.update is Update.CHANGED
-    if has_changed and not can_tell(seen) and any(documents.off.mean() > FEW for documents, _ in seen.sides):
-        return (
-            "it was fitted on another matrix, and with so few documents for each component, "
-            "stored vectors of another weighting cannot be told from quantised ones"
-        )
+    for documents, terms in [] if can_tell(seen) else seen.sides:
+        is_far = np.median(np.nan_to_num(documents.turn)) > FITS
+        if documents.off.mean() > FEW and terms.off.any() and (has_changed or is_far):
+            return (
+                "its stored vectors are not the documents' projections, and with so few documents for each "
+                "component, another weighting cannot be told from a quantiser's noise"
+            )
     return ""

@@ -113,7 +113,8 @@ def _fit_of_the_first(seen: Inspection, lead: Array, count: int) -> Fit | None:
     then = seen.corpus.total(_inside, seen.index.u[:, :k].copy(), count) / scale
     now = seen.alone.inside[:k, :k] / scale
     error_then, error_now = ((np.abs(np.sqrt(x.diagonal()) - 1) * lead).max() for x in (then, now))
-    if error_then <= min(seen.rounding.delta, CEILING * error_now) and error_now > seen.rounding.noise:
+    explained = seen.rounding.delta + seen.omega * lead[0]
+    if error_then <= min(explained, CEILING * error_now) and error_now > seen.rounding.noise:
         return Fit.EXACT
     mixed = float(np.linalg.norm(now - np.diag(now.diagonal())))
     is_nearer = np.linalg.norm(then - np.eye(k)) < min(mixed, FEW) / NEARER

@@ -21,6 +21,7 @@ from lsi_audit.files.labels import Labelled
 from lsi_audit.model.convention import OF_AN_INDEX, Convention
 from lsi_audit.model.inference import infer
 from lsi_audit.model.reading import Reading
+from lsi_audit.model.tracing import FITS
 from lsi_audit.records.certificate import Missed
 from oracles.corpus import Corpus
 from oracles.ritz import Ritz, ritz
@@ -74,6 +75,11 @@ class Inspection:
         last = self.s[-1]
         noise = self.floor if last <= self.floor else self.floors.own
         return last + min(self.rounding.delta, max(CEILING * last, noise))
+
+    @property
+    def has_grown(self) -> bool:
+        """Whether U holds far more of some component than its value, as when documents were added after the fit."""
+        return bool((self.alone.held > (1 + FITS) * self.s)[self.s > self.floor].any())
 
     @cached_property
     def missed(self) -> Missed:

@@ -6,6 +6,7 @@ import numpy as np
 
 from lsi_audit.certification.accuracy import mismatch
 from lsi_audit.certification.damage import GROSS, Damage
+from lsi_audit.certification.floors import CEILING
 from lsi_audit.certification.index import Index
 from lsi_audit.certification.inspection import Inspection
 from lsi_audit.certification.noise import FEW
@@ -26,26 +27,36 @@ DISTINCT = 8  # components, with fewer than which a vector may be near another d
 SAME_WEIGHTS = "Weight the stored documents as the corpus is weighted now, with the same idf."
 
 
-def in_the_vectors(seen: Inspection) -> Damage | None:
+def in_the_vectors(seen: Inspection, is_folded_in: bool = False) -> Damage | None:
     if not seen.pairs:
         terms = seen.sides[0][0]
         damaged = terms.beyond_storage if _is_skewed(seen) else terms.beyond_looseness
-        return _named([(terms, terms.zeroed)]) or _named([(terms, damaged)])
+        return _named([(terms, _zeroed_terms(seen, terms))]) or _named([(terms, damaged)])
     for name, (documents, terms) in zip(seen.pairs, seen.sides, strict=True):
+        if _is_the_solvers_own(seen, terms):
+            continue
         damage = _far_apart(seen, name, documents, terms) or _of_another_matrix(seen, name)
-        damage = damage or _in_a_few(seen, documents, terms)
-        # Vectors that are all out of place may pass for noise, where the documents are much alike.
-        if damage or documents.inexact_share > FEW:
+        damage = damage or _in_a_few(seen, documents, terms, is_folded_in)
+        # Vectors that are out of place may pass for noise or looseness, until they are traced.
+        if damage or documents.inexact_share > FEW or documents.beyond_storage.any():
             damage = misplaced(seen, name, documents, is_damaged=damage is not None) or damage
         if damage:
             return damage
     return None
 
 
+def _is_the_solvers_own(seen: Inspection, terms: Vectors) -> bool:
+    """Av = σu holds for every term, and far better than it would with the projections for V."""
+    with_projections = np.linalg.norm(np.nan_to_num(seen.alone.outside / seen.s)[seen.s > seen.floor])
+    return bool(np.linalg.norm(terms.error) < GROSS * with_projections and not terms.beyond_storage.any())
+
+
 def _far_apart(seen: Inspection, name: str, documents: Vectors, terms: Vectors) -> Damage | None:
     factors = seen.pairs[name]
     assert factors.v
-    if mismatch(seen, name, seen.floors.storage) > GROSS and documents.off.any() and terms.off.any():
+    # A quantiser may blur a weak component away, but leaves none further off than zeros would be.
+    is_lost = (factors.misfits["V"] >= (1 - CEILING) * seen.alone.held)[seen.s > seen.floor].any()
+    if is_lost and mismatch(seen, name, seen.floors.storage) > GROSS and documents.off.any() and terms.off.any():
         return Damage(_stage_of_a_mismatch(seen), f"{name} does not belong to U: neither Av = σu nor Aᵀu = σv holds")
     if all(measurement.margin <= 1 for measurement in [factors.orthonormality(factors.u), *factors.residuals(0)]):
         of_v = factors.orthonormality(factors.v)
@@ -61,12 +72,8 @@ def _of_another_matrix(seen: Inspection, name: str) -> Damage | None:
     return Damage(_stage_of_a_mismatch(seen), cause, advice=SAME_WEIGHTS)
 
 
-def _in_a_few(seen: Inspection, documents: Vectors, terms: Vectors) -> Damage | None:
-    # A solver's own V has Av = σu instead. The norm of its residuals is then that by which U holds more than Σ.
-    surplus = float(np.sqrt((seen.alone.held**2 - seen.s**2).clip(min=0).sum()))
-    may_be_loose = (documents.error <= surplus) & (documents.inexact_share > FEW or not terms.inexact.any())
-    damaged = np.where(may_be_loose, documents.beyond_looseness, documents.beyond_storage)
-    zeroed = documents.zeroed & (documents.beyond_storage | ~may_be_loose)  # a loose one may round to zero
+def _in_a_few(seen: Inspection, documents: Vectors, terms: Vectors, is_folded_in: bool) -> Damage | None:
+    zeroed, damaged = _damaged_documents(seen, documents, terms, is_folded_in)
 
     # Where the documents fit, U need not be this corpus's. Damage to a term shows in them, or in UᵀU.
     do_not_fit = damaged.any() or _is_not_noise(seen, documents, terms)
@@ -74,16 +81,36 @@ def _in_a_few(seen: Inspection, documents: Vectors, terms: Vectors) -> Damage | 
     # A term of zeros is one that came after the fit, unless U holds just Σ and may have lost that much.
     allowed = seen.s * (seen.omega + seen.rounding_of(seen.s[-1])) + seen.rounding.noise
     is_of_this_corpus = (np.abs(seen.alone.held - seen.s) <= allowed).all()
-    zeroed_terms = terms.zeroed & ((terms.kept / seen.s[0]) ** 2 < 2 * seen.omega) & is_of_this_corpus
+    zeroed_terms = _zeroed_terms(seen, terms) & ((terms.kept / seen.s[0]) ** 2 < 2 * seen.omega) & is_of_this_corpus
 
-    return _named([(documents, zeroed), (terms, zeroed_terms)]) or _named(
-        [(documents, damaged), (terms, damaged_terms)]
-    )
+    in_zeros = _named([(documents, zeroed), (terms, zeroed_terms)])
+    return in_zeros or _named([(documents, damaged), (terms, damaged_terms)])
+
+
+def _damaged_documents(seen: Inspection, documents: Vectors, terms: Vectors, is_folded_in: bool) -> tuple[Mask, Mask]:
+    """Those that are zero, and those that are beyond noise.
+
+    Storage may hide that Av = σu. The residuals of a solver's own V have the norm by which U holds more than Σ.
+    """
+    surplus = 0 if is_folded_in else np.sqrt((seen.alone.held**2 - seen.s**2).clip(min=0).sum())
+    are_many_off = documents.inexact_share > FEW
+    may_be_own = documents.error <= 2 * surplus  # a length that had to be restored may add as much again
+    may_be_loose = may_be_own & (are_many_off or terms.inexact_share == 0)
+    zeroed = documents.zeroed & (documents.beyond_storage | ~may_be_loose)  # a loose one may round to zero
+    damaged = np.where(may_be_loose, documents.beyond_looseness, documents.beyond_storage)
+    if are_many_off or documents.is_coarse:
+        if seen.has_grown:  # an update that truncates may turn a vector anywhere
+            damaged &= ~may_be_own
+        if len(seen.s) == 1:  # and so does any noise that changes the one sign
+            return zeroed, zeroed
+        if len(seen.s) < DISTINCT / 2 and are_many_off:  # a codebook's noise then has long tails too
+            damaged &= documents.beyond_looseness & (documents.turn > GROSS)
+    return zeroed, damaged
 
 
 def _is_not_noise(seen: Inspection, documents: Vectors, terms: Vectors) -> bool:
     """Noise of e in each Σv would put every term off by e/σ₁ of its length or more."""
-    if not (documents.inexact_share > FEW and terms.peers.any()):
+    if not (documents.inexact_share > 1 - FEW and terms.peers.any()):
         return False
     expected = np.quantile(documents.error[documents.peers], FEW) / seen.s[0]
     return bool(np.quantile(terms.relative[terms.peers], FEW) < expected / BETTER)
@@ -93,6 +120,11 @@ def _is_skewed(seen: Inspection) -> bool:
     """Every solver leaves U orthonormal, to its digits."""
     digits = seen.rounding.relative + 2 * seen.blurs["u"].of_unit(seen.corpus.shape[0])
     return bool(seen.alone.u.defect.max() > max(digits, LEAST))
+
+
+def _zeroed_terms(seen: Inspection, terms: Vectors) -> Mask:
+    """On a coarse grid, a term that the solver all but lost is zero too."""
+    return terms.zeroed & (seen.blurs["u"].absolute < LEAST)
 
 
 def _named(marked: list[tuple[Vectors, Mask]]) -> Damage | None:

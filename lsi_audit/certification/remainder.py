@@ -10,9 +10,10 @@ from lsi_audit.certification.sums import Summed
 from lsi_audit.records.certificate import Missed
 from oracles.corpus import Corpus
 from oracles.krylov import ROUNDING
-from oracles.remainder import FAILURE, Remainder, cholesky_bound, lanczos_bound
+from oracles.remainder import CLOSE, FAILURE, Remainder, cholesky_bound, estimate, lanczos_bound
 from oracles.ritz import PROVABLE_SIDE
 
+SMALL_SIDE = 512  # up to which every method is quick, so the most exact is used
 PATIENCE = 120  # Lanczos steps, after which it is enough that nothing missed is CEILING above σₖ
 
 
@@ -29,13 +30,20 @@ def bracket(corpus: Corpus, alone: Summed, omega: float, limit: float, is_rough:
         is_near = not is_provable and is_late and bounds.high <= limit * (1 + CEILING)
         return bounds.high <= limit or is_near
 
+    def proved(low: float, guess: float, steps: int) -> Missed | None:
+        high = cholesky_bound(corpus, u, alone.image, omega, guess)
+        # A Gram matrix cannot resolve values below about √ε · σ₁. There Lanczos says more.
+        is_resolved = high <= (guess if low > limit else limit) * (1 + CEILING)
+        return Missed(min(low, high), high, "shifted Cholesky", 0, steps) if is_resolved else None
+
+    if is_provable and min(corpus.shape) > SMALL_SIDE:
+        low = estimate(corpus, u, seed)
+        if low and (missed := proved(low, low * (1 + CLOSE), 0)):
+            return missed
     bounds = None if is_provable else _in_float32(corpus, alone, limit, enough, seed)
     bounds = bounds or lanczos_bound(corpus, u, enough, seed)
-    if is_provable:
-        proved = cholesky_bound(corpus, u, alone.image, omega, bounds.high)
-        # A Gram matrix cannot resolve values below about √ε · σ₁. There Lanczos says more.
-        if proved <= (bounds.high if bounds.low > limit else limit) * (1 + CEILING):
-            return Missed(min(bounds.low, proved), proved, "shifted Cholesky", 0, bounds.steps)
+    if is_provable and (missed := proved(bounds.low, bounds.high, bounds.steps)):
+        return missed
     return Missed(bounds.low, bounds.high, "Lanczos", FAILURE, bounds.steps)
 
 

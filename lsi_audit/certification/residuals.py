@@ -15,6 +15,7 @@ from lsi_audit.model.misfits import as_parts
 
 MARGIN = 2  # over what chance explains, as the residuals of like documents are not independent
 ROOM = 3  # documents for each component, below which chance explains too much to tell
+FEWEST = 30  # distinct vectors: on fewer levels than that, a grid's error is a function of the coordinates
 SHRUNK = 4  # times the blur. A quantiser that cuts towards zero shrinks by about 1
 
 
@@ -33,6 +34,8 @@ def follows_the_documents(seen: Inspection, name: str) -> bool:
     size = np.abs(reading.parts).max()
     stored = as_parts(reading.documents.T, reading.parts, reading.s, reading.convention) / size
     _, distinct = np.unique(stored, axis=0, return_index=True)
+    if len(distinct) < max(ROOM * reading.k, FEWEST):
+        return False
     stored = stored[distinct]
     right = reading.parts[distinct] / size
     # Rounding U or s moves every projection in one way. U's loss of orthogonality measures by how much.
@@ -45,10 +48,10 @@ def _explains(coordinates: Array, residuals: Array, excused: float) -> bool:
     size = np.linalg.norm(coordinates)
     coordinates = coordinates - coordinates.mean(axis=0)
     residuals = residuals - residuals.mean(axis=0)
-    n, k = residuals.shape
+    k = residuals.shape[1]
     along_itself = coordinates * np.nan_to_num(np.vecdot(residuals.T, coordinates.T) / lengths(coordinates) ** 2)
     residuals = residuals - along_itself
-    if n >= ROOM * k and (lengths(along_itself) > SHRUNK * lengths(residuals) + excused * size).any():
+    if np.linalg.norm(along_itself) > SHRUNK * np.linalg.norm(residuals) + excused * size:
         return True
 
     basis = np.linalg.qr(coordinates)[0]

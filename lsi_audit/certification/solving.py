@@ -1,5 +1,6 @@
 """Find out as much of the truth as the verdict needs, and no more."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from math import inf
 
@@ -9,14 +10,18 @@ from lsi_audit.certification.accuracy import Range, Solution, errors, largest, p
 from lsi_audit.certification.floors import CEILING
 from lsi_audit.certification.index import Index
 from lsi_audit.certification.inspection import Inspection, inspect
+from lsi_audit.certification.remainder import SMALL_SIDE
 from lsi_audit.core.case import Array, shift
 from lsi_audit.records.certificate import Missed
 from oracles import krylov
+from oracles.errors import Unproved
 from oracles.krylov import Brackets, Krylov
 from oracles.remainder import FAILURE, Remainder, lanczos_bound
-from oracles.ritz import PROVABLE_SIDE, gram_space, triplets
+from oracles.ritz import PROVABLE_SIDE, arpack_space, gram_space, triplets
 
-DENSE_SIDE = 2048  # up to which LAPACK on the smaller Gram matrix is as quick
+DENSE_SIDE = 2048  # up to which LAPACK on the smaller Gram matrix is quick enough
+SMALL_CORPUS = 2_000_000  # entries, up to which ARPACK on a copy in memory beats a block method
+ARPACK_ROOM = 10  # times k: on a smaller side LAPACK is faster
 NARROW = 1.05  # a bracket's upper end over its lower
 NEGLIGIBLE = 1e-10  # a width that needs no narrowing
 NEAR = 0.01  # an index's drift, relative to each value
@@ -38,18 +43,31 @@ def as_truth(seen: Inspection) -> Solution:
 
 def solve(seen: Inspection, wanted: Wanted) -> Solution | None:
     """None if nothing that we find passes the inspection that it is to be the standard for."""
+    corpus = seen.corpus
     k = len(seen.s)
-    side = min(seen.corpus.shape)
-    dense = side <= max(DENSE_SIDE, 2 * krylov.BLOCKS * (k + krylov.EXTRA))
+    side = min(corpus.shape)
+    is_dense = side <= max(DENSE_SIDE, 2 * krylov.BLOCKS * (k + krylov.EXTRA))
+    is_small = is_dense or corpus.entries <= SMALL_CORPUS
+
+    def search_in(dtype: type) -> Search:
+        return Search(seen, wanted, Krylov(corpus, seen.index.u, seen.sums.image, dtype, seen.seed))
+
+    if is_small and seen.converged and (found := search_in(np.float64).run(0)):
+        return found
+    if is_small and side > max(SMALL_SIDE, ARPACK_ROOM * k):
+        with suppress(Unproved):
+            if found := _inspected(seen, arpack_space(corpus, k + 1, seen.seed), from_lapack=False):
+                return found
+    if is_dense:
+        return _inspected(seen, gram_space(corpus, min(k + 1, side)), from_lapack=True)
+
     # float32 is twice as fast, where its rounding is far below the error that is to be measured.
     rounding = krylov.ROUNDING * np.finfo(np.float32).eps * (seen.s[0] / seen.s[-1]) ** 2
-    single = not dense and rounding < 0.1 * (seen.drift / seen.s).max() ** 2
-    for dtype in [np.float32] * bool(single) + [np.float64] * (seen.converged or not dense):
-        search = Search(seen, wanted, Krylov(seen.corpus, seen.index.u, seen.sums.image, dtype, seen.seed))
-        if found := search.run(0 if dense else MAX_STEPS):
-            return found
-    if dense:
-        return _inspected(seen, gram_space(seen.corpus, min(k + 1, side)), from_lapack=True)
+    if rounding < 0.1 * (seen.drift / seen.s).max() ** 2 and (found := search_in(np.float32).run(MAX_STEPS)):
+        return found
+    search = search_in(np.float64)
+    if found := search.run(MAX_STEPS):
+        return found
     return _inspected(seen, np.linalg.qr(search.space.vectors(k + 1))[0], from_lapack=False)
 
 
@@ -152,17 +170,22 @@ def _inspected(given: Inspection, guess: Array, from_lapack: bool) -> Solution |
         return None
     least_next = float(np.append(s, 0)[k])
     most_next = least_next
+    error = max(given.missed.found - least_next, np.abs(given.s - own.s)[-1])
+    width = (NARROW - 1) / 2 * error if min(corpus.shape) > SMALL_SIDE else 0
     # A Gram matrix squares the values, so LAPACK finds σₖ₊₁'s vector only if its square is well above rounding.
     if not (from_lapack and least_next > RESOLVED * s[0]):
-        least_next, most_next = _left_out(own)
-    least, most = _left_out(given)
+        least_left_out, most_next = _left_out(own, width)
+        least_next = max(least_next, least_left_out)
+    least, most = _left_out(given, width)
     excess = max(0.0, least - most_next), max(0.0, most - least_next)
     return Solution(own.index.u, own.s, own.s, least_next, excess, given.missed)
 
 
-def _left_out(seen: Inspection) -> Range:
-    """‖(I − P)A‖₂, so closely that its difference from σₖ₊₁ keeps its digits."""
-    width = max(NEGLIGIBLE * abs(seen.s[-1]), float(seen.own.format.eps) * seen.own.top)
+def _left_out(seen: Inspection, width: float) -> Range:
+    """‖(I − P)A‖₂, to that width or so closely that its difference from σₖ₊₁ keeps its digits."""
+    width = max(width, NEGLIGIBLE * abs(seen.s[-1]), float(seen.own.format.eps) * seen.own.top)
+    if seen.missed.hidden - seen.missed.found <= width:
+        return seen.missed.found, seen.missed.hidden
 
     def enough(bounds: Remainder) -> bool:
         return bounds.high - bounds.low <= width

@@ -6,14 +6,15 @@ from typing import Self
 
 import numpy as np
 
+from lsi_audit.certification.floors import CEILING
 from lsi_audit.certification.noise import FEW, gaussian_limits
 from lsi_audit.core.case import Array, Mask, lengths
 from lsi_audit.files.labels import Axis
 
 LEAST = 1e-4  # of its length: a smaller error moves no cosine by a tenth of the ceiling, so it is no damage
-# Times the limit of Gaussian noise. The soak's quantisers reach 2.1 times it, and its loose solvers 6 times.
+# Times the limit of Gaussian noise, as real tails are longer. The soak sets both: at half, it accuses sound indexes.
 STORED = 2.5
-LOOSE = 8
+LOOSE = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,23 +79,29 @@ class Vectors:
         return float(self.inexact[self.peers].mean()) if self.peers.any() else 0
 
     @property
+    def is_coarse(self) -> bool:
+        """Whether the digits of most leave room for an error that matters."""
+        return bool(np.median(self.blur) > CEILING * np.median(self.length))
+
+    @property
     def zeroed(self) -> Mask:
         """Exactly zero, which no looseness gives."""
         return self.off & (self.stored == 0)
 
     @cached_property
     def beyond_storage(self) -> Mask:
-        return self._beyond(STORED, self.peers)
+        return self._beyond(STORED, FEW)
 
     @cached_property
     def beyond_looseness(self) -> Mask:
         """A solver may be exact on some topics or on the newest documents, which then say nothing about the others."""
-        return self._beyond(LOOSE, self.peers & self.inexact if self.inexact_share > FEW else self.peers)
+        return self._beyond(LOOSE, 1 - FEW)
 
-    def _beyond(self, margin: float, peers: Mask) -> Mask:
+    def _beyond(self, margin: float, quantile: float) -> Mask:
         if not self.off.any():
             return self.off
-        limits = gaussian_limits(self.error, [self.length, self.kept, self.unscaled], peers, self.by_component)
+        sizes = [self.length, self.kept, self.unscaled]
+        limits = gaussian_limits(self.error, sizes, self.peers, self.by_component, quantile)
         return self.off & (self.error > margin * limits)
 
     def describe(self, damaged: Mask) -> str:

@@ -28,7 +28,8 @@ def blur(array: Array) -> Blur:
     x = array[:: max(1, array.size // SAMPLE)].ravel()
     x = x[x != 0]
     mantissa = np.frexp(x)[0]
-    bits = next(bits for bits in range(8, 54) if not (mantissa * 2.0**bits % 1).any())
+    used = np.bitwise_or.reduce((np.abs(mantissa) * 2.0**53).astype(np.int64), initial=2**45)
+    bits = 54 - int(used & -used).bit_length()  # at least 8
     fuzz = 2.0 ** (2 - bits) if bits > 20 else 0  # decimals that were then read as float32
 
     def places(y: Array) -> float:
@@ -44,16 +45,21 @@ def blur(array: Array) -> Blur:
 def on_any_grid(columns: Array, scale: Array | float = 1) -> Blur:
     """The same for vectors, where a quantiser may give each column a step of its own. They are read times `scale`."""
     digits = blur(columns)
-    if not (columns % 1).any() and np.abs(columns).max() > 1:  # codes, whose bits say nothing
+    if are_codes(columns):  # whose bits say nothing
         digits = Blur(0.5, 0)
-    steps = np.array([_step(column) for column in columns[:: 1 + len(columns) // ROWS].T])
+    gaps = np.diff(np.sort(columns[:: 1 + len(columns) // ROWS].T))
+    steps = np.array([_step(column[column > 0]) for column in gaps])
     halves = np.maximum(steps / 2 if steps.any() and np.median(steps) > 0 else 0, digits.absolute) * scale
     return Blur(float(np.sqrt(np.mean(np.square(halves)))), digits.relative)
 
 
-def _step(column: Array) -> float:
-    """The spacing of the levels that its entries lie on, or 0 if they are too few or uneven."""
-    gaps = np.diff(np.unique(column))
+def are_codes(array: Array) -> bool:
+    """Whether it holds the whole numbers of a quantiser."""
+    return bool(max(array.max(), -array.min()) > 1 and not (array[:ROWS] % 1).any() and not (array % 1).any())
+
+
+def _step(gaps: Array) -> float:
+    """The spacing of the levels that have those gaps between them, or 0 if they are too few or uneven."""
     if len(gaps) < LEVELS:
         return 0
     multiples = gaps / gaps.min()

@@ -88,7 +88,8 @@ def centred(reading: Reading) -> Iterator[Undone]:
     if _has_shapes(reading) and _may_fit_another_matrix(reading):
         for centring in (Centring.TERMS, Centring.DOCUMENTS):
             space = replace(reading.space, centring=centring, known_image=reading.space.plain_image)
-            yield Undone(replace(reading, space=_solved_again(space)))
+            if _leads_better(space, reading):
+                yield Undone(replace(reading, space=_solved_again(space)))
 
 
 def transposed_matrix(reading: Reading) -> Iterator[Undone]:
@@ -115,6 +116,8 @@ def weighted(reading: Reading) -> Iterator[Undone]:
     for name in list(WEIGHTINGS)[1:]:
         weigher = Weigher(WEIGHTINGS[name], usage)
         space = Space(cache(partial(weigher.corpus, counts)), reading.space.u, reading.space.is_own)
+        if not _leads_better(space, reading):
+            continue
         queries = None if reading.queries is None else weigher.rows(csr_array(reading.queries))
         undone = replace(
             reading, space=_solved_again(space), rows=weigher.rows(csr_array(reading.rows)), queries=queries
@@ -342,6 +345,14 @@ def _may_fit_another_matrix(reading: Reading) -> bool:
     return not reading.space.is_own or bool(reading.space.residuals[:LEADING].max() > ANOTHER_MATRIX)
 
 
+def _leads_better(space: Space, reading: Reading) -> bool:
+    """Whether U's first components fit that space better, which is far cheaper to see than how all of them do."""
+    if not space.is_own:
+        return True
+    leading = np.argsort(-reading.s)[:LEADING]
+    return bool(_columns(space, leading).residuals.max() < reading.space.residuals[leading].max())
+
+
 def _solved_again(space: Space) -> Space:
     """Where the true U only stands in, another matrix needs its own."""
     m, k = space.u.shape
@@ -351,7 +362,7 @@ def _solved_again(space: Space) -> Space:
     return replace(space, u=np.linalg.eigh(np.nan_to_num(gram))[1][:, ::-1][:, :k], known_image=None)
 
 
-def _columns(space: Space, kept: slice) -> Space:
+def _columns(space: Space, kept: Any) -> Space:
     image = None if space.known_image is None else space.known_image[:, kept]
     return replace(space, u=space.u[:, kept], known_image=image)
 

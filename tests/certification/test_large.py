@@ -40,7 +40,7 @@ def judged(matrix, index):
 
 @pytest.fixture
 def large(monkeypatch):
-    for name in ("solving.DENSE_SIDE", "solving.PROVABLE_SIDE", "remainder.PROVABLE_SIDE"):
+    for name in ("solving.DENSE_SIDE", "solving.SMALL_CORPUS", "solving.PROVABLE_SIDE", "remainder.PROVABLE_SIDE"):
         monkeypatch.setattr(f"lsi_audit.certification.{name}", 0)
     monkeypatch.setattr("oracles.corpus.Corpus.gram", None)
 

@@ -15,7 +15,7 @@ from lsi_audit import certify
 from lsi_audit.certification import summary
 from tests.zoo.base import randomized, svd
 
-LARGE = {"solving.DENSE_SIDE": 0, "solving.PROVABLE_SIDE": 0, "remainder.PROVABLE_SIDE": 0}
+LARGE = {"solving.DENSE_SIDE": 0, "solving.SMALL_CORPUS": 0, "solving.PROVABLE_SIDE": 0, "remainder.PROVABLE_SIDE": 0}
 PATHS = {"dense": {}, "large": LARGE, "fallback": LARGE | {"solving.Search._settled": lambda *_: False}}
 SPECTRA = {
     "flat": lambda i: 1 - i / 1000,

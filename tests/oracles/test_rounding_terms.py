@@ -100,7 +100,7 @@ def test_the_shifted_cholesky_test(m, n, omega):
         size_z = SPARE * hypot(0.75**2, 0.5**2) / 2
         error = product * size_w + (n * U * (1 + omega) + (k + 1) * U * size_u) * size_w**2
         slack += 2 * (1 + omega) * (error + U * size_z)
-    slack += (k + 3) * U * (size_w**2 + 2 * size_z * (size_w if m > n else size_u))
+    slack += (2 * k + 3) * U * (size_w**2 + 2 * size_z * (size_w if m > n else size_u))
     corpus = scaled(u @ w.T)[0]
     for guess in (0, 0.25):
         shift = guess**2 * (1 + 6 * U * 3) + 2 * slack

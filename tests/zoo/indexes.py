@@ -101,7 +101,7 @@ def grid(levels, axis):
 
 
 def uint8(array):
-    low = array.min(axis=0, initial=0)
+    low = 1.01 * array.min(axis=0, initial=0)  # or a column of −1 would be stored as zeros
     return np.round(255 * (array - low) / (array.max(axis=0, initial=0) - low).clip(min=1e-300)).astype(np.uint8)
 
 
@@ -197,7 +197,7 @@ def has_lost_a_topic(matrix, u, s, vt):
     is_due = true_s > 1.01 * np.append(true_s, 0)[len(s)]
     lacks_a_component = (np.linalg.norm(true_u[:, is_due].T @ u, axis=1) < 1 / 3).any()
     parts = np.linalg.norm(u.T @ matrix, axis=0)
-    lacks_documents = (np.linalg.norm(vt.T * s, axis=1) < 1e-6 * parts)[parts > 1e-6].any()
+    lacks_documents = (np.linalg.norm(vt.T * s, axis=1) < parts / 20)[parts > 1e-6].any()
     return lacks_a_component or lacks_documents
 
 
