@@ -18,7 +18,8 @@ def seconds(program, arguments):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     with tempfile.TemporaryDirectory() as folder:
         start = perf_counter()
-        subprocess.run([program, *(arguments or ["run"])], cwd=folder, env=environment, capture_output=True, check=True)
+        done = subprocess.run([program, *(arguments or ["run"])], cwd=folder, env=environment, capture_output=True)
+        assert done.returncode in (0, 1, 3), done.stderr
         return perf_counter() - start
 
 

@@ -1,6 +1,6 @@
 """Speed, as ratios to a peer in one run.
 
-python -m benchmarks.speed [certify] [shards] [dask] [millions] [market] [enclose]
+python -m benchmarks.speed [small] [certify] [shards] [dask] [millions] [market] [enclose]
 """
 
 import os
@@ -35,7 +35,7 @@ def against(name, peer, *arguments, **options):
     runs = [timed(certify, *arguments, **options) for _ in range(3)]
     found, seconds = runs[0][0], median(seconds for _, seconds in runs)
     print(
-        f"{name}: {found.verdict} in {found.passes} passes, {seconds:.1f} s, {seconds / peer:.2f}× {peer:.1f} s",
+        f"{name}: {found.verdict} in {found.passes} passes, {seconds:.2f} s, {seconds / peer:.2f}× {peer:.2f} s",
         flush=True,
     )
 
@@ -50,6 +50,20 @@ def in_memory(_):
     model, fit = timed(TruncatedSVD(K, random_state=0).fit, rows)
     against("scikit-learn's index", fit, rows.T, model)
     against("the same with 1,000 queries", fit, rows.T, model, queries=tfidf(1000, 1, words=8).T)
+
+
+def small(_):
+    from sklearn.decomposition import TruncatedSVD
+
+    for documents in (1800, 2500, 4000, 6000, 12_000):
+        rows = tfidf(documents, terms=30_000, words=100)
+        rows = rows[:, np.flatnonzero(np.bincount(rows.indices) > 1)]
+        fits = [timed(svds, rows.T, K, rng=0) for _ in range(3)]
+        peer = median(seconds for _, seconds in fits)
+        against(f"{documents:,} documents, exact", peer, rows.T, fits[0][0])
+        against(
+            "  scikit-learn's, with an overlap", peer, rows.T, TruncatedSVD(K, random_state=0).fit(rows), overlap=0.5
+        )
 
 
 def write(folder, shards):
@@ -119,9 +133,11 @@ def dask(folder):
 
 
 def market(folder):
-    io.mmwrite(folder / "a.mtx", tfidf(DOCUMENTS // 2).T)
-    ours, peer = timed(read_matrix, folder / "a.mtx")[1], timed(lambda: io.mmread(folder / "a.mtx").tocsr())[1]
-    print(f"reading .mtx: {ours:.1f} s, {ours / peer:.1f}× mmread")
+    path = folder / "a.mtx"
+    io.mmwrite(path, tfidf(DOCUMENTS // 2).T)
+    pairs = [(timed(read_matrix, path)[1], timed(lambda: io.mmread(path).tocsr())[1]) for _ in range(5)]
+    ours, peer = map(median, zip(*pairs, strict=True))
+    print(f"reading .mtx: {ours:.2f} s, {ours / peer:.1f}× mmread")
 
 
 def enclose(_):
@@ -138,6 +154,7 @@ if __name__ == "__main__":
         "shards": shards,
         "millions": millions,
         "dask": dask,
+        "small": small,
         "certify": in_memory,
         "market": market,
         "enclose": enclose,

@@ -1,16 +1,18 @@
 """A corpus as the certified bounds see it: passes over its shards, and numbers that bound their rounding."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property, partial
 from typing import Any, Protocol, Self
 
 import numpy as np
 
 from oracles.exact import Array
-from oracles.shards import Local, Shard, Shards, Work, joined, product
+from oracles.shards import Local, Shard, Shards, Work, blas_on_every_core, cores, joined, product
 from oracles.verified import gamma, size
 
 FULL = 25  # a row with over one entry in so many is multiplied faster as a dense one
+PANEL = 256  # columns of a Gram matrix that are formed at a time
 BLOCK = 1024  # rows that are dense at a time
 
 
@@ -69,7 +71,10 @@ class Corpus:
         return sparse.vstack([parts[start] for start in sorted(parts)], format="csr")
 
     def gram(self) -> tuple[Array, float]:
-        """AᵀA if that is the smaller Gram matrix, else AAᵀ, and a bound on the 2-norm of its error. It is shared."""
+        """AᵀA if that is the smaller Gram matrix, else AAᵀ, and a bound on the 2-norm of its error.
+
+        Only its upper triangle counts. It is formed once, so it must not be changed.
+        """
         return self._gram, gamma(self._longest) * self.size**2
 
     def gram_times(self, x: Array) -> Array:
@@ -89,7 +94,10 @@ class Corpus:
 
     @cached_property
     def _gram(self) -> Array:
-        return _gram(Shard(0, self.whole.T)) if self.tall else self.total(_gram)
+        if not self.tall:
+            return self.total(_gram)
+        with blas_on_every_core(self.shape[1]):
+            return _gram(Shard(0, self.whole.T))
 
     @cached_property
     def _single(self) -> Shards:
@@ -142,15 +150,22 @@ def _documents(shard: Shard, numbers: Any) -> dict[int, Any]:
 
 
 def _gram(shard: Shard) -> Array:
-    """A row costs the square of its entries in a sparse product, so BLAS takes the full ones."""
-    from scipy.linalg.blas import dgemm
+    """Its upper triangle. A row costs the square of its entries in a sparse product, so BLAS takes the full ones."""
+    from scipy.linalg.blas import dsyrk
 
     rows = shard.rows.tocsr()
-    is_full = np.diff(rows.indptr) * FULL > rows.shape[1]
-    rare = rows[~is_full]
-    gram = (rare.T @ rare).toarray(order="F")
+    side = rows.shape[1]
+    is_full = np.diff(rows.indptr) * FULL > side
+    rare = rows[~is_full].T.tocsr()
+    gram = np.zeros((side, side), order="F")
+
+    def fill(start: int) -> None:
+        stop = min(start + PANEL, side)
+        gram[:stop, start:stop] = (rare[start:stop] @ rare[:stop].T).toarray().T
+
+    with ThreadPoolExecutor(cores()) as pool:
+        list(pool.map(fill, range(0, side, PANEL)))
     full = rows[is_full]
     for start in range(0, full.shape[0], BLOCK):
-        block = full[start : start + BLOCK].toarray()
-        gram = dgemm(1.0, block.T, block.T, beta=1.0, c=gram, trans_b=True, overwrite_c=True)
+        gram = dsyrk(1.0, full[start : start + BLOCK].toarray().T, beta=1.0, c=gram, overwrite_c=True)
     return gram

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, eigvalsh_tridiagonal
-from scipy.linalg.blas import dsyr2k
+from scipy.linalg.blas import dsymv, dsyr2k, dsyrk
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from oracles.corpus import Corpus
 from oracles.exact import Array
 from oracles.ritz import Image
-from oracles.shards import one_blas_thread, threads_for
+from oracles.shards import blas_on_every_core, one_blas_thread, threads_for
 from oracles.verified import gamma, size
 
 FAILURE = 1e-9  # the chance that a bound from Lanczos is wrong
@@ -125,7 +125,7 @@ def estimate(corpus: Corpus, u: Array, seed: Any) -> float:
     inverse = np.linalg.inv(u.T @ u)
     basis = corpus.transposed_times(u) if corpus.tall else u
     is_sparse = corpus.entries * SPARSE < side**2
-    times = corpus.gram_times if is_sparse else partial(np.matmul, corpus.gram()[0])
+    times = corpus.gram_times if is_sparse else partial(dsymv, 1.0, corpus.gram()[0])
 
     def outside(x: Array) -> Array:
         return x - u @ (inverse @ (x @ u))
@@ -166,7 +166,8 @@ def cholesky_bound(corpus: Corpus, u: Array, image: Image, omega: float, guess: 
         x, z = u, image.twice - u @ image.inside / 2
         error = corpus.error * image.size + (gamma(n) * (1 + omega) + gamma(k + 1) * size(u)) * image.size**2
         slack += 2 * (1 + omega) * (error + gamma(1) * size(z))
-    gram = dsyr2k(1.0, z, x, beta=-1.0, c=gram)  # −G, in the upper triangle of a copy
+    with blas_on_every_core(len(gram)):  # −G, in the upper triangle of a copy
+        gram = dsyrk(1.0, x, beta=-1.0, c=gram) if corpus.tall else dsyr2k(1.0, z, x, beta=-1.0, c=gram)
     slack += gamma(2 * k + 3) * (corpus.size**2 + 2 * size(z) * size(x))
 
     side = len(gram)
@@ -175,7 +176,8 @@ def cholesky_bound(corpus: Corpus, u: Array, image: Image, omega: float, guess: 
     # Twice the textbook constant covers the shift's rounding, and codes that multiply by reciprocals.
     slack += gamma(2 * side + 4) * float(np.abs(gram.diagonal()).sum())
     try:
-        factor = cho_factor(gram, overwrite_a=True, check_finite=False)[0]
+        with blas_on_every_core(side):
+            factor = cho_factor(gram, overwrite_a=True, check_finite=False)[0]
     except LinAlgError:
         return float("inf")
     return sqrt(shift + slack) * (1 + gamma(4)) if np.isfinite(factor.diagonal()).all() else float("inf")

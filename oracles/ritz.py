@@ -86,10 +86,10 @@ def gram_space(corpus: Corpus, k: int) -> Array:
     side = min(corpus.shape)
     gram = corpus.gram()[0]
     with suppress(LinAlgError):
-        basis = eigh(gram, subset_by_index=(side - k, side - 1))[1]
+        basis = eigh(gram, lower=False, subset_by_index=(side - k, side - 1))[1]
         if basis.shape[1] == k:  # where the range ends inside a tie, LAPACK's bisection may return fewer
             return _left(corpus, basis)
-    return _left(corpus, eigh(gram, driver="evd")[1][:, -k:])
+    return _left(corpus, eigh(gram, lower=False, driver="evd")[1][:, -k:])
 
 
 def _left(corpus: Corpus, basis: Array) -> Array:

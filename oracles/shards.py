@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 ENTRIES, DOCUMENTS = 4_000_000, 25_000  # in a shard, where we choose
 PANEL = 256  # bytes of each row of a block
 WORTH_A_THREAD = 200_000  # entries
+WORTH_BLAS_THREADS = 1500
 
 Work = Callable[..., Any]
 Shape = tuple[int, int]
@@ -80,6 +81,11 @@ def _libraries() -> ThreadpoolController:
 def one_blas_thread() -> Any:
     """While our own threads work. BLAS's would spin beside them, and take half of their time."""
     return _libraries().limit(limits=1, user_api="blas")
+
+
+def blas_on_every_core(side: int) -> Any:
+    """For the cubic work on a Gram matrix of that order, which stands in for our own threads."""
+    return _libraries().limit(limits=cores() if side >= WORTH_BLAS_THREADS else None, user_api="blas")
 
 
 def product(rows: Any, block: Any) -> Any:

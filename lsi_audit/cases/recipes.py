@@ -21,7 +21,8 @@ T = TypeVar("T")
 
 PROFILES = {"quick": 0.25, "standard": 1.0, "deep": 10.0}
 # A text service is slow to fit. Most of its faults are outside the solver, where its own families find them.
-FEWER_FOR_TEXTS = 8
+FEWER_FOR_TEXTS = 16
+FEWER_HISTORIES = 2
 LEAST_FOR_TEXTS = 4
 
 
@@ -54,8 +55,9 @@ class Family:
         if self.rungs:
             return len(self.rungs) * (1 + list(PROFILES).index(profile)) // len(PROFILES)
         standard = self.standard
-        if takes_texts and not self.own_checks:
-            standard = min(standard, max(LEAST_FOR_TEXTS, standard // FEWER_FOR_TEXTS))
+        if takes_texts:
+            fewer = FEWER_HISTORIES if self.own_checks else FEWER_FOR_TEXTS
+            standard = min(standard, max(LEAST_FOR_TEXTS, standard // fewer))
         return max(1, int(standard * PROFILES[profile]))
 
     def sample(self, seed: int, index: int) -> Case:

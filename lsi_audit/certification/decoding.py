@@ -10,7 +10,7 @@ from lsi_audit.certification.storage import Stored
 from lsi_audit.core.case import Array, lengths, shift
 from lsi_audit.core.digits import are_codes
 from lsi_audit.model.convention import USUAL_SCALINGS, power
-from lsi_audit.model.inference import DAMAGED
+from lsi_audit.model.inference import DAMAGED, size_misfit
 from lsi_audit.model.reading import Reading
 from oracles.corpus import Corpus
 
@@ -44,14 +44,24 @@ def decoded(stored: Stored, reading: Reading) -> Stored:
     assert reading.documents is not None
     given = reading.documents.T
     targets = [reading.parts * power(reading.s, scaling - 1) for scaling in USUAL_SCALINGS]
-    targets += [np.nan_to_num(target / lengths(target, 1)[:, None]) for target in targets]
+    if reading.k > 1 or len(np.unique(np.abs(given))) <= 3:  # one normalised component is only a sign
+        targets += [np.nan_to_num(target / lengths(target, 1)[:, None]) for target in targets]
     kinds = [_as_it_is, _common_factor, *[_grid_for_each_component] * are_codes(given)]
     best = [min((kind(given, target) for target in targets), key=lambda x: x.misfit) for kind in kinds]
     least = min(decoding.misfit for decoding in best)
     if not least < DAMAGED:
-        return stored
+        return _by_their_sizes(stored, given, targets)
     chosen = next(decoding for decoding in best if decoding.misfit <= BETTER * least + 1e-12)
     return replace(stored, scale=chosen.scale, offset=chosen.offset)
+
+
+def _by_their_sizes(stored: Stored, given: Array, targets: list[Array]) -> Stored:
+    """Vectors that are out of place still have the right sizes, component by component."""
+    factors = [float(np.linalg.norm(target) / np.linalg.norm(given)) for target in targets]
+    misfits = [size_misfit(factor * given, target) for factor, target in zip(factors, targets, strict=True)]
+    if not BETTER * min(misfits) < min(size_misfit(given, target) for target in targets):
+        return stored
+    return replace(stored, scale=factors[int(np.argmin(misfits))])
 
 
 def _as_it_is(given: Array, target: Array) -> Decoding:

@@ -55,7 +55,8 @@ def _far_apart(seen: Inspection, name: str, documents: Vectors, terms: Vectors) 
     factors = seen.pairs[name]
     assert factors.v
     # A quantiser may blur a weak component away, but leaves none further off than zeros would be.
-    is_lost = (factors.misfits["V"] >= (1 - CEILING) * seen.alone.held)[seen.s > seen.floor].any()
+    shares = (factors.misfits["V"] / seen.alone.held)[seen.s > seen.floor]
+    is_lost = (shares >= 1 - CEILING).any() or np.median(shares) > 1 - FEW
     if is_lost and mismatch(seen, name, seen.floors.storage) > GROSS and documents.off.any() and terms.off.any():
         return Damage(_stage_of_a_mismatch(seen), f"{name} does not belong to U: neither Av = σu nor Aᵀu = σv holds")
     if all(measurement.margin <= 1 for measurement in [factors.orthonormality(factors.u), *factors.residuals(0)]):
@@ -96,11 +97,12 @@ def _damaged_documents(seen: Inspection, documents: Vectors, terms: Vectors, is_
     are_many_off = documents.inexact_share > FEW
     may_be_own = documents.error <= 2 * surplus  # a length that had to be restored may add as much again
     may_be_loose = may_be_own & (are_many_off or terms.inexact_share == 0)
-    zeroed = documents.zeroed & (documents.beyond_storage | ~may_be_loose)  # a loose one may round to zero
+    zeroed = documents.zeroed
     damaged = np.where(may_be_loose, documents.beyond_looseness, documents.beyond_storage)
     if are_many_off or documents.is_coarse:
-        if seen.has_grown:  # an update that truncates may turn a vector anywhere
+        if seen.has_grown:  # an update that truncates may turn a vector anywhere, or fade it until it rounds to zero
             damaged &= ~may_be_own
+            zeroed = zeroed & (documents.beyond_storage | ~may_be_own)
         if len(seen.s) == 1:  # and so does any noise that changes the one sign
             return zeroed, zeroed
         if len(seen.s) < DISTINCT / 2 and are_many_off:  # a codebook's noise then has long tails too

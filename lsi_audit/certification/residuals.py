@@ -33,7 +33,7 @@ def follows_the_documents(seen: Inspection, name: str) -> bool:
     assert reading.documents is not None
     size = np.abs(reading.parts).max()
     stored = as_parts(reading.documents.T, reading.parts, reading.s, reading.convention) / size
-    _, distinct = np.unique(stored, axis=0, return_index=True)
+    _, distinct = np.unique(reading.documents.T, axis=0, return_index=True)
     if len(distinct) < max(ROOM * reading.k, FEWEST):
         return False
     stored = stored[distinct]

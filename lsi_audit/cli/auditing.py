@@ -36,18 +36,21 @@ def run(subjects: tuple[str, ...], rows: str, labels: tuple[str, ...], **setting
     SUBJECT is a built-in name (default: reference), module:name, path/file.py:name or "cmd:PROGRAM ARGS".
     """
     from lsi_audit.reporting import terminal
-    from lsi_audit.run.audit import audit
+    from lsi_audit.run.audit import Interrupted, audit
 
     if settings["matrix"] and settings["rank"] is None:
         raise UsageError("--matrix needs --rank K")
     reader = Reader(rows, labels)
     settings["matrix"] = reader.table(settings["matrix"], "documents")
     settings["queries"] = reader.table(settings["queries"], "queries")
-    with terminal.progress() as progress:
-        report = audit(*subjects, progress=progress, **with_claims(settings))
+    try:
+        with terminal.progress() as progress:
+            report = audit(*subjects, progress=progress, alert=terminal.alert, **with_claims(settings))
+    except Interrupted as interruption:
+        report = interruption.report
     terminal.summarise(report)
     if settings["update_baseline"]:
-        outcome = "not written" if report.exit_code == 3 else "written"
+        outcome = "written" if report.exit_code in (0, 1) else "not written"
         terminal.say(f"Baseline {outcome}: {settings['baseline']}")
     terminal.say(f"Report: {settings['out'] / 'report.html'}")
     sys.exit(report.exit_code)

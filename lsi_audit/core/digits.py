@@ -47,10 +47,18 @@ def on_any_grid(columns: Array, scale: Array | float = 1) -> Blur:
     digits = blur(columns)
     if are_codes(columns):  # whose bits say nothing
         digits = Blur(0.5, 0)
-    gaps = np.diff(np.sort(columns[:: 1 + len(columns) // ROWS].T))
+    sample = columns[:: 1 + len(columns) // ROWS]
+    gaps = np.diff(np.sort(sample.T))
     steps = np.array([_step(column[column > 0]) for column in gaps])
     halves = np.maximum(steps / 2 if steps.any() and np.median(steps) > 0 else 0, digits.absolute) * scale
-    return Blur(float(np.sqrt(np.mean(np.square(halves)))), digits.relative)
+    absolute = float(np.sqrt(np.mean(np.square(halves))))
+    if absolute > digits.absolute or are_codes(columns):
+        return Blur(absolute, digits.relative)
+    # Or it gives each row a step of its own, in proportion to its largest entry.
+    shares = np.abs(sample) / np.abs(sample).max(axis=1, keepdims=True).clip(min=1e-300)
+    levels = np.unique(shares.round(6))
+    row_step = _step(np.diff(levels)) if len(levels) <= 2**8 else 0
+    return Blur(absolute, max(digits.relative, row_step / 2 * columns.shape[1] ** 0.5))
 
 
 def are_codes(array: Array) -> bool:

@@ -97,11 +97,11 @@ def _by_document(file: Market, rows: str, name: str, progress: Progress) -> Iter
     step = max(1, min(shards.DOCUMENTS, n * shards.ENTRIES // file.count))
     spill = Spill()
     dealt = defaultdict(list)
-    waiting = []
+    waiting: list[Any] = []
     count = 0
     for block in file.entries():
-        waiting.append(block)
-        count += len(block)
+        waiting.append(np.rec.fromarrays(list(block.values()), names=list(block), formats=["i4", "i4", "f8"]))
+        count += len(waiting[-1])
         if sum(map(len, waiting)) >= shards.ENTRIES or count == file.count:
             entries = np.concatenate(waiting)
             waiting = []
@@ -114,5 +114,5 @@ def _by_document(file: Market, rows: str, name: str, progress: Progress) -> Iter
     for start, parts in dealt.items():
         entries = np.concatenate([part[:] for part in parts])
         where = entries[term], entries[document] - start
-        matrix = sparse.coo_array((file.values(entries), where), shape=(m, min(step, n - start)))
+        matrix = sparse.coo_array((entries["value"], where), shape=(m, min(step, n - start)))
         yield as_matrix(matrix, f"{name}, from document {start + 1:,} on,", "csc").values.T

@@ -1,7 +1,7 @@
 """Matrix Market files.
 
-SciPy reads the header. NumPy reads the entries, because `mmread` stops quietly at the first character that it
-does not expect: it takes "1,5" for 1, and "1.5" in an integer file for 1.
+SciPy reads the header, and the entries if each line is plainly two indices and a number. NumPy reads any others, since
+`mmread` stops quietly at the first character that it does not expect: it takes "1,5" for 1.
 """
 
 import io
@@ -17,7 +17,14 @@ from lsi_audit.files.labels import Axis, Labelled
 from lsi_audit.files.limits import check_shape
 from lsi_audit.files.text import blocks
 
-COMMENTS = 100  # blocks in a row that may hold no entry
+BLOCK = 2**23  # characters, which are enough for the threads of `mmread`
+COMMENTS = 12  # blocks in a row that may hold no entry
+PIECE = 2**18  # bytes that stay in the cache
+# Beside its digits and signs, a plain line has two spaces and then some of the others, in this order.
+ORDER = {" ": 1, ".": 2, "e": 3, "E": 3, "\n": 4}
+PLACES = bytes(ORDER.get(chr(code), 5) for code in range(256))
+
+Columns = dict[str, Any]  # `value`, and `i` and `j` from 0 if the file has them
 
 
 class Market:
@@ -26,16 +33,18 @@ class Market:
     def __init__(self, path: Path) -> None:
         from scipy.io import mminfo
 
-        self._blocks = blocks(path)
+        self._blocks = blocks(path, BLOCK)
         banner = ""
         size = ""
         while not size:
             if (block := next(self._blocks, None)) is None:
                 raise ValueError("it ends before the line that gives its size")
-            lines = filter(str.strip, block.split("\n"))
+            rest = io.StringIO(block)
+            lines = filter(str.strip, rest)
             banner = banner or next(lines, "").strip()
             size = next((line for line in lines if not line.lstrip().startswith("%")), "")
-        self._first = "\n".join(lines)
+        size = size.removesuffix("\n")
+        self._first = rest.read()
         m, n, self.count, self.layout, self.field, self.symmetry = mminfo(
             io.BytesIO(f"{banner}\n{size.strip()}\n".encode())
         )
@@ -49,36 +58,59 @@ class Market:
         # gensim pads this line, and declares only as many terms as the last one that is used.
         self.columns = Axis(open=self.symmetry == "general" and (size.endswith("  ") or ".mm" in path.suffixes))
 
-    def entries(self) -> Iterator[Any]:
-        """Records of `value`, and of `i` and `j` from 0 if the file has them, a block at a time."""
-        columns = [("i", "i4"), ("j", "i4")] * (self.layout == "coordinate")
-        columns += [("value", "f8")] * (self.field != "pattern")
-        count = idle = 0
+    def entries(self) -> Iterator[Columns]:
+        """A block at a time."""
+        count = 0
+        idle = 0
         for block in chain([self._first], self._blocks):
-            entries = _parsed(block, columns, count)
-            count = count + len(entries)
-            idle = 0 if len(entries) else idle + 1
+            entries = self._if_plain(block) or self._parsed(block, count)
+            count += len(entries["value"])
+            idle = 0 if len(entries["value"]) else idle + 1
             if count > self.count or idle > COMMENTS:
                 raise ValueError(f"its header declares {self.count:,} entries, but it holds more")
-            for name, side in zip("ij", self.shape, strict=True) if self.layout == "coordinate" else ():
-                entries[name] -= 1
-                if len(entries) and not 0 <= entries[name].min() <= entries[name].max() < side:
-                    raise ValueError(f"an entry lies outside {self.shape[0]} × {self.shape[1]}; indices count from 1")
             yield entries
         if count < self.count:
             raise ValueError(f"its header declares {self.count:,} entries, but it holds {count:,}: is it cut off?")
 
-    def values(self, entries: Any) -> Any:
-        return np.ones(len(entries)) if self.field == "pattern" else entries["value"]
+    def _if_plain(self, block: str) -> Columns | None:
+        """What `_parsed` gives, several times as fast. None unless each line is plain and in range."""
+        from scipy.io import mmread
+
+        if self.layout != "coordinate" or self.field == "pattern":
+            return None
+        text = f"\n{block}\n".encode()
+        if not (count := _plain_lines(text)):
+            return None
+        header = "%%MatrixMarket matrix coordinate real general\n{} {} {}".format(*self.shape, count)
+        try:
+            with warnings.catch_warnings(action="ignore"):  # about the kind of sparse array that it returns
+                matrix = mmread(io.BytesIO(header.encode() + text))
+        except (ValueError, OverflowError):
+            return None
+        return {"i": matrix.row, "j": matrix.col, "value": matrix.data}
+
+    def _parsed(self, block: str, before: int) -> Columns:
+        sides = dict(zip("ij", self.shape, strict=True)) if self.layout == "coordinate" else {}
+        columns = [(name, "i4") for name in sides]
+        if self.field != "pattern":
+            columns.append(("value", "f8"))
+        records = _records(block, columns, before)
+        entries = {name: records[name] - 1 for name in sides}
+        if any(
+            len(records) and not 0 <= entries[name].min() <= entries[name].max() < side for name, side in sides.items()
+        ):
+            raise ValueError(f"an entry lies outside {self.shape[0]} × {self.shape[1]}; indices count from 1")
+        return entries | {"value": np.ones(len(records)) if self.field == "pattern" else records["value"]}
 
 
 def read_market(path: Path) -> Labelled:
     from scipy import sparse
 
     file = Market(path)
-    entries = np.concatenate(list(file.entries()))
+    parts = list(file.entries())
+    entries = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     m, n = file.shape
-    values = file.values(entries)
+    values = entries["value"]
     if file.layout == "coordinate":
         i = entries["i"]
         j = entries["j"]
@@ -87,7 +119,8 @@ def read_market(path: Path) -> Labelled:
     else:
         j, i = np.triu_indices(n, int(file.skew))
     matrix = sparse.coo_array((values, (i, j)), shape=(m, n))
-    matrix.eliminate_zeros()
+    if not values.all():
+        matrix.eliminate_zeros()
     if file.symmetry == "general":
         return Labelled(matrix, columns=file.columns)
     if (i < j).any() and (i > j).any():
@@ -96,7 +129,7 @@ def read_market(path: Path) -> Labelled:
     return Labelled(matrix - mirror if file.skew else matrix + mirror)
 
 
-def _parsed(block: str, columns: list[tuple[str, str]], before: int) -> Any:
+def _records(block: str, columns: list[tuple[str, str]], before: int) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):  # about a block with no entries
             # NumPy before 2.3 only warns when it cuts an index such as 1.7 to an integer.
@@ -107,3 +140,24 @@ def _parsed(block: str, columns: list[tuple[str, str]], before: int) -> Any:
         if before:
             cause += f" (counting from entry {before + 1:,})"
         raise ValueError(f"an entry is malformed or cut off, or has a decimal comma: {cause}") from None
+
+
+def _plain_lines(text: bytes) -> int:
+    """How many lines it has, if each is like "12 3 -4.5e-6", with a digit wherever there can be one. Otherwise 0."""
+    codes = np.frombuffer(text, np.uint8)
+    for start in range(0, len(codes), PIECE):
+        piece = codes[start : start + PIECE + 1]
+        is_mark = piece - ord("0") > 9
+        is_sign = (piece == ord("-")) | (piece == ord("+"))
+        # A sign follows a space or an e, and no other two marks are neighbours.
+        follows_a_mark = is_mark[:-1] & is_mark[1:]
+        takes_no_sign = is_sign | (piece == ord("."))
+        if (follows_a_mark != is_sign[1:]).any() or (takes_no_sign[:-1] & is_sign[1:]).any():
+            return 0
+
+    places = np.frombuffer(text.translate(PLACES, b"0123456789+-"), np.uint8)
+    is_space = places == ORDER[" "]
+    lines = np.count_nonzero(places == ORDER["\n"]) - 1
+    starts = np.count_nonzero((places[:-2] == ORDER["\n"]) & is_space[1:-1] & is_space[2:])
+    falls = np.count_nonzero(places[1:] <= places[:-1])  # only to each of those spaces
+    return int(lines) if starts == lines and falls == 2 * lines else 0

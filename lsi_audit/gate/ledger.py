@@ -41,9 +41,9 @@ class Ledger:
         self.standings = baseline.subjects
         self.cases = baseline.cases
 
-    def entered(self, record: SubjectRecord, command: str | None) -> SubjectRecord:
+    def entered(self, record: SubjectRecord, spellings: list[str]) -> SubjectRecord:
         """Under its name in the baseline. A probe would accept any change of convention, so the baseline's stands."""
-        entry = recorded_name(command or record.name, self.standings, self.path)
+        entry = next(filter(None, (recorded_name(name, self.standings, self.path) for name in spellings)), None)
         if entry is None and not self.update:
             names = ", ".join(shown_name(name) for name in self.standings) or "no subject"
             raise UsageError(
@@ -90,6 +90,16 @@ class Ledger:
 
     def keep(self, record: SubjectRecord, findings: list[Case]) -> None:
         self.kept[record.name] = {case.digest: SavedCase.of(case) for case in findings}
+
+    def surely_fails(self, record: SubjectRecord, name: str) -> bool:
+        """Whether one failure of the result with that name is red, whatever further passes show."""
+        old = self.standings.get(self.entries.get(record.name, ""))
+        return not self.update and old is not None and not old.erratic and name not in old.known
+
+    def at_a_glance(self, record: SubjectRecord, results: list[Result]) -> list[Result]:
+        """For a run that was cut short: failures that the baseline has are marked, and are not compared."""
+        old = self.standings.get(self.entries.get(record.name, ""))
+        return [replace(x, status="known") if old and x.failure and x.name in old.known else x for x in results]
 
     def judged(
         self,

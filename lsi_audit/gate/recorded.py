@@ -47,7 +47,8 @@ class Recorded:
     claims: dict[str, Any]
     known: dict[str, KnownFailure]  # by result
     passed: set[str]
-    erratic: dict[str, int]  # by family: the passes that its rates rest on
+    erratic: set[str]
+    later_passes: dict[str, int]  # by family: those that its rates rest on, where that was recorded
     unsteady: set[str]
     refused: dict[str, list[str]]
     fickle: bool
@@ -56,17 +57,18 @@ class Recorded:
 
     @classmethod
     def of(cls, standing: Standing) -> Self:
-        erratic = {family: (standing.passes or {}).get(family, VERSION_1_PASSES) for family in standing.erratic}
+        passes = dict.fromkeys(standing.erratic, VERSION_1_PASSES) | (standing.passes or {})
         return cls(
             seed=standing.seed,
             profile=standing.profile,
             claims=standing.claims,
             known={
-                name: KnownFailure.of(entry, erratic.get(split(name)[1], GLANCE))
+                name: KnownFailure.of(entry, passes.get(split(name)[1], GLANCE))
                 for name, entry in standing.known.items()
             },
             passed={f"{check}[{family}]" for check, families in standing.passed.items() for family in families},
-            erratic=erratic,
+            erratic=set(standing.erratic),
+            later_passes=passes,
             unsteady=set(standing.unsteady or ()),
             refused=standing.refused or {},
             fickle=bool(standing.fickle),
@@ -76,4 +78,4 @@ class Recorded:
 
     def passes(self, family: str) -> int:
         """Beside the first."""
-        return self.erratic.get(family, GLANCE)
+        return self.later_passes.get(family, GLANCE)

@@ -5,11 +5,16 @@ from itertools import count
 
 from msgspec.structs import replace
 
+from lsi_audit.checks.answers import survives
 from lsi_audit.gate.passes import Pass, Rerun, refuser
 from lsi_audit.gate.recorded import GLANCE
 from lsi_audit.records.report import Result, gravity
 
 PASSES = 12  # further ones over an erratic family, on which its rates rest
+# The fewest with which the gate still finds a new failure that is steady on one case. A family gets these if it has
+# so many cases that its rates are known anyway, or if each pass is dear: it climbs a ladder, or the subject crashes.
+FEW_PASSES = 3
+MANY_CASES = 100
 NEAR = 0.55  # a margin that other rounding might lift above 1
 
 
@@ -54,11 +59,13 @@ def survey(first: Pass, rerun: Rerun) -> Survey:
     doubtful = {r.family for r in first.results if (r.margin or 0) > NEAR or first.refused.get(refuser(r))}
     found = Survey(first, {family: [] for family in doubtful | first.unsteady})
     every_family = {result.family for result in first.results}
+    dear = _dear(first)
     for attempt in count(1):
         # One erratic family makes every other doubtful.
         erratic = found.erratic
         wanted = dict.fromkeys(every_family if erratic else found.later, GLANCE)
         wanted |= dict.fromkeys(erratic, PASSES)
+        wanted |= dict.fromkeys(dear & wanted.keys(), FEW_PASSES)
         families = {family for family, passes in wanted.items() if len(found.later.get(family, [])) < passes}
         if not families:
             break
@@ -66,3 +73,9 @@ def survey(first: Pass, rerun: Rerun) -> Survey:
         for family in families:
             found.later.setdefault(family, []).append(one)
     return found
+
+
+def _dear(first: Pass) -> set[str]:
+    large = {result.family for result in first.results if len(first.margins.get(result.name, ())) >= MANY_CASES}
+    crashing = {result.family for result in first.results if result.check == survives.name and result.failed}
+    return large | crashing | {rung.family for rung in first.rungs}

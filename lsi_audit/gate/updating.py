@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from lsi_audit.core.errors import UsageError
 from lsi_audit.gate.passes import Pass, refuser, split
-from lsi_audit.gate.recorded import WORSE, Recorded
+from lsi_audit.gate.recorded import GLANCE, WORSE, Recorded
 from lsi_audit.gate.survey import Survey
 from lsi_audit.records.baseline import Known, Standing
 from lsi_audit.records.report import Result, Share
@@ -36,9 +36,11 @@ def updated(old: Standing | None, new: Standing, found: Survey, results: list[Re
             known[result.name] = entry  # its absence may be chance
         elif result.status == "pass":
             passed.add(result.name)
-    passes = {family: len(found.later[family]) for family in erratic}
+    passes = {family: count for family, count in (before.passes or {}).items() if family not in families}
+    passes |= {family: len(later) for family, later in found.later.items() if family in erratic or len(later) != GLANCE}
     erratic |= {split(name)[1] for name, entry in known.items() if entry.intermittent}
     erratic |= set(before.erratic) - families
+    passes = {family: count for family, count in (before.passes or {}).items() if family in erratic} | passes
     by_check: dict[str, list[str]] = {}
     for check, family in sorted(map(split, passed)):
         by_check.setdefault(check, []).append(family)
@@ -54,7 +56,7 @@ def updated(old: Standing | None, new: Standing, found: Survey, results: list[Re
         erratic=sorted(erratic),
         known=dict(sorted(known.items())),
         passed=by_check,
-        passes={f: n for f, n in sorted((dict(before.passes or {}) | passes).items()) if f in erratic},
+        passes=dict(sorted(passes.items())),
         refused=dict(sorted(refused.items())),
         unsteady=sorted((found.unsteady | (set(before.unsteady or ()) - families)) & erratic),
         fickle=fickle,

@@ -109,13 +109,14 @@ def compare(returned: Scored, candidates: Scored, n: int) -> Comparison | None:
     tied_places = count - clear_places
     kept = min(count, int(is_above.sum()) + min(len(tied), tied_places))
 
+    among_hits = set(hits.numbers.tolist())
     rises = np.diff(returned.scores)
     is_ordered = np.abs(rises) > returned.slack[:-1] + returned.slack[1:]
     return Comparison(
         share=kept / count,
         gained=hits.numbers[~is_above & ~is_tied].tolist() + tied[tied_places:],
-        lost=best.numbers[~np.isin(best.numbers, hits.numbers)].tolist()[: count - kept],
-        omission=_omission(returned, candidates[~np.isin(candidates.numbers, hits.numbers)], n),
+        lost=[number for number in best.numbers.tolist() if number not in among_hits][: count - kept],
+        omission=_omission(returned, candidates[~np.isin(candidates.numbers, hits.numbers, kind="sort")], n),
         inversions=int((is_ordered & (rises > 0)).sum()),
         pairs=int(is_ordered.sum()),
     )

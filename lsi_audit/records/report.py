@@ -211,6 +211,7 @@ class Report(Struct, frozen=True, kw_only=True):
     fail_on: str = "any"
     command: str = ""
     files: dict[str, str] = {}  # the SHA-256 of each input
+    partial: bool = False  # the audit was interrupted
 
     def of(self, subject: str) -> list[Result]:
         return [result for result in self.results if result.subject == subject]

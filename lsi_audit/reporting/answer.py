@@ -24,6 +24,10 @@ MEANING = {
 
 def opening(report: Report) -> str:
     """As the exit code says, with one sentence."""
+    if report.partial:
+        red = by_cause([result for result in report.results if result.red])
+        so_far = f"So far {_failure(report, red[0])}" if red else "Nothing had failed so far"
+        return f"{report.verdict} {so_far}."
     word = WORDS[report.exit_code]
     if any(comparison.disagreements for comparison in report.agreement):
         return f"{word}: lsi-audit's own right answers disagree, so nothing was judged."
@@ -35,6 +39,8 @@ def opening(report: Report) -> str:
 
 def headline(report: Report, subject: SubjectRecord) -> str:
     """For one subject among several."""
+    if report.partial and subject is report.subjects[-1]:
+        return "Interrupted."
     code = 1 if any(result.red for result in report.of(subject.name)) else 3 if subject.unjudged else 0
     return f"{WORDS[code]}: {_outcome(report, subject)}."
 

@@ -1,5 +1,6 @@
 """Progress, and a summary that fits a screen. Nothing printed here is read as markup."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Lock
@@ -12,13 +13,18 @@ from lsi_audit.core.errors import printable
 from lsi_audit.records.report import GIVEN, Report, Result, by_cause
 from lsi_audit.reporting import answer, stages, wording
 
-COLOURS = {0: "bold green", 1: "bold red", 3: "bold yellow"}
+COLOURS = {0: "bold green", 1: "bold red", 3: "bold yellow", 130: "bold yellow"}
 STYLES = {"wrong": "red", "imprecise": "yellow", "extreme": "magenta", None: "red"}
 DETAILED, LISTED = 3, 8  # causes shown in full, and in a sentence
 
 
 def say(text: str = "", style: str = "") -> None:
     Console(markup=False, emoji=False, highlight=False, soft_wrap=True).print(text, style=style)
+
+
+def alert(sentence: str) -> None:
+    """A live progress bar passes what is written to standard error above itself."""
+    print(f"✗ {printable(sentence, 400)}", file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import chdir
 from pathlib import Path
 from typing import Any
@@ -28,17 +28,26 @@ from lsi_audit.model.subject import Subject
 from lsi_audit.records.environment import command, environment, now
 from lsi_audit.records.report import FOUND, GIVEN, CheckRecord, Report, Result, SubjectRecord
 from lsi_audit.run import tasks
-from lsi_audit.run.judging import Judged, judge
+from lsi_audit.run.alerts import Alerts
+from lsi_audit.run.judging import Judged, judge, judged_so_far
 from lsi_audit.run.preparation import Introduction, introduce, solved, wanted
 from lsi_audit.run.processes import Lane, Workers
 from lsi_audit.run.results import conclusion, unjudged
 from lsi_audit.run.runner import Runner
-from lsi_audit.run.selection import Cases, Selection, agreement, families_for, family_records
+from lsi_audit.run.selection import Cases, Selection, agreement, family_records, share_of
 from lsi_audit.run.settings import FAIL_ON, Settings
 from lsi_audit.subjects.catalogue import BUILT_IN
 from lsi_audit.subjects.loading import Target
 
 MOST_JOBS = 8
+PARTIAL = "Undecided: the audit was interrupted, so this report is partial."
+
+
+class Interrupted(KeyboardInterrupt):
+    """An audit was, and `report` has what it had found."""
+
+    def __init__(self, report: Report) -> None:
+        self.report = report
 
 
 def audit(
@@ -62,13 +71,15 @@ def audit(
     jobs: int | None = None,
     timeout: float | None = None,
     progress: Progress = lambda stage, total: None,
+    alert: Callable[[str], None] = lambda sentence: None,
 ) -> Report:
     """Audit each subject: a `Subject`, or a name as on the command line. The default is the reference.
 
     The arguments are the options of `lsi-audit run`, except that `matrix` and `queries` (terms × queries) are
     arrays or texts, and that nothing is written unless `out` is given. `matrix` may also be a `Case`.
     The cases are tried up to `repeat` times, until something fails.
-    Wrong usage raises `UsageError`.
+    `alert` is told of a failure as soon as it is certain. Wrong usage raises `UsageError`.
+    A `KeyboardInterrupt` goes on as `Interrupted`, once the partial report is written.
     """
     masking.forget()
     if out is not None:
@@ -87,6 +98,7 @@ def audit(
         jobs=min(cpu_count(), MOST_JOBS) if jobs is None else jobs,
         timeout=timeout,
         progress=progress,
+        alert=alert,
     )
     notes: list[str] = []
     targets = _targets(subjects or ["reference"], name, claims or {}, options or {}, isolated=settings.jobs > 0)
@@ -94,9 +106,11 @@ def audit(
     ledger = None if baseline is None else Ledger(Path(baseline), update_baseline, seed, profile, notes)
     inputs = digests(matrix, queries, settings.baseline if settings.baseline and settings.baseline.is_file() else None)
 
-    judged, cases = _judge_all(targets, given, settings, ledger, notes)
+    judged, cases, is_partial = _judge_all(targets, given, settings, ledger, notes)
     report = _report(judged, cases, settings, notes, is_replay=isinstance(matrix, Case))
-    if ledger and update_baseline and report.exit_code != 3:
+    if is_partial:
+        report = replace(report, partial=True, exit_code=130, verdict=PARTIAL)
+    if ledger and update_baseline and report.exit_code in (0, 1):
         ledger.write(report.cases)
     report = replace(report, files=inputs, command=command(all(target.label in BUILT_IN for target in targets)))
     if settings.out is not None:
@@ -104,6 +118,8 @@ def audit(
         results = [_with_replay(result, report.subjects, settings.out, reading) for result in report.results]
         report = replace(report, results=results)
         reporting.write(report, settings.out)
+    if is_partial:
+        raise Interrupted(report)
     return report
 
 
@@ -135,7 +151,8 @@ def _given(matrix: Any, rank: int | None, queries: Any, settings: Settings, note
 
 def _judge_all(
     targets: list[Target], given: Case | None, settings: Settings, ledger: Ledger | None, notes: list[str]
-) -> tuple[list[Judged], Cases]:
+) -> tuple[list[Judged], Cases, bool]:
+    """Each subject's results, the cases, and whether that was interrupted."""
     jobs = min(settings.jobs, 1) if given else settings.jobs
     # Without isolation a subject may change the directory, which must not move the reports.
     with chdir("."), Workers(jobs, threaded=bool(given and given.cells > 10**6)) as workers:
@@ -149,11 +166,11 @@ def _judge_all(
             only_texts = all(record.claims["input"] == "texts" for record in records)
             cases = solved(workers, families, settings.profile, settings.seed, settings.progress, only_texts)
         if any(comparison.disagreements for comparison in agreement(cases)):
-            return [Judged(record, [], {}) for record in records], cases
+            return [Judged(record, [], {}) for record in records], cases, False
 
         judged = []
         for target, one in zip(targets, introduced, strict=True):
-            own = dict(cases) if given else _share(cases, one.record, settings.profile)
+            own = dict(cases) if given else share_of(cases, one.record.claims, settings.profile)
             if ledger and not given and (found_before := ledger.findings(one.record)):
                 own[FOUND] = workers.map(_solve, found_before)
             runner = Runner(
@@ -167,12 +184,16 @@ def _judge_all(
                 warm_up=2 * one.seconds,
                 answered=one.answers,
                 required=ledger.reach(one.record) if ledger else {},
+                on_failure=Alerts(one.record, settings, ledger),
             )
-            judged.append(judge(runner, settings, ledger, notes))
+            try:
+                judged.append(judge(runner, settings, ledger, notes))
+            except KeyboardInterrupt:  # before the workers are ended, which would look like crashes
+                return [*judged, judged_so_far(runner, settings, ledger)], cases | own, True
             if FOUND in own:
                 cases[FOUND] = cases.get(FOUND, []) + own[FOUND]
             workers.refresh()
-    return judged, cases
+    return judged, cases, False
 
 
 def _introduced(targets: list[Target], settings: Settings, ledger: Ledger | None) -> list[Introduction]:
@@ -181,19 +202,13 @@ def _introduced(targets: list[Target], settings: Settings, ledger: Ledger | None
     os.chdir(targets[0].home)
     if ledger:
         introduced = [
-            dataclasses.replace(one, record=ledger.entered(one.record, target.command))
+            dataclasses.replace(one, record=ledger.entered(one.record, target.spellings(one.record.name)))
             for one, target in zip(introduced, targets, strict=True)
         ]
     names = [one.record.name for one in introduced]
     if twice := [name for name in names if names.count(name) > 1]:
         raise UsageError(f"two subjects are named {twice[0]!r}: audit them one at a time, each with its --name")
     return introduced
-
-
-def _share(cases: Cases, record: SubjectRecord, profile: str) -> Cases:
-    takes_texts = record.claims["input"] == "texts"
-    names = [name for name in families_for(record.claims) if name in cases]
-    return {name: cases[name][: FAMILIES[name].size(profile, takes_texts)] for name in names}
 
 
 def _solve(lane: Lane, case: Case) -> tasks.Solved:

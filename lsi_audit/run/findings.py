@@ -11,7 +11,7 @@ from lsi_audit.checks import Check
 from lsi_audit.core.stages import Stage
 from lsi_audit.model import mistakes
 from lsi_audit.model.mistakes import Diagnosis, Mistake
-from lsi_audit.records.report import GIVEN, SEVERITIES, Failure, Result, gravity
+from lsi_audit.records.report import GIVEN, SEVERITIES, TEXT_LIKE, Failure, Result, gravity
 from lsi_audit.run.examine import Outcome
 from lsi_audit.run.results import PLAIN
 
@@ -197,7 +197,10 @@ def _labelled(finding: Finding, size: Callable[[Failure], int]) -> list[Result]:
     gravest = min(gravity(one.result.severity) for one in everything)
     candidates = [one for one in finding.members if gravity(one.result.severity) == gravest]
     candidates = _most_widespread(candidates or [one for one in everything if gravity(one.result.severity) == gravest])
-    lead = min(candidates, key=lambda one: (example(one).margin < PLAIN, size(example(one))))
+    lead = min(
+        candidates,
+        key=lambda one: (example(one).margin < PLAIN, one.result.family not in TEXT_LIKE, size(example(one))),
+    )
     cause, advice = _cause(finding, lead)
     return [
         replace(

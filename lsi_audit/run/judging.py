@@ -9,10 +9,10 @@ from lsi_audit.core.errors import UsageError
 from lsi_audit.gate.ledger import Ledger
 from lsi_audit.gate.passes import Pass
 from lsi_audit.records.case import SavedCase
-from lsi_audit.records.report import FOUND, Result, SubjectRecord, gravity
+from lsi_audit.records.report import FOUND, Result, Share, SubjectRecord
 from lsi_audit.run.examples import with_examples
 from lsi_audit.run.runner import Runner
-from lsi_audit.run.settings import FAIL_ON, Settings
+from lsi_audit.run.settings import Settings
 
 SIGNS = "Its signs vary from call to call, so vectors from two fits cannot be compared or mixed."
 
@@ -34,11 +34,20 @@ def judge(runner: Runner, settings: Settings, ledger: Ledger | None, notes: list
     if runner.stalls:
         places = ", ".join(dict.fromkeys(runner.stalls))
         notes.append(f"{runner.record.name}: a hang in {places} did not recur in a fresh worker, and does not count.")
-    mildest = FAIL_ON[settings.fails_on(runner.record)]
-    results = [replace(x, waived=x.status == "fail" and gravity(x.severity) > mildest) for x in results]
+    return _judged(runner, settings, results, first.overlap)
+
+
+def judged_so_far(runner: Runner, settings: Settings, ledger: Ledger | None) -> Judged:
+    """After an interruption. It calls the subject no more, so its examples are not shrunk."""
+    results = runner.so_far()
+    return _judged(runner, settings, ledger.at_a_glance(runner.record, results) if ledger else results, None)
+
+
+def _judged(runner: Runner, settings: Settings, results: list[Result], overlap: Share | None) -> Judged:
+    results = [replace(x, waived=x.status == "fail" and settings.waives(runner.record, x.severity)) for x in results]
     digests = [result.failure.case for result in results if result.failure]
     return Judged(
-        replace(_completed(runner), overlap=first.overlap),
+        replace(_completed(runner), overlap=overlap),
         results,
         {x: SavedCase.of(runner.known_cases[x].case) for x in digests},
     )
@@ -73,6 +82,6 @@ def _completed(runner: Runner) -> SubjectRecord:
         runner.record,
         value_error=max(runner.value_errors, default=None),
         remarks=remarks,
-        reach=runner.reach,
-        stops=sorted(runner.stops.values()),
+        reach=runner.reach.copy(),
+        stops=sorted(runner.stops.copy().values()),
     )

@@ -103,6 +103,8 @@ class IsolatedLane(Lane):
                 self._bury()
             return future.result()
         except BrokenProcessPool as error:
+            if self.closed:  # we ended it ourselves
+                raise CancelledError from None
             self.stop()
             raise self._death(error) from None
 

@@ -1,22 +1,23 @@
 """Put one subject through its cases, survive it, and sum up each check on each family."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from time import monotonic
 from typing import Any
 
 from lsi_audit.cases.families import FAMILIES
-from lsi_audit.checks import checks_for
+from lsi_audit.checks import Check, checks_for
 from lsi_audit.checks.answers import survives
 from lsi_audit.core.progress import Progress
 from lsi_audit.gate.passes import Pass, Rung
 from lsi_audit.records.case import MAX_DENSE
-from lsi_audit.records.report import Failure, Scaling, SubjectRecord
+from lsi_audit.records.report import Failure, Result, Scaling, SubjectRecord
 from lsi_audit.run import tasks
 from lsi_audit.run.climb import Climb, rung
 from lsi_audit.run.examine import Examination, Kind, Outcome, death
+from lsi_audit.run.findings import with_findings
 from lsi_audit.run.processes import Died, Lane, SecondTry, Workers
 from lsi_audit.run.results import summed
 from lsi_audit.run.selection import Cases, Selection
@@ -50,9 +51,11 @@ class Runner:
     stalls: list[str] = field(default_factory=list)  # the families with a hang that did not recur
     answered: bool = False  # some fit returned
     first_error: str = ""
+    on_failure: Callable[[Check, str, Failure], None] = lambda check, family, failure: None
 
     def __post_init__(self) -> None:
         self.evidence: dict[str, list[Outcome]] = {}  # by result: the failing cases that were explained, in any pass
+        self.first_outcomes: dict[str, dict[str, dict[int, Outcome]]] = {}  # by family, check and case
         self.checks = {check.name: check for check in checks_for(self.record.routes)}
         self.known_cases = {item.case.digest: item for solved in self.cases.values() for item in solved}
 
@@ -68,10 +71,13 @@ class Runner:
 
         def one_family(lane: Lane, family: str) -> None:
             seen: dict[str, dict[int, Outcome]] = {name: {} for name in todo[family]}
+            self.first_outcomes.setdefault(family, seen)
             for index, examination in enumerate(self._family(lane, family, todo[family], attempt, found)):
                 self._note(family, index, examination, attempt, found)
                 for name, outcome in examination.outcomes.items():
                     seen.setdefault(name, {})[index] = outcome
+                    if outcome.failure and not self.selection.skips(name, family):
+                        self.on_failure(self.checks[name], family, outcome.failure)
                 self.progress(stage, total)
             for name, by_case in seen.items():
                 if not self.selection.skips(name, family):
@@ -81,10 +87,23 @@ class Runner:
                     found.margins[f"{name}[{family}]"] = {i: outcome.margin or 0 for i, outcome in by_case.items()}
 
         self.workers.map(one_family, sorted(todo, key=lambda f: -sum(5000 + s.case.size for s in self.cases[f])))
-        checks = list(self.checks)
-        families = list(self.cases)
-        found.results.sort(key=lambda result: (checks.index(result.check), families.index(result.family)))
+        found.results.sort(key=self._place)
         return found
+
+    def so_far(self) -> list[Result]:
+        """The first pass as far as it has come, with its findings. Its lanes may still be adding to it."""
+        results = []
+        evidence = {}
+        for family, seen in self.first_outcomes.copy().items():
+            for name, by_case in seen.copy().items():
+                outcomes = list(by_case.copy().values())
+                if outcomes and not self.selection.skips(name, family):
+                    results.append(summed(self.record.name, name, family, outcomes, self.size))
+                    evidence[results[-1].name] = [outcome for outcome in outcomes if outcome.failure]
+        return with_findings(sorted(results, key=self._place), self.checks, evidence, self.size)
+
+    def _place(self, result: Result) -> tuple[int, int]:
+        return list(self.checks).index(result.check), list(self.cases).index(result.family)
 
     def add(self, family: str, cases: list[Solved]) -> Pass:
         """Put more cases in a family, and run all of it."""

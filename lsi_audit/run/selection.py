@@ -4,18 +4,24 @@ import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import accumulate
 from typing import Any
 
+import numpy as np
+
 from lsi_audit.cases.families import FAMILIES
-from lsi_audit.cases.recipes import Audience
+from lsi_audit.cases.recipes import PROFILES, Audience
 from lsi_audit.checks import CORE, Check, checks_for
 from lsi_audit.core.case import Case
 from lsi_audit.model.subject import UNKNOWN
 from lsi_audit.records.report import FOUND, Agreement, FamilyRecord
+from lsi_audit.run.climb import rung
 from lsi_audit.run.tasks import Solved
+from lsi_audit.trial.weighting import MAX_WORDS
 from oracles import Comparison
 
 FINDINGS = "What `--explore` found, in this run or when the baseline was taken."
+WORDS = 200_000  # of one numeric family, written out for a text service. More find nothing new outside its solver
 Cases = dict[str, list[Solved]]  # by family
 
 
@@ -109,3 +115,28 @@ def _given(case: Case) -> str:
     m, n = case.matrix.shape
     what = f"The texts given: {n:,} documents" if case.written else f"The matrix given: {m:,} terms × {n:,} documents"
     return f"{what}, k = {case.k}.{files}"
+
+
+def share_of(cases: Cases, claims: Mapping[str, Any], profile: str) -> Cases:
+    """The generated cases that one subject gets."""
+    takes_texts = claims["input"] == "texts"
+    names = [name for name in families_for(claims) if name in cases]
+    share = {name: cases[name][: FAMILIES[name].size(profile, takes_texts)] for name in names}
+    if not takes_texts:
+        return share
+    if "ladder" in share and "library" in families_for(
+        claims
+    ):  # which has as many documents, in a quarter of the words
+        share["ladder"] = [solved for solved in share["ladder"] if rung(solved.case)[0].noun != "documents"]
+    for name in names:
+        if FAMILIES[name].audience is Audience.ALL and not FAMILIES[name].rungs:
+            share[name] = _within(share[name], WORDS * PROFILES[profile])
+    return share
+
+
+@np.errstate(over="ignore")
+def _within(cases: list[Solved], words: float) -> list[Solved]:
+    """The first ones, up to that which reaches so many words. One that cannot be written out has none."""
+    sizes = [abs(solved.case.entries).sum() for solved in cases]
+    so_far = accumulate((size if size <= MAX_WORDS else 0 for size in sizes[:-1]), initial=0)
+    return [solved for solved, before in zip(cases, so_far, strict=True) if before < words]

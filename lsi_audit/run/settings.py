@@ -1,12 +1,13 @@
 """How an audit is to be run, checked before any work is done."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from lsi_audit.cases.recipes import PROFILES
 from lsi_audit.core.errors import UsageError
 from lsi_audit.core.progress import Progress
-from lsi_audit.records.report import SubjectRecord
+from lsi_audit.records.report import Severity, SubjectRecord, gravity
 from lsi_audit.run.selection import Selection
 
 FAIL_ON = {"wrong": 0, "imprecise": 1, "any": 2}  # the gravity of the mildest severity that is red
@@ -26,6 +27,7 @@ class Settings:
     jobs: int
     timeout: float | None
     progress: Progress
+    alert: Callable[[str], None]
 
     def __post_init__(self) -> None:
         if self.profile not in PROFILES:
@@ -41,3 +43,6 @@ class Settings:
         if self.fail_on is not None:
             return self.fail_on
         return "any" if subject.claims["strict"] or self.baseline else "imprecise"
+
+    def waives(self, subject: SubjectRecord, severity: Severity | None) -> bool:
+        return gravity(severity) > FAIL_ON[self.fails_on(subject)]

@@ -20,7 +20,7 @@ from lsi_audit.core.errors import UsageError, describe, one_line, printable
 from lsi_audit.core.masking import masked_name
 from lsi_audit.model.subject import CLAIMS, Subject
 from lsi_audit.subjects.catalogue import ANY_ACCURACY, BUILT_IN
-from lsi_audit.subjects.naming import command_words, location, shown_name
+from lsi_audit.subjects.naming import command_words, location, shown_name, shown_path
 from lsi_audit.subjects.program import Program
 
 
@@ -57,12 +57,15 @@ class Target:
             )
         return cls(subject, shown_name(subject), command_words(subject, claims, options), claims, options)
 
-    @property
-    def command(self) -> str | None:
-        """For a program that has no other name, its command with nothing masked."""
-        if self.name is None and isinstance(self.source, str) and self.source.startswith("cmd:"):
-            return self.source
-        return None
+    def spellings(self, name: str) -> list[str]:
+        """What a baseline may know that subject by: a command with nothing masked, or a file's whole path."""
+        if self.name is not None or not isinstance(self.source, str):
+            return [name]
+        if self.source.startswith("cmd:"):
+            return [self.source]
+        where, _, member = self.source.rpartition(":")
+        is_named_for_its_file = where.endswith(".py") and name == f"{shown_path(where, self.home)}:{member}"
+        return [self.source, name] if is_named_for_its_file else [name]
 
     def load(self) -> Subject:
         os.chdir(self.home)  # an earlier subject in this process may have left it
@@ -102,7 +105,7 @@ class Target:
         if isinstance(source, str):
             where, _, name = source.rpartition(":")
             found: Any = reduce(getattr, name.split("."), _module(where))
-            shown = os.path.relpath(Path(self.home, where).resolve(), self.home) if where.endswith(".py") else where
+            shown = shown_path(where, self.home) if where.endswith(".py") else where
             if _is_estimator(found):
                 return import_module("lsi_audit.subjects.estimators").subject(f"{shown}:{name}", found, options)
             subject = found if isinstance(found, Subject) else Subject(f"{shown}:{name}", found)

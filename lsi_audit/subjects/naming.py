@@ -75,6 +75,14 @@ def shown_name(name: str) -> str:
     return _cut(masked_name(name))
 
 
+def shown_path(file: str, home: str) -> str:
+    """From `home`. One that lies elsewhere goes by its folder and name, which stay the same on another machine."""
+    path = Path(home, file).resolve()
+    if path.is_relative_to(Path(home).resolve()):
+        return os.path.relpath(path, Path(home).resolve())
+    return str(Path(path.parent.name, path.name))
+
+
 def _cut(name: str) -> str:
     return one_line(name, 200)
 

@@ -21,6 +21,7 @@ from lsi_audit.trial.weighting import queries_for
 
 Method = Callable[..., Any]
 
+LONG_TEXT = 100_000  # characters of a query, from which it is asked for one number of hits
 MANY = 16  # queries, beyond which some that a subject may well refuse are put among them
 UNWELCOME = (1.0, -1.0, np.nan, 1.7e308)  # the first goes with a term too many
 UNWELCOME_TEXTS = (None, "", "unheard of", 7)
@@ -211,7 +212,10 @@ class _Reader:
         with asking_for("search"):
             for i in range(len(huge)):
                 wanted = sizes(i, len(huge), self.case.matrix.shape[1])
-                for n in wanted[:1] if self.subject.is_program else wanted:
+                is_dear = self.subject.is_program or (
+                    self.subject.input == "texts" and len(self.queries[i]) > LONG_TEXT
+                )
+                for n in wanted[:1] if is_dear else wanted:
                     with self.handing("search", search, i, n) as query:
                         with subject_code():
                             pairs = search(query, n)

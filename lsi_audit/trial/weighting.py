@@ -14,6 +14,7 @@ from lsi_audit.model.weightings import weighting
 # In a corpus that is written out, and of one word in a text
 MAX_WORDS = 5_000_000
 MAX_COUNT = 100_000
+MOST_IN_A_QUERY = 300  # of one word, in a generated query: past a byte, and still quick to tokenise each time
 
 
 def in_form(subject: Subject, matrix: Any) -> Any:
@@ -43,7 +44,10 @@ def as_counts(subject: Subject, case: Case) -> Case:
     """Without the queries that are not counts. Only counts can be weighted, or written out."""
     if not (case.dense and _are_counts(case.matrix, subject)):
         raise Unsupported("the subject takes counts, and these are not, or are too many to write out")
-    queries = case.queries[[_are_counts(query, subject) for query in case.queries]]
+    queries = case.queries
+    if subject.input == "texts" and case.asked is None:
+        queries = np.where(queries % 1, queries, queries.clip(max=MOST_IN_A_QUERY))
+    queries = queries[[_are_counts(query, subject) for query in queries]]
     if not len(queries):
         raise Unsupported("the case has no query of counts")
     return replace(case, queries=queries, nudge=0)

@@ -247,3 +247,20 @@ def test_no_exit_leaves_an_earlier_certificate(cli, tmp_path, mistake):
     (tmp_path / "out/mine.txt").write_text("mine")
     assert cli("certify", "a.npy", *mistake, "--out", "out").returncode == 2
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["mine.txt"]
+
+
+@pytest.mark.parametrize("shape", [(700, 560), (560, 700)])
+def test_a_corpus_of_middling_size_is_proved_and_measured(shape):
+    random = np.random.default_rng(0)
+    matrix = random.poisson(3 / np.arange(5, shape[0] + 5)[:, None], shape).astype(float)
+    u, s, vt = np.linalg.svd(matrix, full_matrices=False)
+    exact = certify(matrix, (u[:, :K], s[:K], vt[:K]))
+    assert (exact.verdict, exact.missed.method) == ("exact", "shifted Cholesky")
+    assert s[K] * (1 - 1e-3) < exact.missed.found <= s[K] * (1 + 1e-12) <= exact.missed.hidden < s[K] * (1 + 1e-3)
+    assert certify(matrix, (u[:, 1 : K + 1], s[1 : K + 1])).cause == "component 1 is missing"
+
+    rough = randomized(matrix, K, extra=3, iterations=1)
+    errors = certify(matrix, rough).errors
+    excess = (np.linalg.norm(matrix - rough[0] @ (rough[0].T @ matrix), 2) - s[K]) / s[K - 1]
+    assert errors["a singular value"] == pytest.approx((1 - rough[1] / s[:K]).max())
+    assert excess <= errors["what is left out"] <= excess + 0.05 * max(errors.values())

@@ -242,3 +242,9 @@ def test_another_weighting_is_undecided_where_there_are_too_few_documents_to_tel
     few = A[:, : 2 * K]
     found = certify(few, svd(few * np.random.default_rng(0).lognormal(0, 0.02, (len(A), 1)), K), accuracy=0.9)
     assert (found.verdict, found.exit_code) == ("undecided", 3)
+
+
+@pytest.mark.parametrize("storage", ["int8", "times 127"])
+def test_a_shift_of_all_the_vectors_is_traced_in_any_units(storage):
+    found = certify(A, {"u": U, "s": S, "documents": STORAGES[storage](np.roll(UNIT, 1, axis=0))})
+    assert found.cause.startswith("the vectors are shifted")

@@ -3,14 +3,18 @@
 import bz2
 import gzip
 import io
+import re
 import resource
 
 import numpy as np
 import pytest
 import scipy.io
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import sparse
 
 from lsi_audit import UsageError
+from lsi_audit.files.market import _plain_lines
 from lsi_audit.files.matrices import read_matrix
 
 A = [[3, 0.5], [0, 2], [1, 0]]
@@ -184,3 +188,22 @@ def test_an_option_settles_what_is_in_doubt(read):
     assert read("a.csv", "1,1,3\n1,2,0.5\n2,2,2\n3,1,1\n", labels="long") == A
     assert read("a.csv", SAME["long.csv"], rows="documents") == A
     assert read("a.txt", saved(np.savetxt, [[2, 2, 2], [1, 1, 3], [1, 2, 0.5], [3, 1, 1]]), labels="long") == A
+
+
+@settings(max_examples=1500)
+@given(st.lists(st.sampled_from([*"1122  ..e-+,E\nx"]), max_size=9), st.sampled_from(["", "1 ", "1 2 "]), st.booleans())
+def test_the_quick_reading_of_matrix_market_takes_no_line_that_is_not_plain(characters, start, is_last):
+    line = start + "".join(characters)
+    lines = f"2 1 0.5\n{line}" if is_last else f"{line}\n2 1 0.5"
+    plain = r"\d+ [-+]?\d+ [-+]?\d+(\.\d+)?([eE][-+]?\d+)?"
+    is_plain = all(re.fullmatch(f"[-+]?{plain}", one) for one in lines.split("\n"))
+    assert _plain_lines(f"\n{lines}\n".encode()) == (lines.count("\n") + 1 if is_plain else 0)
+
+
+@pytest.mark.parametrize(
+    "number",
+    ["-0.1", "+3", "1e-320", "1e-400", "007", "0.1234567890123456789012345", "12345678901234567890123", "2E+3"],
+)
+def test_matrix_market_numbers_are_pythons(tmp_path, number):
+    (tmp_path / "a.mtx").write_text(f"%%MatrixMarket matrix coordinate integer general\n2 2 2\n1 2 {number}\n2 1 1\n")
+    assert read_matrix(tmp_path / "a.mtx").values.toarray().tolist() == [[0, float(number)], [1, 0]]

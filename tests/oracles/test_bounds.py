@@ -58,6 +58,7 @@ def test_the_rounding_of_products_is_bounded(monkeypatch, documents):
         0 < norm(exact(corpus.transposed_times(y)) - exact(a).T @ exact(y)) <= corpus.transposed_error * norm(y) < 1e-12
     )
     gram, error = corpus.gram()
+    gram = np.triu(gram) + np.triu(gram, 1).T
     assert 0 < norm(exact(gram) - exact(a).T @ exact(a)) <= error < 1e-11
 
 

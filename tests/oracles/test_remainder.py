@@ -9,7 +9,7 @@ from scipy import sparse
 
 from oracles import bidiagonal
 from oracles.corpus import Corpus
-from oracles.remainder import CHAINS, Remainder, cholesky_bound, lanczos_bound
+from oracles.remainder import CHAINS, CLOSE, Remainder, cholesky_bound, estimate, lanczos_bound
 from oracles.verified import defect
 from tests.oracles.test_bounds import image, scaled
 
@@ -69,3 +69,20 @@ def test_a_remainder_far_below_the_index_is_still_resolved():
     corpus = scaled(q * values)[0]
     found = lanczos_bound(corpus, q[:, :1], lambda bounds: bounds.high < 1.001 * bounds.low, 0)
     assert np.ldexp([found.low, found.high], corpus.exponent) == pytest.approx([1e-11] * 2, rel=2e-3, abs=0)
+
+
+@pytest.mark.parametrize("transpose", [False, True])
+@pytest.mark.parametrize("cells", [0, np.inf], ids=["sparse products", "the Gram matrix"])
+@pytest.mark.parametrize("kept", [[0, 1, 2], [0, 2, 3]])
+def test_the_estimate_is_just_below_the_largest_value_left_out(monkeypatch, transpose, cells, kept):
+    monkeypatch.setattr("oracles.remainder.SPARSE", cells)
+    svd = bidiagonal(60)
+    left, s, right = (factor.astype(float) for factor in svd.factors(5))
+    corpus = scaled(svd.matrix.T if transpose else svd.matrix)[0]
+    beta = np.delete(s, kept)[0] / 2
+    assert beta * (1 - CLOSE) < estimate(corpus, (right.T if transpose else left)[:, kept], 0) <= beta * (1 + 1e-14)
+
+
+def test_the_estimate_invents_nothing_where_nothing_is_left():
+    matrix = np.outer(np.arange(1.0, 41), np.ones(30))
+    assert estimate(scaled(matrix)[0], matrix[:, :1] / np.linalg.norm(matrix[:, 0]), 0) < 1e-13

@@ -190,3 +190,14 @@ def test_only_a_full_update_may_change_the_seed():
     assert recorded(lambda n: one(), standing(seed=1, passed={"c": ["f"]})).seed == 0
     with pytest.raises(UsageError, match="seed 1"):
         recorded(lambda n: one(), standing(seed=1, passed={"d": ["f"]}))
+
+
+def test_a_large_family_gets_few_passes_and_a_steady_new_failure_in_it_is_still_red():
+    before = recorded(lambda attempt: one({attempt: 10}, cases=200))
+    assert (before.erratic, before.passes) == (["f"], {"f": 3})
+
+    def now(attempt):
+        return one({attempt: 10, 150: 10}, cases=200)
+
+    assert judged(before, now(0), now).red
+    assert not judged(before, one({50: 10}, cases=200), lambda attempt: one({50 + attempt: 10}, cases=200)).red

@@ -143,7 +143,7 @@ def test_a_subject_that_hangs_now_and_then_is_still_caught(cli, subject_file):
 
 
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_an_interrupted_run_leaves_no_process_and_no_file(tmp_path, subject_file, interruption):
+def test_an_interrupted_run_leaves_no_process_and_no_baseline(tmp_path, subject_file, interruption):
     """The sum holds the GIL."""
     name = subject_file("if a.max() < 1: os.system('touch started; sleep 600 &'); sum(range(10**11))")
     command = [sys.executable, "-m", "lsi_audit", "run", name, *NARROW[:4], "--baseline", "b.json", "--update-baseline"]
@@ -161,12 +161,60 @@ def test_an_interrupted_run_leaves_no_process_and_no_file(tmp_path, subject_file
         assert "Traceback" not in run.communicate(timeout=60)[1]
     assert run.returncode == (-9 if interruption == signal.SIGKILL else 130)
     assert survivors(tmp_path) == []
-    assert {path.name for path in tmp_path.iterdir()} <= {"mine.py", "started", "__pycache__"}
+    assert {path.name for path in tmp_path.iterdir()} <= {"mine.py", "started", "__pycache__", "reports"}
 
 
 def test_a_first_call_that_warms_up_is_no_hang(cli, subject_file):
     name = subject_file("if not hasattr(fit, 'warm'): fit.warm = time.sleep(2)")
     assert cli("run", name, *NARROW, "--timeout", 1, "--scaling", 0).returncode == 0
+
+
+@pytest.mark.parametrize("jobs", ["0", "2"])
+def test_a_finding_is_shown_at_once_and_an_interrupted_audit_reports_it(tmp_path, subject_file, jobs):
+    name = subject_file("s = s**2", "if a.max() > 1e20: time.sleep(600)")
+    only = ["--only", "spectrum.values[counts]", "--only", "spectrum.values[snippets]", "--only", "*[rescaled]"]
+    with subprocess.Popen(
+        [
+            sys.executable,
+            "-m",
+            "lsi_audit",
+            "run",
+            name,
+            *only,
+            "--profile",
+            "quick",
+            "--jobs",
+            jobs,
+            "--timeout",
+            "600",
+        ],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as run:
+        alert = next(line for line in run.stderr if line.startswith("✗"))
+        run.terminate()
+        said = run.communicate(timeout=60)[0]
+    assert "mine.py:fit fails spectrum.values" in alert
+    assert (run.returncode, said.split(":")[0], "partial" in said, "σ² for σ" in said) == (130, "Undecided", True, True)
+    report = json.loads((tmp_path / "reports/latest/report.json").read_text())
+    assert (report["partial"], report["exit_code"]) == (True, 130)
+    assert not any(result["failed"] for result in report["results"] if result["check"] == "answer.survives")
+    assert "<error" in (tmp_path / "reports/latest/junit.xml").read_text()
+
+
+def test_a_file_elsewhere_goes_by_its_folder_and_keeps_its_baseline(cli, tmp_path, tmp_path_factory, subject_file):
+    subject_file()
+    far = tmp_path_factory.mktemp("far") / "code"
+    far.mkdir()
+    (tmp_path / "mine.py").rename(far / "mine.py")
+    arguments = ["run", f"{far}/mine.py:fit", *NARROW, "--baseline", "b.json"]
+    assert "\ncode/mine.py:fit\n" in cli(*arguments, "--update-baseline").stdout
+    assert cli(*arguments).returncode == 0
+    baseline = tmp_path / "b.json"  # as release 0.3.0 named it
+    baseline.write_text(baseline.read_text().replace('"code/', f'"{os.path.relpath(far, tmp_path)}/'))
+    assert cli(*arguments).returncode == 0
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,8 @@ def codebook(array):
     """A product quantiser: each pair of components is the nearest of 16 centres."""
     parts = []
     for part in np.array_split(array, max(1, array.shape[1] // 2), axis=1):
-        centres = kmeans(part, min(16, len(part)), iter=1, rng=0)[0]
+        starts = np.random.default_rng(0).permutation(np.unique(part, axis=0))[:16]
+        centres = kmeans(part, starts)[0] if len(starts) > 1 else starts
         parts.append(centres[vq(part, centres)[0]])
     return np.hstack(parts)
 
