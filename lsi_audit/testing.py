@@ -18,6 +18,7 @@ from lsi_audit.run.audit import audit
 from lsi_audit.run.machine import machine_for
 from lsi_audit.run.preparation import introduce
 from lsi_audit.run.probe import Probe
+from lsi_audit.run.processes import Workers
 from lsi_audit.run.selection import Selection, families_for
 from lsi_audit.subjects.loading import Target
 
@@ -35,7 +36,8 @@ def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
     selection = Selection.of(settings.pop("only", ()), settings.pop("skip", ()))
     jobs = 0 if settings.get("jobs") == 0 else 1
     target = Target.of(subject, settings.get("claims", {}), settings.get("options", {}), isolated=jobs > 0)
-    record = introduce([target], jobs, settings.get("timeout"))[0].record
+    with Workers(jobs) as workers:
+        record = introduce(workers, [target], settings.get("timeout"))[0].record
     routes = record.routes
     claims = record.claims
     families = families_for(claims) if settings.get("matrix") is None else [GIVEN]

@@ -22,13 +22,12 @@ INTRODUCTION = """# Checks and families
 
 <!-- Written by scripts/generate.py from the declarations in the code. -->
 
-A result is one check on one family, such as `spectrum.values[ties]`. [Tolerances](tolerances.md) defines the symbols.
-Checks marked ● compare the answer with an oracle's, and one of them must pass for a run to exit 0.
-A check that needs fits of its own may run on fewer cases, but always on a family's first.
+A result is one check on one family, such as `spectrum.values[ties]`. Checks marked ● hold the answer against an oracle's.
+A check that needs fits of its own may run on a third of a family's cases, or on its first alone. Each report gives every
+check's tolerance, and [Tolerances](tolerances.md) derives them.
 """
-FAMILY_NOTE = """`--profile quick` takes the first quarter of the standard cases, and `deep` ten times as many.
-On the [ladder](auditing.md#size) they stop lower and go higher. "One fit" means the checks that judge one answer,
-from `answer.survives` to `cosine.self`.
+FAMILY_NOTE = """`--profile quick` takes a quarter of these cases, and `deep` ten times as many. A text service gets fewer of the
+numeric ones. A family marked † gets only the checks that need one fit, and one marked ‡ only those that name it.
 
 """
 
@@ -46,24 +45,22 @@ def generated():
         for name, kind in RECORDS.items()
     }
     checks = [
-        [f"`{c.name}`" + " ●" * c.oracle, c.statement, c.tolerance, ", ".join(c.families or ["all"]), c.cases]
+        [
+            f"`{c.name}`" + (" ●" if c.oracle else ""),
+            c.statement + (f" On {', '.join(c.families)}." if c.families else ""),
+        ]
         for c in checks_for(["NAME"])
     ]
     families = [
-        [
-            f"`{f.name}`",
-            f.description,
-            str(f.standard),
-            "its own" if f.own_checks else "one fit" if f.one_fit else "all",
-        ]
+        [f"`{f.name}`" + ("‡" if f.own_checks else "†" if f.one_fit else ""), str(f.standard), f.description]
         for f in FAMILIES.values()
     ]
     files["docs/checks.md"] = (
         f"{INTRODUCTION}\n## Checks\n\n"
-        + table(["check", "statement", "tolerance", "families", "cases"], checks)
+        + table(["check", "statement"], checks)
         + "\n## Families\n\n"
         + FAMILY_NOTE
-        + table(["family", "cases", "standard count", "checks"], families)
+        + table(["family", "cases", "what they are"], families)
     )
     return {ROOT / name: text for name, text in files.items()}
 

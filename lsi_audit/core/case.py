@@ -145,6 +145,8 @@ class Case:
 
 def shift(array: ArrayLike, power: Array | NDArray[np.intc] | float) -> Array:
     """array · 2^power, without forming 2^power, which may not fit in a float."""
+    if isinstance(power, int | float) and power == 0:
+        return np.asarray(array, np.float64) * 1.0
     if isinstance(power, int | float) and power % 1 == 0 and abs(power) < 1000:
         with np.errstate(over="ignore", under="ignore"):
             return np.asarray(array, np.float64) * 2.0**power

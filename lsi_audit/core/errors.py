@@ -53,7 +53,10 @@ def one_line(text: str, limit: int = 400) -> str:
     """The same for a name or for words of our own, which hold no secret, though they may match one."""
     if len(text) > limit:
         text = text[:limit] + "…"
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in " ".join(text.split()))
+    line = " ".join(text.split())
+    if line.isprintable():
+        return line
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line)
 
 
 def describe(error: BaseException) -> str:

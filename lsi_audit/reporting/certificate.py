@@ -27,6 +27,8 @@ def write(certificate: Certificate, directory: Path) -> None:
     context = {
         "certificate": certificate,
         "lines": lines(certificate, 0),
+        "outcome": _outcome(certificate, 0),
+        "evidence": _evidence(certificate),
         "overlaps": overlaps(certificate),
         "at_most": at_most,
     }
@@ -68,6 +70,10 @@ def opening(c: Certificate) -> str:
 
 def lines(c: Certificate, shown: int = SHOWN) -> list[str]:
     """The verdicts first, then what users would see, and then what a reader needs in order to weigh it."""
+    return [opening(c), *_outcome(c, shown), *_evidence(c)]
+
+
+def _outcome(c: Certificate, shown: int) -> list[str]:
     cause = c.index_cause or c.cause
     found = [] if c.verdict in ("wrong", "undecided") else [f"The index is {c.verdict}: {cause}."]
     if c.service:
@@ -85,7 +91,7 @@ def lines(c: Certificate, shown: int = SHOWN) -> list[str]:
     if c.drift and c.error is not None:
         kept = f", and keeps {c.rankings.overlap.mean:.1%} of its hits" if c.rankings and c.rankings.overlap else ""
         found.append(f"Drift: against a refit on all the documents, it has an error of {at_most(c.error)}{kept}.")
-    return [opening(c), *found, *_errors(c), *_rankings(c, shown), *_evidence(c), *c.notes]
+    return [*found, *_errors(c), *_rankings(c, shown), *c.notes]
 
 
 def _errors(c: Certificate) -> list[str]:

@@ -155,9 +155,13 @@ def _judge_all(
     """Each subject's results, the cases, and whether that was interrupted."""
     jobs = min(settings.jobs, 1) if given else settings.jobs
     # Without isolation a subject may change the directory, which must not move the reports.
-    with chdir("."), Workers(jobs, threaded=bool(given and given.cells > 10**6)) as workers:
+    with (
+        chdir("."),
+        Workers(jobs, threaded=bool(given and given.cells > 10**6)) as workers,
+        Workers(min(settings.jobs, len(targets))) as probers,
+    ):
         workers.start()
-        introduced = _introduced(targets, settings, ledger)
+        introduced = _introduced(probers, targets, settings, ledger)
         records = [one.record for one in introduced]
         families = wanted(records, settings.selection, given)
         if given:
@@ -167,6 +171,11 @@ def _judge_all(
             cases = solved(workers, families, settings.profile, settings.seed, settings.progress, only_texts)
         if any(comparison.disagreements for comparison in agreement(cases)):
             return [Judged(record, [], {}) for record in records], cases, False
+
+        # Importing a subject may take seconds. Another lane still sees its first call in a process.
+        if len(targets) == 1 and jobs > 1:
+            workers.swap_a_lane(probers)
+        probers.refresh()
 
         judged = []
         for target, one in zip(targets, introduced, strict=True):
@@ -196,9 +205,11 @@ def _judge_all(
     return judged, cases, False
 
 
-def _introduced(targets: list[Target], settings: Settings, ledger: Ledger | None) -> list[Introduction]:
+def _introduced(
+    probers: Workers, targets: list[Target], settings: Settings, ledger: Ledger | None
+) -> list[Introduction]:
     """Each subject, under its name in the baseline."""
-    introduced = introduce(targets, settings.jobs, settings.timeout)
+    introduced = introduce(probers, targets, settings.timeout)
     os.chdir(targets[0].home)
     if ledger:
         introduced = [

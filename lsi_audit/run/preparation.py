@@ -25,7 +25,7 @@ class Introduction:
     answers: bool  # it answered some call of the probe
 
 
-def introduce(targets: list[Target], jobs: int, timeout: float | None) -> list[Introduction]:
+def introduce(workers: Workers, targets: list[Target], timeout: float | None) -> list[Introduction]:
     """Load each subject in a process of its own, before any other work. Read its claims, and time its first calls."""
 
     def one(lane: Lane, target: Target) -> Introduction:
@@ -39,12 +39,12 @@ def introduce(targets: list[Target], jobs: int, timeout: float | None) -> list[I
         except Died:  # the checks will meet the same end, and record it
             read = {"claims": record.claims | {"scaling": float(record.claims["scaling"] or 0)}}
             seconds = 0
-        lane.stop()
+        if len(targets) > 1:
+            lane.stop()
         answers = read.pop("answers", False)
         return Introduction(replace(record, arguments=target.arguments, **read), seconds, answers)
 
-    with Workers(min(jobs, len(targets))) as workers:
-        return workers.map(one, targets)
+    return workers.map(one, targets)
 
 
 def wanted(records: list[SubjectRecord], selection: Selection, given: Case | None) -> list[str]:

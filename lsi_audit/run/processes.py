@@ -170,6 +170,15 @@ class Workers:
         for lane in self.lanes if self.threads else []:
             threading.Thread(target=_prepare, args=(lane,), daemon=True).start()
 
+    def swap_a_lane(self, other: Self) -> None:
+        """Take over one of theirs, with what it has imported. Both must be idle."""
+        ours = self.idle.get()
+        theirs = other.idle.get()
+        self.lanes[self.lanes.index(ours)] = theirs
+        other.lanes[other.lanes.index(theirs)] = ours
+        self.idle.put(theirs)
+        other.idle.put(ours)
+
     def refresh(self) -> None:
         """Forget the last subject, and whatever it did to the processes."""
         for lane in self.lanes:
