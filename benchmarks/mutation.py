@@ -1,6 +1,8 @@
 """Mutation testing with cosmic-ray's operators. Survivors are printed, one a line.
 
-    python -m benchmarks.mutation [FILE ...]
+    python -m benchmarks.mutation [SAMPLE] [FILE ...]
+
+With a number first, each file gets a seeded sample of so many of its mutants.
 
 A mutant of lsi_ref is judged by the default audit alone, and any other by the tests that cover its file.
 Each runs in a fork of this process, in a copy of the tree, so imports and the oracles' work are done once.
@@ -12,6 +14,7 @@ import gc
 import importlib
 import multiprocessing
 import os
+import random
 import resource
 import shutil
 import sys
@@ -35,11 +38,20 @@ REFERENCE = {  # the checks that run each file's code
     "lsi_ref/lsi.py": lambda check: not check.startswith(("associate", "contract.search")),
 }
 TESTED = {
-    "lsi_audit/certification/findings.py": "certify served damage large",
+    "lsi_audit/certification/absences.py": "thresholds users",
+    "lsi_audit/certification/components.py": "thresholds damage certify",
+    "lsi_audit/certification/findings.py": "certify served damage",
+    "lsi_audit/certification/history.py": "thresholds served users",
+    "lsi_audit/certification/projections.py": "thresholds damage served users",
+    "lsi_audit/certification/serving.py": "served users",
+    "lsi_audit/certification/symptoms.py": "thresholds users",
+    "lsi_audit/diagnosis/blame.py": "blame",
+    "lsi_audit/gate/chance.py": "gate_rules",
+    "lsi_audit/gate/rules.py": "gate_rules",
+    "lsi_audit/gate/survey.py": "gate_rules",
+    "lsi_audit/model/tracing.py": "blame",
     "lsi_audit/core/measurement.py": "measurement",
-    "lsi_audit/run/gate.py": "gate_rules",
     "lsi_audit/run/results.py": "results",
-    "lsi_audit/run/survey.py": "gate_rules",
     "lsi_audit/trial/tolerance.py": "tolerance",
     "oracles/agreement.py": "agreement",
     "oracles/associative.py": "associative",
@@ -139,22 +151,29 @@ def judged(path, seconds):
     return outcome
 
 
-def mutate(path):
+def mutate(path, sample):
     original, tally, start = Path(path).read_text(), Counter(), time.monotonic()
     last_killer.value = b""
     Path(importlib.util.cache_from_source(path)).unlink()
     assert judged(path, None) == "survived", f"{path} fails without any mutation"
     seconds = 5 + 3 * (time.monotonic() - start)
-    for line, code in mutants(original):
+    every = mutants(original)
+    for line, code in sorted(random.Random(0).sample(every, min(sample, len(every)))):
         Path(path).write_text(code)
         tally[outcome := judged(path, seconds)] += 1
         if outcome == "survived":
             print(f"{path}:{line}: {code.splitlines()[line - 1].strip()}", flush=True)
     Path(path).write_text(original)
-    print(f"| `{path}` | {tally.total()} | {tally['killed']} | {tally['hung']} | {tally['survived']} |", flush=True)
+    print(
+        f"| `{path}` | {len(every)} | {tally.total()} | {tally['killed']} | {tally['hung']} | {tally['survived']} |",
+        flush=True,
+    )
 
 
 def main(*paths):
+    sample = 10**6
+    if paths and paths[0].isdigit():
+        sample, paths = int(paths[0]), paths[1:]
     paths = paths or [*REFERENCE, *TESTED]
     for name in ("flint", "mpmath", "scipy.sparse.linalg", "numpy.testing", "hypothesis.strategies", "msgspec", "loky"):
         importlib.import_module(name)
@@ -174,7 +193,7 @@ def main(*paths):
                 solved(family, 0, "standard")
         gc.freeze()
         for path in paths:
-            mutate(path)
+            mutate(path, sample)
 
 
 if __name__ == "__main__":

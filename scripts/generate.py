@@ -22,12 +22,13 @@ INTRODUCTION = """# Checks and families
 
 <!-- Written by scripts/generate.py from the declarations in the code. -->
 
-A result is one check on one family, such as `spectrum.values[ties]`. Checks marked ● hold the answer against an oracle's.
-A check that needs fits of its own may run on a third of a family's cases, or on its first alone. Each report gives every
-check's tolerance, and [Tolerances](tolerances.md) derives them.
+A result is one check on one family, such as `spectrum.values[ties]`. Checks marked ● compare with an oracle.
+One that needs fits of its own may run on a third of a family's cases, or on its first alone. Each report gives
+every check's tolerance, and [Tolerances](tolerances.md) derives them.
 """
-FAMILY_NOTE = """`--profile quick` takes a quarter of these cases, and `deep` ten times as many. A text service gets fewer of the
-numeric ones. A family marked † gets only the checks that need one fit, and one marked ‡ only those that name it.
+FAMILY_NOTE = """`--profile quick` takes a quarter of these cases, and `deep` ten times as many.
+A text service gets fewer of the numeric ones.
+A family marked † gets only the checks that need one fit, and one marked ‡ only those that name it.
 
 """
 

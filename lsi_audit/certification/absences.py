@@ -11,8 +11,8 @@ from scipy.special import bdtrc
 from lsi_audit.certification.asking import Asker
 from lsi_audit.certification.inspection import Inspection
 from lsi_audit.certification.matching import Match
+from lsi_audit.certification.noise import CHANCE
 from lsi_audit.certification.rankings import Queries
-from lsi_audit.certification.symptoms import CHANCE
 from lsi_audit.model import mistakes
 from lsi_audit.model.hits import Hits, some_documents
 from lsi_audit.model.mistakes import Diagnosis

@@ -57,6 +57,8 @@ def decoded(stored: Stored, reading: Reading) -> Stored:
 
 def _by_their_sizes(stored: Stored, given: Array, targets: list[Array]) -> Stored:
     """Vectors that are out of place still have the right sizes, component by component."""
+    if np.allclose(given.std(axis=0), 1, rtol=DAMAGED):  # as standardised ones have, which the catalogue names
+        return stored
     factors = [float(np.linalg.norm(target) / np.linalg.norm(given)) for target in targets]
     misfits = [size_misfit(factor * given, target) for factor, target in zip(factors, targets, strict=True)]
     if not BETTER * min(misfits) < min(size_misfit(given, target) for target in targets):

@@ -10,7 +10,7 @@ from scipy.special import chdtri
 from lsi_audit.core.case import Array, Mask
 
 FEW = 0.25  # of the vectors: more than duplicates or the newest documents make up, and fewer than one of two topics
-CHANCE = 1e-6  # with which Gaussian noise takes some vector past its limit
+CHANCE = 1e-6  # with which a sound index or search may fail one test. Limits grow only with its logarithm
 
 
 def gaussian_limits(errors: Array, sizes: list[Array], peers: Mask, by_component: Array, quantile: float) -> Array:

@@ -56,7 +56,7 @@ def _far_apart(seen: Inspection, name: str, documents: Vectors, terms: Vectors) 
     assert factors.v
     # A quantiser may blur a weak component away, but leaves none further off than zeros would be.
     shares = (factors.misfits["V"] / seen.alone.held)[seen.s > seen.floor]
-    is_lost = (shares >= 1 - CEILING).any() or np.median(shares) > 1 - FEW
+    is_lost = (shares >= 1 - CEILING).any() or 2 * np.count_nonzero(shares > 1 - FEW) > len(shares)
     if is_lost and mismatch(seen, name, seen.floors.storage) > GROSS and documents.off.any() and terms.off.any():
         return Damage(_stage_of_a_mismatch(seen), f"{name} does not belong to U: neither Av = σu nor Aᵀu = σv holds")
     if all(measurement.margin <= 1 for measurement in [factors.orthonormality(factors.u), *factors.residuals(0)]):

@@ -7,12 +7,13 @@ import numpy as np
 from scipy.special import bdtrc
 
 from lsi_audit.certification.matching import Match
+from lsi_audit.certification.noise import CHANCE
 from lsi_audit.core.case import Array, Mask
 from lsi_audit.model import mistakes
 from lsi_audit.model.mistakes import Diagnosis
 
-CHANCE = 1e-6  # with which a sound search may show a symptom
-SIGMAS = 3
+SIGMAS = 3  # standard errors of the disorder, by which it must pass its threshold
+OFTENER = 2  # times: a sound search loses its best hit less often than the others, as that is the nearest
 # Chance gives a disorder of 0.5. Scores so noisy that half of the hits are lost give about 0.25.
 DISORDERED = 0.33
 ORDERED = 50  # places of a list, whose pairs are compared
@@ -77,12 +78,12 @@ def _empty(match: Match, queries: list[str]) -> Iterator[Diagnosis]:
 
 
 def _best_hit_lost(match: Match) -> Iterator[Diagnosis]:
-    """More than twice as often as the hits of the other ranks."""
+    """Far more often than the hits of the other ranks."""
     for fate, is_off in (("lost", match.is_missed), ("behind a worse one", _is_overtaken(match))):
         count = int(is_off[:, 0].sum())
         due = int(match.is_due[:, 0].sum())
         others = (is_off[:, 1:].sum() + 1) / (match.is_due[:, 1:].sum() + 1)
-        if count and 2 * others < 1 and bdtrc(count - 1, due, 2 * others) < CHANCE:
+        if count and OFTENER * others < 1 and bdtrc(count - 1, due, OFTENER * others) < CHANCE:
             yield mistakes.BEST_LOST.found(f"it is {fate} for {count:,} of {due:,} queries")
 
 

@@ -1,0 +1,62 @@
+"""Each threshold on damage and on services has a case whose right verdict it decides, if it is halved or doubled.
+
+The right verdict is known from how the case was made. A move that is not listed changed no verdict in the search.
+"""
+
+import sys
+import zlib
+
+import pytest
+
+from lsi_audit import certify
+from tests.certification.test_served import N
+from tests.certification.test_users import SEARCH, lossy, noisy, served, without
+from tests.zoo.indexes import drawn
+
+# The threshold, the factor, and a seed of the soak
+ON_DAMAGE = []
+
+
+def move(monkeypatch, threshold, factor):
+    """Wherever it is imported."""
+    home, name = threshold.split(".")
+    value = getattr(sys.modules[f"lsi_audit.certification.{home}"], name)
+    for module_name, module in list(sys.modules.items()):
+        if module_name.startswith("lsi_audit.certification.") and getattr(module, name, None) is value:
+            monkeypatch.setattr(module, name, type(value)(value * factor) if value > 3 else value * factor)
+
+
+@pytest.mark.parametrize(("threshold", "factor", "seed"), ON_DAMAGE)
+def test_a_threshold_on_damage(monkeypatch, threshold, factor, seed):
+    index = drawn(seed, is_damaged=seed % 2 == 1)
+
+    def is_right():
+        return (certify(index.matrix, index.index).verdict == "wrong") == bool(index.damage)
+
+    assert is_right(), index.about
+    move(monkeypatch, threshold, factor)
+    assert not is_right()
+
+
+def without_scores(search):
+    return lambda query, n: [(number, None) for number, _ in search(query, n)]
+
+
+def losing_its_best(query, n):
+    """For half of the queries, beside a tenth of all hits."""
+    hits = lossy(SEARCH, 0.1)(query, n + 1)
+    return hits[1:] if zlib.crc32(query.tobytes()[::-1]) % 100 < 50 else hits[:n]
+
+
+ON_SERVICES = [
+    ("symptoms.DISORDERED", 0.5, without_scores(noisy(0.1)), True),
+    ("symptoms.OFTENER", 2, losing_its_best, False),
+    ("absences.UNREACHABLE", 2, without(range(0, N, 12), lossy(SEARCH, 0.02)), False),
+]
+
+
+@pytest.mark.parametrize(("threshold", "factor", "search", "is_sound"), ON_SERVICES)
+def test_a_threshold_on_services(monkeypatch, threshold, factor, search, is_sound):
+    assert (served(search).exit_code == 0) == is_sound
+    move(monkeypatch, threshold, factor)
+    assert (served(search).exit_code == 0) != is_sound
