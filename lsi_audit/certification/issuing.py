@@ -42,7 +42,7 @@ def issued(judged: Judged, request: Request, **provenance: Any) -> Certificate:
     if past and verdict == "approximate":
         index_cause = past.told(judged.corpus.shape[1])
     decided = outcomes(found, judged.service, request.accuracy, request.overlap)
-    findings = list(_findings(judged, verdict, index_cause, decided))
+    findings = list(_findings(judged, request, verdict, index_cause, decided))
     return Certificate(
         verdict=verdict,
         exit_code=_exit_code(decided),
@@ -81,14 +81,16 @@ def _exit_code(decided: dict[str, Outcome]) -> int:
     return 3 if "undecided" in decided.values() else 0
 
 
-def _findings(judged: Judged, verdict: Verdict, index_cause: str, decided: dict[str, Outcome]) -> Iterator[Finding]:
+def _findings(
+    judged: Judged, request: Request, verdict: Verdict, index_cause: str, decided: dict[str, Outcome]
+) -> Iterator[Finding]:
     """What fails, by stage. A sketch's own vectors are named even where they pass, as queries do not match them."""
     found = judged.findings
     stages = []
     if found.damage:
         stages.append(found.damage.stage)
         yield Finding(found.damage.stage, found.damage.cause, found.damage.advice)
-    elif verdict == "approximate" and "fail" in (decided["index"], decided.get("overlap")):
+    elif verdict == "approximate" and (decided["index"] == "fail" or _costs_the_overlap(judged, request, decided)):
         inexact = _inexact(judged, index_cause)
         stages.append(inexact.stage)
         yield inexact
@@ -101,6 +103,14 @@ def _findings(judged: Judged, verdict: Verdict, index_cause: str, decided: dict[
         yield Finding(diagnosis.mistake.stage, diagnosis.name_on_one_matrix, diagnosis.advice)
     if service and decided["service"] == "fail":
         yield Finding(service.stage, service.cause, service.advice)
+
+
+def _costs_the_overlap(judged: Judged, request: Request, decided: dict[str, Outcome]) -> bool:
+    """Not if the index would do, and the service makes a mistake."""
+    own = judged.findings.rankings and judged.findings.rankings.overlap
+    would_do = own is not None and own.mean >= (request.overlap or 0)
+    is_mistaken = judged.service is not None and judged.service.verdict == "wrong"
+    return decided.get("overlap") == "fail" and not (would_do and is_mistaken)
 
 
 def _inexact(judged: Judged, index_cause: str) -> Finding:

@@ -8,6 +8,7 @@ from typing import Any
 
 from lsi_audit.core.measurement import Judgement, Measurement, judge
 from lsi_audit.core.stages import Stage
+from lsi_audit.model.mistakes import Mistake
 from lsi_audit.trial.trial import Trial
 
 Measurements = Iterator[Measurement]
@@ -34,6 +35,7 @@ class Staged(Measurement):
     stage: Stage | None = None
     calls: tuple[str, ...] = ()  # as Python, if it takes more than a fit and a query to see
     asked: str = ""  # the query, if it is a text and none of the case's
+    mistake: Mistake | None = None  # that the check's own calls have borne out, if it fails
     text: int | None = None  # the document to show, if they are texts
 
 

@@ -14,6 +14,7 @@ from lsi_audit.core.case import Array, Step
 from lsi_audit.core.errors import ACCIDENTS, Refusal, Unsupported
 from lsi_audit.core.measurement import Measurement, holds
 from lsi_audit.core.stages import Stage
+from lsi_audit.model import mistakes
 from lsi_audit.model.hits import Hits
 from lsi_audit.model.members import method
 from lsi_audit.model.subject import Subject
@@ -126,7 +127,7 @@ def hits(trial: Trial) -> Measurements:
 def add(trial: Trial) -> Measurements:
     """The same holds after `add_documents` has given each topic more documents, however it takes them in.
 
-    And an added text on two topics scores 1 with itself, so it was weighted as a query is.
+    And an added text on two topics scores 1 with itself, so it went through the same steps as a query.
     """
     yield from _after(trial, Step.ADD)
     yield from _added_texts_find_themselves(trial)
@@ -201,9 +202,11 @@ def _added_texts_find_themselves(trial: Trial) -> Measurements:
     called(offered(called(method, model, Step.ADD), f"{Step.ADD}()"), mixed.copy())
     for text, score in zip(mixed, own_scores(Service.of(subject, model)).tolist(), strict=True):
         measurement = Measurement(
-            "the score of an added text with itself", abs(1 - score), ITSELF, right=1.0, given=score
+            "how far an added text's score with itself is from 1", abs(1 - score), ITSELF, right=1.0, given=score
         )
-        yield at(None, measurement, (f"model = fit(texts, {trial.case.k})", "model.add_documents([query])"), asked=text)
+        calls = (f"model = fit(texts, {trial.case.k})", "model.add_documents([query])")
+        # With no score at all, it was lost or has another number.
+        yield at(None, measurement, calls, asked=text, mistake=mistakes.ADDED_OTHERWISE if score else None)
 
 
 def _confirmed(plain: Spelling, attempt: Callable[[Spelling], dict[int, Measurement]]) -> Measurements:

@@ -223,7 +223,7 @@ def _own_score(service: Service, written: Written, number: int, hits: Hits) -> S
         )  # others may tie with it
     right = best if service.subject.raw_query and best > 0 else 1.0
     label = written.labels[number] if written.labels else ""
-    what = f"the score of text {number + 1} with itself" + (f", which has {label}" if label else "")
+    what = f"how far from 1 text {number + 1} scores with itself" + (f", which has {label}" if label else "")
     allowed = ALLOWED if written.labels else ALLOWED_ON_REAL_TEXTS
     measurement = Measurement(what, abs(1 - own / right), allowed, right=float(right), given=float(own))
     return at(service.stage, measurement, asked=written.documents[number], text=number)

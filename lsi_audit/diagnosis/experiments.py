@@ -72,7 +72,9 @@ def on_scale(trial: Trial, check: Check) -> list[Diagnosis]:
 
 
 def on_written_texts(trial: Trial, check: Check, measurement: Measurement) -> list[Diagnosis]:
-    """Texts in some styles do not find themselves, though the plain ones and most others do."""
+    """What the check names itself; or that texts in some styles do not find themselves, though most others do."""
+    if isinstance(measurement, Staged) and measurement.mistake:
+        return [measurement.mistake.found()]
     written = trial.case.written
     if check is not writing.finds_itself or not (written and written.labels and isinstance(measurement, Staged)):
         return []

@@ -212,7 +212,12 @@ MISPLACED = _listed(
     specific=True,
 )
 
-_listed(Stage.PROJECT, "mixed scalings", "Use one scaling for queries and documents.", undoing.unmixed_scalings)
+_listed(
+    Stage.PROJECT,
+    "mixed scalings",
+    "Divide both queries and documents by the singular values, Σ, or neither: use one scaling.",
+    undoing.unmixed_scalings,
+)
 DROPPED = _listed(Stage.PROJECT, "small coordinates dropped", "Drop the cut-off.", pervasive=True)
 
 _listed(Stage.SIMILARITIES, "another scaling", "Use one scaling throughout, or claim it.", undoing.other_scaling)
@@ -267,6 +272,12 @@ OLD_WEIGHTS = _listed(
     "After an update, documents and queries no longer have the same weights as a new fit would give them. "
     "In a refit, compute the weights again and apply them to every document. Otherwise leave them as they were.",
     pervasive=True,
+)
+ADDED_OTHERWISE = _listed(
+    Stage.ADD,
+    "added documents treated otherwise than the first ones",
+    "A new fit gets these texts right. Put added documents through the same steps as the first ones: "
+    "the weighting, the projection and any normalising.",
 )
 SCALE = _listed(
     Stage.FIT,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from lsi_audit.model.subject import UNKNOWN
 from lsi_audit.records.report import (
     GIVEN,
     TEXT_LIKE,
@@ -51,9 +52,11 @@ def _outcome(report: Report, subject: SubjectRecord) -> str:
         first = _failure(report, red[0])
         return f"{first} ({plural(len(red), 'finding')} in all)" if red[1:] else first
     if regressed := [result for result in results if result.regressed]:
-        return f"it does less than when the baseline was taken ({regressed[0].note})"
+        return f"it is worse than when the baseline was taken ({regressed[0].note})"
     if subject.unjudged or report.exit_code == 3:
-        return f"no fault was found, but {subject.unjudged or 'too little could be decided'}"
+        hides_its_matrix = subject.claims.get("weighting") == UNKNOWN and not subject.claims.get("vectorizes")
+        advice = ". Give the model vectorize(texts)" if hides_its_matrix else ""
+        return f"no fault was found, but {subject.unjudged or 'too little could be decided'}{advice}"
     known = by_cause([result for result in results if result.status == "known"])
     milder = by_cause([result for result in results if result.waived])
     reservations = []

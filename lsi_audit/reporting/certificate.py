@@ -28,7 +28,7 @@ def write(certificate: Certificate, directory: Path) -> None:
         "certificate": certificate,
         "lines": lines(certificate, 0),
         "outcome": _outcome(certificate, 0),
-        "evidence": _evidence(certificate),
+        "evidence": _evidence(certificate, in_full=True),
         "overlaps": overlaps(certificate),
         "at_most": at_most,
     }
@@ -52,9 +52,9 @@ def opening(c: Certificate) -> str:
     if c.verdict in ("wrong", "undecided"):
         said = f"the index is {c.verdict}: {c.index_cause or c.cause}"
     elif service and c.outcomes.get("service") != "pass" and not (service.tolerable and c.least_overlap):
-        said = f"the index is {c.verdict}, but the service is {service.verdict}"
+        said = f"the service is {service.verdict}: {service.cause}"
     elif c.outcomes.get("overlap") == "undecided":
-        said = "the overlap could not be measured"
+        said = "the overlap could not be measured, as at a tie between the last value kept and the next"
     elif c.outcomes.get("index") == "fail" and c.error is not None:
         limit = f"over the accuracy of {c.accuracy:g}" if c.accuracy else "and no error was allowed"
         said = f"the index has a relative error of up to {at_most(c.error)}, {limit}"
@@ -65,22 +65,27 @@ def opening(c: Certificate) -> str:
         said = "the index is the truncated SVD of its corpus, to rounding"
     else:
         said = "the index is approximate" + (f", with a relative error of up to {at_most(c.error)}" if c.error else "")
+    if c.exit_code == 0 and service and service.verdict == "wrong":
+        said += f", but the service makes a mistake ({service.cause})"
     return f"{WORDS[c.exit_code]}: {said}."
 
 
 def lines(c: Certificate, shown: int = SHOWN) -> list[str]:
     """The verdicts first, then what users would see, and then what a reader needs in order to weigh it."""
-    return [opening(c), *_outcome(c, shown), *_evidence(c)]
+    return [opening(c), *_outcome(c, shown), *_evidence(c, in_full=False)]
 
 
 def _outcome(c: Certificate, shown: int) -> list[str]:
     cause = c.index_cause or c.cause
     found = [] if c.verdict in ("wrong", "undecided") else [f"The index is {c.verdict}: {cause}."]
     if c.service:
-        found.append(f"The service is {c.service.verdict}: {c.service.cause}.")
+        is_advised = any(finding.cause == c.service.cause for finding in c.findings)
+        found.append(
+            f"The service is {c.service.verdict}: {c.service.cause}. {'' if is_advised else c.service.advice}".rstrip()
+        )
     for finding in c.findings:
         what = "" if finding.cause in (cause, c.cause) else f": {finding.cause}"
-        found.append(f"The stage {finding.stage} is off{what}. {finding.advice}".rstrip())
+        found.append(f"Look at the stage {finding.stage}{what}. {finding.advice}".rstrip())
     for kind, names in c.damaged.items():
         if len(names) > 10:
             found.append(
@@ -121,7 +126,7 @@ def _rankings(c: Certificate, shown: int) -> list[str]:
         asked = f"{r.queries:,} {'documents as queries' if r.sampled else 'queries'}"
         undefined = f" {r.undefined:,} have no part in the kept space." if r.undefined else ""
         found.append(
-            f"With scaling {r.scaling:g}, the top {'ten' if not r.overlap or r.overlap.top == 10 else r.overlap.top} "
+            f"In the index, with scaling {r.scaling:g}, the top {'ten' if not r.overlap or r.overlap.top == 10 else r.overlap.top} "
             f"changes for {r.changed_top_tens:,} of {asked}, and the worst cosine error is "
             f"{r.worst_cosine_error:.2g}.{undefined}"
         )
@@ -158,9 +163,10 @@ def _overlap(what: str, overlap: Overlap | None, outcome: str | None, least: flo
     ]
 
 
-def _evidence(c: Certificate) -> list[str]:
+def _evidence(c: Certificate, in_full: bool) -> list[str]:
+    """A summary has only what its verdict rests on."""
     found = []
-    if c.missed and c.smallest_value is not None:
+    if c.missed and c.smallest_value is not None and (in_full or c.verdict != "approximate"):
         how = "proved by a shifted Cholesky test"
         if c.missed.method == "Lanczos":
             how = f"by {c.missed.steps} Lanczos steps, wrong with probability at most {c.missed.failure_probability:g}"
@@ -170,7 +176,7 @@ def _evidence(c: Certificate) -> list[str]:
             f"and σₖ is {c.smallest_value:.6g}. "
             f"Nothing above {at_most(c.missed.hidden, 6)}{ratio} can hide: {how}."
         )
-    if c.worst:
+    if c.worst and (in_full or c.verdict == "wrong"):
         worst_vectors = ", and ".join(f"{w.kind} {w.name} by {w.error:.2g}" for w in c.worst)
         found.append(f"Against their own lengths, the vectors that are most off are {worst_vectors}.")
     if c.checked:

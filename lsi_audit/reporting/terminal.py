@@ -95,5 +95,5 @@ def _failures(report: Report, results: list[Result], detailed: int) -> None:
         for label, text in wording.evidence(report, group[0], 6):
             say(f"    {label:7}{text}")
     if regressed := [result for result in results if result.regressed]:
-        say(f"  ✗ {len(regressed)} results fall short of the baseline, such as {regressed[0].name}", "red")
+        say(f"  ✗ Short of the baseline: {answer.plural(len(regressed), 'result')}, such as {regressed[0].name}", "red")
         say(f"    {regressed[0].note}")

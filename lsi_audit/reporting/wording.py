@@ -3,11 +3,17 @@
 from collections.abc import Iterator
 
 from lsi_audit.core.case import Step
+from lsi_audit.model.subject import UNKNOWN
 from lsi_audit.records.case import SavedCase
 from lsi_audit.records.report import REFUSED, STATUSES, Report, Result, Scaling, SubjectRecord
 from lsi_audit.reporting.answer import plural, title
 
 SHOWN = 12  # rows and columns of a matrix
+COUNTED = {
+    "a side": "of both terms and documents",
+    "a side in a sparse array": "of both in a sparse array",
+    "documents in topics": "texts",
+}
 
 
 def claims(subject: SubjectRecord) -> str:
@@ -16,7 +22,8 @@ def claims(subject: SubjectRecord) -> str:
 
 def _claims(subject: SubjectRecord) -> Iterator[str]:
     stated = subject.claims
-    if subject.scaling_source != Scaling.NONE:
+    is_moot = subject.scaling_source == Scaling.ASSUMED and stated.get("weighting") == UNKNOWN
+    if subject.scaling_source != Scaling.NONE and not is_moot:
         yield f"scaling {stated['scaling']:g} ({subject.scaling_source})"
     yield stated["precision"]
     if stated["similarity_precision"]:
@@ -49,8 +56,8 @@ def reached(subject: SubjectRecord) -> str:
 def climbed(subject: SubjectRecord) -> str:
     sentences = []
     if subject.reach:
-        sizes = ", ".join(f"{size:,} {noun}" for noun, size in subject.reach.items())
-        sentences.append(f"It answered up to {sizes}.")
+        sizes = ", ".join(f"{size:,} {COUNTED.get(noun, noun)}" for noun, size in subject.reach.items())
+        sentences.append(f"The largest cases that it answered had {sizes}.")
     if subject.stops:
         sentences.append(f"Not checked further: {'; '.join(subject.stops)}.")
     return " ".join(sentences)
@@ -66,7 +73,7 @@ def about(report: Report, subject: SubjectRecord) -> list[str]:
     """What it was judged by, and how far."""
     results = report.of(subject.name)
     lines = [
-        f"Claims: {claims(subject)}.",
+        f"Judged as: {claims(subject)}.",
         reached(subject),
         overlap(subject),
         climbed(subject),
@@ -75,7 +82,7 @@ def about(report: Report, subject: SubjectRecord) -> list[str]:
     if refused := refusing(results):
         most = max(refused, key=lambda result: result.refused)
         count = plural(sum(result.refused for result in refused), "unusual case")
-        lines.append(f"It refused {count}, such as: {most.refusal[:100]}")
+        lines.append(f"It refused {count}, which is no fault, such as: {most.refusal[:100]}")
     if subject.commit:
         lines.append(f"Its code is at commit {subject.commit}.")
     return [line for line in lines if line]

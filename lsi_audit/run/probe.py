@@ -23,7 +23,6 @@ from lsi_audit.model.inference import DAMAGED
 from lsi_audit.model.members import ARRAYS, METHODS, by_role, members, method, role_of, unread_notes
 from lsi_audit.model.subject import PROBE, UNKNOWN, Subject
 from lsi_audit.model.updates import CLAIMABLE, Update
-from lsi_audit.model.weightings import WEIGHTINGS
 from lsi_audit.records.report import Scaling
 from lsi_audit.run.recognising import (
     best_convention,
@@ -157,7 +156,7 @@ class Probe:
             return
         self.trials = []
         self.notes.append(
-            f"Its weighting is none of {', '.join(WEIGHTINGS)}, so it is judged by its hits alone. "
+            "We cannot tell how it weights or prunes its words, so it is judged by its hits alone. "
             "To have it judged in full, give the model a method vectorize(texts), or state Subject(..., weighting=f)."
         )
         if trial := self._on_topics(self.subject):

@@ -48,7 +48,7 @@ def unjudged(subject: SubjectRecord, results: list[Result], checks: Mapping[str,
     if is_replay and decided:  # it asks about one check, which need not be one against an oracle
         return None
     if not any(check.oracle for check in decided):
-        return "no check against an oracle was run and decided"
+        return "none of its answers could be held against a right one"
 
     def stage(check: Check) -> Stage:
         return as_shown(check.stage, subject.stages)
@@ -73,7 +73,7 @@ def conclusion(results: list[Result], agreed: list[Agreement], gaps: Mapping[str
         names = ", ".join(dict.fromkeys(result.subject for result in red))
         return 1, f"Failed: {len(red)} of {len(results)} results, for {names}."
     if gaps:
-        return 3, f"Undecided: nothing fails, but {'; '.join(f'{why} for {name}' for name, why in gaps.items())}."
+        return 3, f"Undecided: nothing fails, but {'; '.join(f'for {name}, {why}' for name, why in gaps.items())}."
     count = Counter(result.status for result in results)
     if mild := count["fail"]:
         return 0, f"Passed: {count['pass']} pass, and {mild} fail more mildly than --fail-on."

@@ -14,7 +14,26 @@ from tests.certification.test_users import SEARCH, lossy, noisy, served, without
 from tests.zoo.indexes import drawn
 
 # The threshold, the factor, and a seed of the soak
-ON_DAMAGE = []
+ON_DAMAGE = [
+    ("components.KEPT", 0.5, 1507),
+    ("components.LOST", 0.5, 348),
+    ("components.LOST", 2, 67),
+    ("components.RESOLVED", 2, 4901),
+    ("damage.GROSS", 2, 113),
+    ("history.DIAGONAL", 0.5, 1845),
+    ("history.NEARER", 2, 4549),
+    ("noise.FEW", 0.5, 237),
+    ("noise.FEW", 2, 47),
+    ("projections.DISTINCT", 2, 255),
+    ("residuals.FEWEST", 2, 2499),
+    ("residuals.MARGIN", 2, 105),
+    ("residuals.ROOM", 2, 473),
+    ("residuals.SHRUNK", 2, 2443),
+    ("vectors.LEAST", 2, 449),
+    ("vectors.LOOSE", 2, 163),
+    ("vectors.STORED", 0.5, 1634),
+    ("vectors.STORED", 2, 57),
+]
 
 
 def move(monkeypatch, threshold, factor):

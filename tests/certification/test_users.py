@@ -248,3 +248,12 @@ def test_another_weighting_is_undecided_where_there_are_too_few_documents_to_tel
 def test_a_shift_of_all_the_vectors_is_traced_in_any_units(storage):
     found = certify(A, {"u": U, "s": S, "documents": STORAGES[storage](np.roll(UNIT, 1, axis=0))})
     assert found.cause.startswith("the vectors are shifted")
+
+
+def test_a_named_mistake_in_serving_is_said_first_and_is_not_put_down_to_the_fit():
+    search = searcher(SKETCH, query=0)
+    passing = summary(served(search, SKETCH)).splitlines()
+    assert (passing[0].startswith("Passed"), "mixed scalings" in passing[0]) == (True, True)
+    assert any("use one scaling" in line for line in passing)
+    own = served(searcher(SKETCH), SKETCH).rankings.overlap.mean
+    assert [finding.stage for finding in served(search, SKETCH, overlap=own).findings] == ["search"]

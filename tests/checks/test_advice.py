@@ -138,6 +138,7 @@ MENDED = {
     "RanksByMagnitude": overriding(search=lambda self, query, n: top(self.similarities(query), n)),
     **dict.fromkeys(["QueryWithoutIdf", "FitsOnTheQuery"], overriding(vector=Service.vector)),
     "LeavesQueriesTheirCapitals": overriding(search=OwnWeights.search),
+    "AddsRawCounts": overriding(add_documents=OwnWeights.add_documents),
     "RefitsWithOldWeights": overriding(take=Service.take),
 }
 

@@ -92,7 +92,7 @@ class ClaimsTooMuchOverlap(Sketched):
     pass
 
 
-@texts("topics.add[topics]", stage="add_documents")
+@texts("topics.add[topics]", stage="add_documents", cause="added documents treated otherwise than the first ones")
 class AddsRawCounts(OwnWeights):
     def add_documents(self, corpus):
         parts = (self.weights(corpus).T / self.idf) ** 2 @ self.basis
