@@ -12,7 +12,7 @@ from lsi_audit.certification.history import Past, history
 from lsi_audit.certification.inspection import Inspection
 from lsi_audit.certification.noise import FEW
 from lsi_audit.certification.rankings import Queries, rankings
-from lsi_audit.certification.residuals import can_tell
+from lsi_audit.certification.residuals import SURE, can_tell, has_a_codebook
 from lsi_audit.certification.solving import Wanted, as_truth, solve
 from lsi_audit.core.stages import Stage
 from lsi_audit.model import mistakes
@@ -164,9 +164,10 @@ def _doubt(seen: Inspection, past: Past | None) -> str:
             "If that is what it holds, name it documents, and if not, leave it out"
         )
     has_changed = past is not None and past.update is Update.CHANGED
-    for documents, terms in [] if can_tell(seen) else seen.sides:
+    for name, (documents, terms) in zip(seen.pairs, seen.sides if seen.pairs else [], strict=True):
         is_far = np.median(np.nan_to_num(documents.turn)) > FITS
-        if documents.off.mean() > FEW and terms.off.any() and (has_changed or is_far):
+        is_unexplained = documents.off.mean() > FEW and terms.off.any() and not has_a_codebook(seen, name)
+        if is_unexplained and (has_changed or is_far) and not can_tell(seen, SURE):
             return (
                 "its stored vectors are not the documents' projections, and with so few documents for each "
                 "component, another weighting cannot be told from a quantiser's noise"

@@ -107,7 +107,8 @@ def _findings(
 
 def _costs_the_overlap(judged: Judged, request: Request, decided: dict[str, Outcome]) -> bool:
     """Not if the index would do, and the service makes a mistake."""
-    own = judged.findings.rankings and judged.findings.rankings.overlap
+    rankings = judged.findings.rankings
+    own = rankings.overlap if rankings else None
     would_do = own is not None and own.mean >= (request.overlap or 0)
     is_mistaken = judged.service is not None and judged.service.verdict == "wrong"
     return decided.get("overlap") == "fail" and not (would_do and is_mistaken)

@@ -84,6 +84,9 @@ def _in_a_few(seen: Inspection, documents: Vectors, terms: Vectors, is_folded_in
     is_of_this_corpus = (np.abs(seen.alone.held - seen.s) <= allowed).all()
     zeroed_terms = _zeroed_terms(seen, terms) & ((terms.kept / seen.s[0]) ** 2 < 2 * seen.omega) & is_of_this_corpus
 
+    if documents.inexact_share > FEW:  # noise in V gives every term some length
+        zeroed_terms &= terms.beyond_storage
+
     in_zeros = _named([(documents, zeroed), (terms, zeroed_terms)])
     return in_zeros or _named([(documents, damaged), (terms, damaged_terms)])
 

@@ -1,8 +1,14 @@
 """Whether the errors of the stored vectors follow the documents, which noise does not.
 
-Regress each component of the residuals on the other coordinates: by chance they explain only their leverage, about
-k/n. A component's own coordinate is judged apart, as a quantiser may shrink it by about as much as it blurs it.
+With many documents for each component, regress each component of the residuals on the other coordinates: by chance
+they explain only their leverage, about k/n. A component's own coordinate is judged apart, as a quantiser may shrink
+it by about as much as it blurs it.
+
+With many components, look at documents that have fewer terms than that. Under any weighting, such a document's vector
+lies in the span of its terms' vectors, and noise leaves that span.
 """
+
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtri
@@ -11,30 +17,49 @@ from lsi_audit.certification.inspection import Inspection
 from lsi_audit.certification.noise import CHANCE, FEW
 from lsi_audit.certification.vectors import LEAST
 from lsi_audit.core.case import Array, lengths
+from lsi_audit.model.convention import USUAL_SCALINGS, power
 from lsi_audit.model.misfits import as_parts
+from lsi_audit.model.reading import Reading
 
 MARGIN = 2  # over what chance explains, as the residuals of like documents are not independent
 ROOM = 3  # documents for each component, below which chance explains too much to tell
+SURE = 20  # and from which the regression finds even a weighting that the coordinates explain little of
 FEWEST = 30  # distinct vectors: on fewer levels than that, a grid's error is a function of the coordinates
+SPANNED = 100  # short documents that are looked at
 SHRUNK = 4  # times the blur. A quantiser that cuts towards zero shrinks by about 1
 
 
-def can_tell(seen: Inspection) -> bool:
-    return all(len(reading.numbers) >= ROOM * reading.k > ROOM for reading in seen.readings.values())
+def can_tell(seen: Inspection, room: float = ROOM) -> bool:
+    return all(
+        len(reading.numbers) >= room * reading.k > room or len(_short_documents(reading)) >= FEWEST
+        for reading in seen.readings.values()
+    )
+
+
+def has_a_codebook(seen: Inspection, name: str) -> bool:
+    """Whether most entries of the last component are those of another document too."""
+    documents = seen.readings[name].documents
+    assert documents is not None
+    return 2 * len(np.unique(documents[-1])) < documents.shape[1]
 
 
 def follows_the_documents(seen: Inspection, name: str) -> bool:
     """Whether more than a few stored vectors are off by more than their digits explain, and not at random."""
     documents = seen.sides[list(seen.pairs).index(name)][0]
     is_off = documents.error > documents.blur / 2 + documents.rounding + LEAST * documents.kept
-    if not can_tell(seen) or is_off.mean() < 2 * FEW:
+    if is_off.mean() < 2 * FEW:
         return False
     reading = seen.readings[name]
     assert reading.documents is not None
     size = np.abs(reading.parts).max()
+    # Another weighting may have hidden the scaling.
+    for scaling in {reading.convention.scaling, *USUAL_SCALINGS}:
+        directions = reading.documents.T * power(reading.s / reading.s[0], 1 - scaling)
+        if _stays_with_its_terms(reading, directions, reading.parts / size):
+            return True
     stored = as_parts(reading.documents.T, reading.parts, reading.s, reading.convention) / size
     _, distinct = np.unique(reading.documents.T, axis=0, return_index=True)
-    if len(distinct) < max(ROOM * reading.k, FEWEST):
+    if reading.k == 1 or len(distinct) < max(ROOM * reading.k, FEWEST):
         return False
     stored = stored[distinct]
     right = reading.parts[distinct] / size
@@ -60,3 +85,24 @@ def _explains(coordinates: Array, residuals: Array, excused: float) -> bool:
     freedom = k * (k - 1)
     ratio = np.nan_to_num(explained / by_chance).mean()
     return bool(ratio > MARGIN * chdtri(freedom, CHANCE) / freedom and explained.sum() ** 0.5 > excused * size)
+
+
+def _short_documents(reading: Reading) -> Any:
+    """The places of some whose terms leave a good part of the space free."""
+    terms = np.diff(reading.rows.indptr)
+    return np.flatnonzero((terms > 1) & (terms <= (1 - FEW) * reading.k))[:SPANNED]
+
+
+def _stays_with_its_terms(reading: Reading, stored: Array, right: Array) -> bool:
+    shares = []
+    for at in _short_documents(reading):
+        vectors = reading.space.u[reading.rows[[at]].indices]
+        # Its length changes no cosine, and a quantiser may change it.
+        error = stored[at] - right[at] * (stored[at] @ right[at]) / (right[at] @ right[at])
+        if not (np.isfinite(error).all() and np.linalg.norm(error) > LEAST * np.linalg.norm(stored[at])):
+            continue
+        weights, _, rank, _ = np.linalg.lstsq(vectors.T, error, rcond=LEAST)
+        if rank == len(vectors):  # or they fill their topic's part of the space, noise and all
+            by_chance = np.linalg.norm(error) * (1 - rank / reading.k) ** 0.5
+            shares.append(np.linalg.norm(error - weights @ vectors) / by_chance)
+    return len(shares) >= FEWEST and bool(np.median(shares) < 1 / SHRUNK)

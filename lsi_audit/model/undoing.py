@@ -236,7 +236,7 @@ def misplacement(
     def others(named: int) -> str:
         return f", and {len(suspects) - named:,} more are out of place" if len(suspects) > named else ""
 
-    if owner_of.get(owner_of[first]) == first:
+    if owner_of.get(owner_of[first]) == first and not (by_chance and len(suspects) > 2):
         return f"the vectors of documents {name(first)} and {name(owner_of[first])} are swapped{others(2)}"
     if count >= max(3, 0.8 * len(owner_of)):
         return (

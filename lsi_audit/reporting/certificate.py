@@ -80,9 +80,8 @@ def _outcome(c: Certificate, shown: int) -> list[str]:
     found = [] if c.verdict in ("wrong", "undecided") else [f"The index is {c.verdict}: {cause}."]
     if c.service:
         is_advised = any(finding.cause == c.service.cause for finding in c.findings)
-        found.append(
-            f"The service is {c.service.verdict}: {c.service.cause}. {'' if is_advised else c.service.advice}".rstrip()
-        )
+        advice = "" if is_advised else c.service.advice
+        found.append(f"The service is {c.service.verdict}: {c.service.cause}. {advice}".rstrip())
     for finding in c.findings:
         what = "" if finding.cause in (cause, c.cause) else f": {finding.cause}"
         found.append(f"Look at the stage {finding.stage}{what}. {finding.advice}".rstrip())
@@ -124,9 +123,10 @@ def _rankings(c: Certificate, shown: int) -> list[str]:
     found = []
     if r := c.rankings:
         asked = f"{r.queries:,} {'documents as queries' if r.sampled else 'queries'}"
+        top = "ten" if not r.overlap or r.overlap.top == 10 else r.overlap.top
         undefined = f" {r.undefined:,} have no part in the kept space." if r.undefined else ""
         found.append(
-            f"In the index, with scaling {r.scaling:g}, the top {'ten' if not r.overlap or r.overlap.top == 10 else r.overlap.top} "
+            f"In the index, with scaling {r.scaling:g}, the top {top} "
             f"changes for {r.changed_top_tens:,} of {asked}, and the worst cosine error is "
             f"{r.worst_cosine_error:.2g}.{undefined}"
         )

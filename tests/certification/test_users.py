@@ -257,3 +257,11 @@ def test_a_named_mistake_in_serving_is_said_first_and_is_not_put_down_to_the_fit
     assert any("use one scaling" in line for line in passing)
     own = served(searcher(SKETCH), SKETCH).rankings.overlap.mean
     assert [finding.stage for finding in served(search, SKETCH, overlap=own).findings] == ["search"]
+
+
+@pytest.mark.parametrize("storage", ["float32", "int8"])
+def test_another_weighting_is_found_by_short_documents_where_there_are_few_for_each_component(storage):
+    short = np.random.default_rng(0).binomial(A.astype(int), 0.3).astype(float)
+    u, s, _ = svd(short, 120)
+    sound, other = ({"u": u, "s": s, "documents": STORAGES[storage](x.T @ u)} for x in (short, short**0.5))
+    assert (certify(short, sound).verdict != "wrong", certify(short, other).verdict) == (True, "wrong")

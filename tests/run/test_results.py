@@ -59,7 +59,11 @@ def test_the_example_is_plain_and_then_small(failures):
         ("a oracle pass, b oracle pass, b other undecided", 0, "Passed: 2 pass, none fails."),
         ("a oracle pass, b oracle known", 0, "Passed: 1 pass, 1 known, none fails."),
         ("a oracle pass, b other fail", 1, "Failed: 1 of 2 results, for b."),
-        ("a oracle pass, b oracle undecided, b other pass", 3, "decided for b."),
+        (
+            "a oracle pass, b oracle undecided, b other pass",
+            3,
+            "for b, none of its answers could be held against a right one.",
+        ),
     ],
 )
 def test_exit_codes(results, code, sentence):
