@@ -10,7 +10,7 @@ from lsi_audit.certification.floors import CEILING
 from lsi_audit.certification.index import Index
 from lsi_audit.certification.inspection import Inspection
 from lsi_audit.certification.noise import FEW
-from lsi_audit.certification.residuals import follows_the_documents
+from lsi_audit.certification.residuals import follows_the_documents, has_a_codebook
 from lsi_audit.certification.scoring import Scorer, View
 from lsi_audit.certification.vectors import LEAST, Vectors
 from lsi_audit.core.case import Mask, lengths
@@ -54,9 +54,9 @@ def _is_the_solvers_own(seen: Inspection, terms: Vectors) -> bool:
 def _far_apart(seen: Inspection, name: str, documents: Vectors, terms: Vectors) -> Damage | None:
     factors = seen.pairs[name]
     assert factors.v
-    # A quantiser may blur a weak component away, but leaves none further off than zeros would be.
-    shares = (factors.misfits["V"] / seen.alone.held)[seen.s > seen.floor]
-    is_lost = (shares >= 1 - CEILING).any() or 2 * np.count_nonzero(shares > 1 - FEW) > len(shares)
+    # Noise leaves no component as far off as zeros would be, though a codebook may blur the weakest away.
+    lost = (factors.misfits["V"] >= (1 - CEILING) * seen.alone.held)[seen.s > seen.floor]
+    is_lost = lost.sum() > (FEW * len(lost) if has_a_codebook(seen, name) else 0)
     if is_lost and mismatch(seen, name, seen.floors.storage) > GROSS and documents.off.any() and terms.off.any():
         return Damage(_stage_of_a_mismatch(seen), f"{name} does not belong to U: neither Av = σu nor Aᵀu = σv holds")
     if all(measurement.margin <= 1 for measurement in [factors.orthonormality(factors.u), *factors.residuals(0)]):
@@ -77,7 +77,8 @@ def _in_a_few(seen: Inspection, documents: Vectors, terms: Vectors, is_folded_in
     zeroed, damaged = _damaged_documents(seen, documents, terms, is_folded_in)
 
     # Where the documents fit, U need not be this corpus's. Damage to a term shows in them, or in UᵀU.
-    do_not_fit = damaged.any() or _is_not_noise(seen, documents, terms)
+    is_restored = any(convention.normalised for convention in seen.conventions.values())  # which breaks Av = σu
+    do_not_fit = damaged.any() or (not is_restored and _is_not_noise(seen, documents, terms))
     damaged_terms = terms.beyond_storage & (do_not_fit or _is_skewed(seen))
     # A term of zeros is one that came after the fit, unless U holds just Σ and may have lost that much.
     allowed = seen.s * (seen.omega + seen.rounding_of(seen.s[-1])) + seen.rounding.noise
@@ -99,7 +100,7 @@ def _damaged_documents(seen: Inspection, documents: Vectors, terms: Vectors, is_
     surplus = 0 if is_folded_in else np.sqrt((seen.alone.held**2 - seen.s**2).clip(min=0).sum())
     are_many_off = documents.inexact_share > FEW
     may_be_own = documents.error <= 2 * surplus  # a length that had to be restored may add as much again
-    may_be_loose = may_be_own & (are_many_off or terms.inexact_share == 0)
+    may_be_loose = may_be_own & (are_many_off or (documents.is_coarse and terms.inexact_share < FEW))
     zeroed = documents.zeroed
     damaged = np.where(may_be_loose, documents.beyond_looseness, documents.beyond_storage)
     if are_many_off or documents.is_coarse:

@@ -25,6 +25,7 @@ MARGIN = 2  # over what chance explains, as the residuals of like documents are 
 ROOM = 3  # documents for each component, below which chance explains too much to tell
 SURE = 20  # and from which the regression finds even a weighting that the coordinates explain little of
 FEWEST = 30  # distinct vectors: on fewer levels than that, a grid's error is a function of the coordinates
+FREE = 4  # dimensions beside a document's terms, in fewer of which noise may be small by chance
 SPANNED = 100  # short documents that are looked at
 SHRUNK = 4  # times the blur. A quantiser that cuts towards zero shrinks by about 1
 
@@ -58,7 +59,7 @@ def follows_the_documents(seen: Inspection, name: str) -> bool:
         if _stays_with_its_terms(reading, directions, reading.parts / size):
             return True
     stored = as_parts(reading.documents.T, reading.parts, reading.s, reading.convention) / size
-    _, distinct = np.unique(reading.documents.T, axis=0, return_index=True)
+    _, distinct = np.unique(_directions(reading.documents.T), axis=0, return_index=True)
     if reading.k == 1 or len(distinct) < max(ROOM * reading.k, FEWEST):
         return False
     stored = stored[distinct]
@@ -102,7 +103,14 @@ def _stays_with_its_terms(reading: Reading, stored: Array, right: Array) -> bool
         if not (np.isfinite(error).all() and np.linalg.norm(error) > LEAST * np.linalg.norm(stored[at])):
             continue
         weights, _, rank, _ = np.linalg.lstsq(vectors.T, error, rcond=LEAST)
-        if rank == len(vectors):  # or they fill their topic's part of the space, noise and all
-            by_chance = np.linalg.norm(error) * (1 - rank / reading.k) ** 0.5
+        # A topic that shares no word with the others has a part of the space to itself, noise and all.
+        free = np.count_nonzero(np.abs(right[at]) > LEAST * np.abs(right[at]).max()) - rank
+        if rank == len(vectors) and free >= FREE:
+            by_chance = np.linalg.norm(error) * (free / (free + rank)) ** 0.5
             shares.append(np.linalg.norm(error - weights @ vectors) / by_chance)
     return len(shares) >= FEWEST and bool(np.median(shares) < 1 / SHRUNK)
+
+
+def _directions(vectors: Array) -> Array:
+    """A quantiser may scale each vector by itself, so that all of one direction share their error."""
+    return np.nan_to_num(vectors / lengths(vectors, 1)[:, None]).round(6)

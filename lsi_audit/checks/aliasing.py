@@ -115,8 +115,9 @@ def _local(trial: Trial) -> None:
 def _unchanged(trial: Trial, model: Any, before: Answer, event: str) -> Measurements:
     for name, value, copy in before.handed:
         now = numbers(name, value)
-        is_same = np.array_equal(now, copy, equal_nan=True)
-        yield at(stage_of(name), holds(f"{name} after {event}", is_same, right=copy, given=now))
+        is_same = _are_equal(now, copy)
+        unchanged = holds(f"{name} after {event}", is_same, right=copy, given=now)
+        yield unchanged if is_same else at(stage_of(name), unchanged)
     yield from _repeated(trial, model, before, event)
 
 
@@ -128,7 +129,12 @@ def _repeated(trial: Trial, model: Any, before: Answer, event: str) -> Measureme
         return
     yield holds(f"the model answers the same queries after {event}", len(after) == len(before.handed))
     for (name, _, x), (_, _, y) in zip(before.handed, after, strict=False):
-        if x.shape == y.shape and not np.array_equal(x, y, equal_nan=True):
+        if x.shape == y.shape and not _are_equal(x, y):
             errors = np.where(np.isnan(x) & np.isnan(y), 0, np.abs(x - y))
             allowed = trial.tolerance.cosine_rounding * np.abs(np.nan_to_num(x)).max()
             yield at(stage_of(name), worst(f"{name} after {event}", errors, allowed, right=x, given=y, unit=0))
+
+
+def _are_equal(x: Array, y: Array) -> bool:
+    """The same bytes are far quicker to see."""
+    return x.shape == y.shape and (x.tobytes() == y.tobytes() or np.array_equal(x, y, equal_nan=True))

@@ -1,5 +1,6 @@
 """How a command ends when something goes wrong."""
 
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -16,6 +17,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a cancelled job cleans up too
+        gc.set_threshold(50_000)  # an audit holds many small records, and they make no cycles
         try:
             return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):

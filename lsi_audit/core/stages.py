@@ -1,6 +1,7 @@
 """LSI is a chain of stages. Each is judged against its own inputs, and the whole against the truth."""
 
 from enum import StrEnum
+from functools import cache
 
 
 class Stage(StrEnum):
@@ -26,6 +27,7 @@ PLACES = {stage: place for place, stage in enumerate(Stage)}
 WITH_THE_FACTORS = (Stage.DOCUMENTS, Stage.RECONSTRUCT)
 
 
+@cache
 def stage_of(role: str) -> Stage:
     """The stage whose result a member with that role holds or gives."""
     if role in ("u", "s"):

@@ -15,7 +15,7 @@ from lsi_audit.core.errors import UsageError, printable
 from lsi_audit.gate.passes import Pass, Rerun, split
 from lsi_audit.gate.recorded import Recorded
 from lsi_audit.gate.rules import Gate
-from lsi_audit.gate.survey import Survey, survey
+from lsi_audit.gate.survey import Each, Survey, survey
 from lsi_audit.gate.updating import changes, updated
 from lsi_audit.model.subject import CONVENTIONS, UNKNOWN
 from lsi_audit.records.baseline import Standing, changing, read_baseline
@@ -106,6 +106,7 @@ class Ledger:
         record: SubjectRecord,
         first: Pass,
         rerun: Rerun,
+        each: Each,
         shrink: Callable[[list[Result]], list[Result]],
         selected: Callable[[str, str], bool],
     ) -> list[Result]:
@@ -127,7 +128,7 @@ class Ledger:
             results = gate.results()
             self.notes += [f"{record.name}: {note}." for note in gate.notes(results, record.claims)]
             return shrink(results)
-        found = survey(first, rerun)
+        found = survey(first, rerun, each)
         results = shrink([found.worst(result) for result in first.results])
         claims = dict(record.claims)
         if record.scaling_source not in (Scaling.CLAIMED, Scaling.PROBED):

@@ -1,7 +1,7 @@
 """Before a baseline is taken: repeat the doubtful families, to see which results come and go."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import count
 
 from msgspec.structs import replace
 
@@ -16,6 +16,9 @@ PASSES = 12  # further ones over an erratic family, on which its rates rest
 FEW_PASSES = 3
 MANY_CASES = 100
 NEAR = 0.55  # a margin that other rounding might lift above 1
+
+
+Each = Callable[..., Iterable[Pass]]  # like `map`
 
 
 @dataclass(frozen=True)
@@ -55,24 +58,28 @@ class Survey:
         return replace(example, margin=max(r.margin or 0 for r in found), failed=max(r.failed for r in found))
 
 
-def survey(first: Pass, rerun: Rerun) -> Survey:
+def survey(first: Pass, rerun: Rerun, each: Each = map) -> Survey:
+    """`each` may run the passes of one round side by side."""
     doubtful = {r.family for r in first.results if (r.margin or 0) > NEAR or first.refused.get(refuser(r))}
     found = Survey(first, {family: [] for family in doubtful | first.unsteady})
     every_family = {result.family for result in first.results}
     dear = _dear(first)
-    for attempt in count(1):
+    attempts = 0
+    while True:
         # One erratic family makes every other doubtful.
         erratic = found.erratic
         wanted = dict.fromkeys(every_family if erratic else found.later, GLANCE)
         wanted |= dict.fromkeys(erratic, PASSES)
         wanted |= dict.fromkeys(dear & wanted.keys(), FEW_PASSES)
-        families = {family for family, passes in wanted.items() if len(found.later.get(family, [])) < passes}
-        if not families:
-            break
-        one = rerun(attempt, [result.name for result in first.results if result.family in families])
-        for family in families:
-            found.later.setdefault(family, []).append(one)
-    return found
+        lacking = {family: passes - len(found.later.get(family, [])) for family, passes in wanted.items()}
+        turns = range(max(lacking.values(), default=0))
+        if not turns:
+            return found
+        names = [[result.name for result in first.results if lacking.get(result.family, 0) > turn] for turn in turns]
+        passes = list(each(rerun, [attempts + 1 + turn for turn in turns], names))
+        attempts += len(passes)
+        for family, count in lacking.items():
+            found.later.setdefault(family, []).extend(passes[: max(0, count)])
 
 
 def _dear(first: Pass) -> set[str]:

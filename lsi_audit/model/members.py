@@ -5,6 +5,7 @@ A member has a name, which is its owner's, and a role, which is ours. `Vt` and `
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -143,6 +144,11 @@ def unread_notes(model: Any) -> Iterator[str]:
 def _names(model: Any) -> list[str]:
     """Ours, which an object may serve without listing them, and then any other spelling that it has."""
     listed = model if isinstance(model, Mapping) else dir(model)
+    return _with_a_role(tuple(listed))
+
+
+@lru_cache(maxsize=16)
+def _with_a_role(listed: tuple[Any, ...]) -> list[str]:
     spelled = [name for name in listed if isinstance(name, str) and name.lower() in ROLES]
     return list(dict.fromkeys([*ARRAYS, *ARGUMENTS, *spelled]))
 

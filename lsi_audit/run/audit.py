@@ -161,7 +161,9 @@ def _judge_all(
         Workers(min(settings.jobs, len(targets))) as probers,
     ):
         workers.start()
-        introduced = _introduced(probers, targets, settings, ledger)
+        # The right answers are found in processes that hold no subject, unless it is one of our own.
+        is_ours = len(targets) == 1 and targets[0].label in BUILT_IN and isinstance(targets[0].source, str) and jobs > 1
+        introduced = _introduced(workers if is_ours else probers, targets, settings, ledger)
         records = [one.record for one in introduced]
         families = wanted(records, settings.selection, given)
         if given:
@@ -173,7 +175,7 @@ def _judge_all(
             return [Judged(record, [], {}) for record in records], cases, False
 
         # Importing a subject may take seconds. Another lane still sees its first call in a process.
-        if len(targets) == 1 and jobs > 1:
+        if len(targets) == 1 and jobs > 1 and not is_ours:
             workers.swap_a_lane(probers)
         probers.refresh()
 

@@ -131,7 +131,8 @@ def _examine(
         seconds = watchdog.seconds_timed() - own_time
         warning = printable(caught[0].message, 200) if caught else ""
 
-        checks = [check for check in checks_for(subject.routes) if check.name in names]
+        wanted = set(names)
+        checks = [check for check in checks_for(subject.routes) if check.name in wanted]
         outcomes, verdicts = _judged(trial, checks, case, timeout, seconds)
         outcomes |= _explained(trial, verdicts, outcomes, case, warning, timeout, explained)
         steadiness = _steadiness(trial, verdicts)
@@ -146,11 +147,12 @@ def _judged(
     outcomes: dict[str, Outcome] = {}
     verdicts: dict[Check, Judgement] = {}
     fatal: dict[str, Outcome] = {}
+    can_be_changed = case.dense and not case.written and not trial.is_wordy
     start = monotonic() - fit_seconds  # the first check is charged with the fit
     for check in checks:
         watchdog.begin(check.name, timeout)
         try:
-            if check in CORE or check in OF_SERVICES or (case.dense and not case.written and not trial.is_wordy):
+            if can_be_changed or check in CORE or check in OF_SERVICES:
                 verdict = check(trial)
             else:
                 verdict = Judgement("unsupported", note="it needs a dense matrix to change, or short texts")

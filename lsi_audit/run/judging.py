@@ -30,7 +30,8 @@ def judge(runner: Runner, settings: Settings, ledger: Ledger | None, notes: list
         results = with_examples(runner, first.results)
     else:
         ledger.keep(runner.record, [solved.case for solved in runner.cases.get(FOUND, [])])
-        results = ledger.judged(runner.record, first, runner.run, partial(with_examples, runner), runner.selects)
+        each = runner.workers.side_by_side
+        results = ledger.judged(runner.record, first, runner.run, each, partial(with_examples, runner), runner.selects)
     if runner.stalls:
         places = ", ".join(dict.fromkeys(runner.stalls))
         notes.append(f"{runner.record.name}: a hang in {places} did not recur in a fresh worker, and does not count.")

@@ -17,6 +17,8 @@ from lsi_audit.run.runner import default_timeout
 from lsi_audit.run.selection import Cases, Selection, families_for
 from lsi_audit.subjects.loading import Target
 
+PARTS = 4  # of a family, each solved in one call
+
 
 @dataclass(frozen=True)
 class Introduction:
@@ -79,7 +81,7 @@ def solved(
     sizes = {name: FAMILIES[name].size(profile, only_texts) for name in families}
     todo = []
     for name in reversed(families):  # the slowest first
-        step = tasks.BATCH if sizes[name] > 3 * tasks.BATCH else 1 if sizes[name] <= 20 else 6
+        step = 1 if FAMILIES[name].rungs else min(-(-sizes[name] // PARTS), PARTS * tasks.BATCH)
         todo += [(name, range(start, min(start + step, sizes[name]))) for start in range(0, sizes[name], step)]
 
     def solve(lane: Lane, item: tuple[str, range]) -> list[tasks.Solved]:

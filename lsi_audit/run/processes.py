@@ -165,6 +165,16 @@ class Workers:
 
         return list(self.threads.map(in_a_lane, items) if self.threads else map(in_a_lane, items))
 
+    def side_by_side(self, work: Callable[..., R], *arguments: Iterable[Any]) -> list[R]:
+        """For work that itself calls `map`, and would leave lanes idle."""
+        if self.threads is None:
+            return list(map(work, *arguments))
+        callers = ThreadPoolExecutor(2 * len(self.lanes))
+        try:
+            return list(callers.map(work, *arguments))
+        finally:  # after an interruption they end with the lanes
+            callers.shutdown(wait=False, cancel_futures=True)
+
     def start(self) -> None:
         """Let the processes start and import the auditor while other work goes on."""
         for lane in self.lanes if self.threads else []:

@@ -25,7 +25,7 @@ from lsi_audit.run.tasks import BATCH, Job, Solved
 from lsi_audit.subjects.loading import Target
 
 PATIENCE = 6  # a family is given up after so many crashes; a hang counts as three
-EXPLAINED = 8  # failures of a check in a family, after which the rest are only counted
+EXPLAINED = 8  # failures of a check in a family, after which the rest are only counted. A later pass explains one
 INHERITED = 0.25  # what a failure counts for that only shows an earlier stage's fault, if the check has its own
 SLOW = 0.25  # seconds a case: a large family stops once it has taken that much for all of its cases
 
@@ -54,10 +54,18 @@ class Runner:
     on_failure: Callable[[Check, str, Failure], None] = lambda check, family, failure: None
 
     def __post_init__(self) -> None:
-        self.evidence: dict[str, list[Outcome]] = {}  # by result: the failing cases that were explained, in any pass
+        self.explained: dict[str, dict[int, list[Outcome]]] = {}  # the failing cases with evidence, by result and pass
         self.first_outcomes: dict[str, dict[str, dict[int, Outcome]]] = {}  # by family, check and case
         self.checks = {check.name: check for check in checks_for(self.record.routes)}
         self.known_cases = {item.case.digest: item for solved in self.cases.values() for item in solved}
+
+    @property
+    def evidence(self) -> dict[str, list[Outcome]]:
+        """By result, in the order of the passes, whichever ended first."""
+        return {
+            name: [outcome for attempt in sorted(passes) for outcome in passes[attempt]]
+            for name, passes in self.explained.items()
+        }
 
     def run(self, attempt: int = 0, only: Collection[str] | None = None) -> Pass:
         """One pass over the cases, for all selected results or only those named."""
@@ -83,7 +91,7 @@ class Runner:
                 if not self.selection.skips(name, family):
                     found.results.append(summed(self.record.name, name, family, list(by_case.values()), self.size))
                     explained = [outcome for outcome in by_case.values() if outcome.failure]
-                    self.evidence.setdefault(f"{name}[{family}]", []).extend(explained)
+                    self.explained.setdefault(f"{name}[{family}]", {}).setdefault(attempt, []).extend(explained)
                     found.margins[f"{name}[{family}]"] = {i: outcome.margin or 0 for i, outcome in by_case.items()}
 
         self.workers.map(one_family, sorted(todo, key=lambda f: -sum(5000 + s.case.size for s in self.cases[f])))
@@ -151,7 +159,7 @@ class Runner:
                 break
             batch = [(solved, [name for name in due if name not in fatal]) for solved, due in asked[:step]]
             try:
-                explained = {kind for kind in failures if failures[kind] >= EXPLAINED}
+                explained = {kind for kind in failures if failures[kind] >= (1 if attempt else EXPLAINED)}
                 examined = second_try.after_a_hang(partial(self.examine, lane, batch, attempt, explained=explained))
             except Died as died:
                 if step > 1:

@@ -61,7 +61,10 @@ class Job(NamedTuple):
 
 
 def solve_sample(family: str, seed: int, index: int) -> Solved:
-    return solve_case(FAMILIES[family].sample(seed, index), quick=FAMILIES[family].one_fit)
+    """The oracles check one another on the first third of a family's cases."""
+    recipe = FAMILIES[family]
+    is_compared = index % recipe.standard <= recipe.standard // 3
+    return solve_case(recipe.sample(seed, index), is_compared, quick=recipe.one_fit)
 
 
 def solve_samples(family: str, seed: int, indices: range) -> list[Solved]:

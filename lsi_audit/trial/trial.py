@@ -78,7 +78,7 @@ class Trial:
         """To judge an answer that is at hand, as under other claims."""
         return cls(subject, case, truth, Tolerance(case, truth, subject), outcome)
 
-    @property
+    @cached_property
     def known(self) -> bool:
         """Whether the truth is that of the subject's own weights."""
         return self.subject.has_a_named_weighting or self.case.kept_terms is not None

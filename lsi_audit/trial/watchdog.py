@@ -7,6 +7,7 @@ import struct
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from mmap import mmap
 from multiprocessing.connection import Connection
 from subprocess import Popen
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from lsi_audit.core.stages import Stage
 CLOCK = struct.Struct("dd")
 STAGE_AT = CLOCK.size
 ACTIVITY_AT = STAGE_AT + 1
+SIZE = 4096
 
 
 class Entry(NamedTuple):
@@ -27,7 +29,7 @@ class Entry(NamedTuple):
     overdue: float | None  # the seconds that it was allowed, if it is past them
 
 
-_journal: int | None = None  # stays None outside a worker, where nothing is timed
+_journal: mmap | None = None  # stays None outside a worker, where nothing is timed
 _guard: Popen[bytes] | None = None
 _activity = ""
 _written = ""
@@ -40,8 +42,9 @@ def install(journal: str, lifeline: Connection) -> None:
     global _journal, _guard
     os.setsid()
     gc.set_threshold(50_000)  # arrays make no cycles
-    _journal = os.open(journal, os.O_WRONLY)
-    os.ftruncate(_journal, 0)
+    with open(journal, "w+b") as file:
+        file.truncate(SIZE)
+        _journal = mmap(file.fileno(), SIZE)  # as it is written for every call, which must cost no system call
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
         os.dup2(nowhere, stream)
@@ -64,14 +67,15 @@ def timed() -> Iterator[None]:
     if _journal is not None:
         if _written != _activity:
             _written = _activity
-            os.pwrite(_journal, f"{_activity}\n".encode(), ACTIVITY_AT)
-        os.pwrite(_journal, CLOCK.pack(start + _seconds, _seconds) + bytes([Stage.FIT.place]), 0)
+            line = f"{_activity}\n".encode()[: SIZE - ACTIVITY_AT]
+            _journal[ACTIVITY_AT : ACTIVITY_AT + len(line)] = line
+        _journal[:ACTIVITY_AT] = CLOCK.pack(start + _seconds, _seconds) + bytes([Stage.FIT.place])
     try:
         yield
     finally:
         _timed += time.monotonic() - start
         if _journal is not None:
-            os.pwrite(_journal, CLOCK.pack(0, 0), 0)
+            _journal[:STAGE_AT] = CLOCK.pack(0, 0)
 
 
 def seconds_timed() -> float:
@@ -82,11 +86,11 @@ def seconds_timed() -> float:
 def enter(stage: Stage) -> None:
     """Within a timed call, so that a crash or a hang is blamed on the right stage."""
     if _journal is not None:
-        os.pwrite(_journal, bytes([stage.place]), STAGE_AT)
+        _journal[STAGE_AT] = stage.place
 
 
 def read(journal: int) -> Entry:
-    content = os.pread(journal, 4096, 0).ljust(ACTIVITY_AT, b"\0")
+    content = os.pread(journal, SIZE, 0).ljust(ACTIVITY_AT, b"\0")
     deadline, seconds = CLOCK.unpack_from(content)
     activity = content[ACTIVITY_AT:].partition(b"\n")[0].decode(errors="replace")
     return Entry(activity, list(Stage)[content[STAGE_AT]], seconds if 0 < deadline < time.monotonic() else None)
