@@ -16,7 +16,12 @@ of_the_contract = partial(check, against="the contract")
 
 
 @of_the_contract(
-    "answer.survives", stage=Stage.FIT, holds=Holds.ALWAYS, on_any_texts=True, symptom="it crashes or hangs"
+    "answer.survives",
+    stage=Stage.FIT,
+    topic="crashes",
+    holds=Holds.ALWAYS,
+    on_any_texts=True,
+    symptom="it crashes or hangs",
 )
 def survives(trial: Trial) -> Measurements:
     """The subject does not crash, hang, call exit or break the protocol."""

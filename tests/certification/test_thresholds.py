@@ -9,6 +9,7 @@ import zlib
 import pytest
 
 from lsi_audit import certify
+from tests.certification.test_damage import VT, A, K, S, U
 from tests.certification.test_served import N
 from tests.certification.test_users import SEARCH, lossy, noisy, served, without
 from tests.zoo.indexes import drawn
@@ -28,7 +29,6 @@ ON_DAMAGE = [
     ("residuals.FEWEST", 2, 2499),
     ("residuals.MARGIN", 2, 277),
     ("residuals.ROOM", 2, 495),
-    ("residuals.SHRUNK", 2, 2443),
     ("vectors.LEAST", 2, 449),
     ("vectors.LOOSE", 2, 163),
     ("vectors.STORED", 0.5, 1634),
@@ -42,7 +42,7 @@ def move(monkeypatch, threshold, factor):
     value = getattr(sys.modules[f"lsi_audit.certification.{home}"], name)
     for module_name, module in list(sys.modules.items()):
         if module_name.startswith("lsi_audit.certification.") and getattr(module, name, None) is value:
-            monkeypatch.setattr(module, name, type(value)(value * factor) if value > 3 else value * factor)
+            monkeypatch.setattr(module, name, value * factor)
 
 
 @pytest.mark.parametrize(("threshold", "factor", "seed"), ON_DAMAGE)
@@ -55,6 +55,18 @@ def test_a_threshold_on_damage(monkeypatch, threshold, factor, seed):
     assert is_right(), index.about
     move(monkeypatch, threshold, factor)
     assert not is_right()
+
+
+@pytest.mark.parametrize(("factor", "slope", "is_wrong"), [(2, 5.6, True), (0.5, 2.8, False)])
+def test_how_far_a_quantiser_may_shrink_a_component(monkeypatch, factor, slope, is_wrong):
+    """The last component is shrunk by `slope` times the noise in all of them."""
+    right = VT.T * S
+    noise = 0.03 * np.random.default_rng(0).standard_normal(right.shape)
+    share = slope * np.linalg.norm(noise) / np.linalg.norm(right[:, -1] - right[:, -1].mean())
+    index = {"u": U, "s": S, "documents": right * np.append(np.ones(K - 1), 1 - share) + noise}
+    assert (certify(A, index).verdict == "wrong") == is_wrong
+    move(monkeypatch, "residuals.SHRUNK", factor)
+    assert (certify(A, index).verdict == "wrong") != is_wrong
 
 
 def without_scores(search):

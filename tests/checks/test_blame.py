@@ -158,3 +158,12 @@ def test_a_fault_that_needs_an_earlier_fit_shows_it(cli, subject_file):
 def test_an_exception_shows_the_subjects_own_frames(cli, subject_file):
     done = cli("run", subject_file("if a.max() < 1: np.ones(2).reshape(3)"), "--only", "answer.*[weights]", "--jobs", 1)
     assert "raised mine.py, line 7, in fit\n" in done.stdout
+
+
+def test_a_crash_is_a_finding_beside_wrong_numbers():
+    def fit(matrix, k):
+        if matrix.shape[0] > matrix.shape[1]:
+            raise SystemExit
+        return FAULTS["eigenvalues"].subject.fit(matrix, k)
+
+    assert findings(results(Subject("both", fit), ["*[counts]"])) == {("fit", "σ² for σ"), ("fit", "answer.survives")}
