@@ -99,8 +99,8 @@ def _dots(x: Array, y: Array) -> Array:
 
 
 def _largest(diagonal: Array, beside: Array) -> float:
-    last = len(beside)
-    return float(eigvalsh_tridiagonal(diagonal, beside, select="i", select_range=(last, last))[0])
+    # Bisection may not converge where a chain has run out, and its entries differ by a hundred powers of ten.
+    return float(eigvalsh_tridiagonal(diagonal, beside, lapack_driver="sterf")[-1])
 
 
 @np.errstate(all="ignore")

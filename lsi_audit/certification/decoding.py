@@ -15,6 +15,7 @@ from lsi_audit.model.reading import Reading
 from oracles.corpus import Corpus
 
 BETTER = 2  # times, that other units must make the vectors fit
+FAR = 10  # times the usual error, which no rounding to a grid gives
 
 
 class Decoding(NamedTuple):
@@ -78,14 +79,14 @@ def _common_factor(given: Array, target: Array) -> Decoding:
 
 
 def _grid_for_each_component(codes: Array, target: Array) -> Decoding:
-    """By least squares, and then again without the documents that fit worst, which may be damaged."""
+    """By least squares, and then again without the documents that fit far worse than most, which may be damaged."""
     is_used = np.ones(len(codes), bool)
     for _ in range(2):
         centred = codes[is_used] - codes[is_used].mean(axis=0)
         steps = np.nan_to_num(np.vecdot(centred.T, target[is_used].T) / lengths(centred) ** 2).clip(min=0)
         offsets = np.median(target - codes * steps, axis=0)
         errors = lengths(codes * steps + offsets - target, 1)
-        is_used = errors <= np.quantile(errors, 0.9)
+        is_used = errors <= FAR * np.median(errors)
     return Decoding(_misfit(codes * steps + offsets, target), steps, offsets)
 
 

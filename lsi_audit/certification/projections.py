@@ -1,6 +1,6 @@
 """The one question about stored vectors: is each its document's projection on U, up to the noise of storage?"""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -73,45 +73,61 @@ def _of_another_matrix(seen: Inspection, name: str) -> Damage | None:
     return Damage(_stage_of_a_mismatch(seen), cause, advice=SAME_WEIGHTS)
 
 
-def _in_a_few(seen: Inspection, documents: Vectors, terms: Vectors, is_folded_in: bool) -> Damage | None:
-    zeroed, damaged = _damaged_documents(seen, documents, terms, is_folded_in)
+class Marked(NamedTuple):
+    """The vectors of one side that are damaged, in each of two ways."""
 
-    # Where the documents fit, U need not be this corpus's. Damage to a term shows in them, or in UᵀU.
-    is_restored = any(convention.normalised for convention in seen.conventions.values())  # which breaks Av = σu
-    do_not_fit = damaged.any() or (not is_restored and _is_not_noise(seen, documents, terms))
-    damaged_terms = terms.beyond_storage & (do_not_fit or _is_skewed(seen))
+    side: Vectors
+    zeroed: Mask
+    beyond_noise: Mask
+
+
+def _in_a_few(seen: Inspection, documents: Vectors, terms: Vectors, is_folded_in: bool) -> Damage | None:
+    of_documents = _marked_documents(seen, documents, terms, is_folded_in)
+    both = [of_documents, _marked_terms(seen, of_documents, terms)]
+    return _named([(x.side, x.zeroed) for x in both]) or _named([(x.side, x.beyond_noise) for x in both])
+
+
+def _marked_terms(seen: Inspection, of_documents: Marked, terms: Vectors) -> Marked:
+    """Where the documents fit, U need not be this corpus's. Damage to a term shows in them, or in UᵀU."""
+    documents = of_documents.side
+    is_restored = _are_normalised(seen)  # and restored lengths break Av = σu
+    do_not_fit = of_documents.beyond_noise.any() or (not is_restored and _is_not_noise(seen, documents, terms))
+    beyond_noise = terms.beyond_storage & (do_not_fit or _is_skewed(seen))
+
     # A term of zeros is one that came after the fit, unless U holds just Σ and may have lost that much.
     allowed = seen.s * (seen.omega + seen.rounding_of(seen.s[-1])) + seen.rounding.noise
     is_of_this_corpus = (np.abs(seen.alone.held - seen.s) <= allowed).all()
-    zeroed_terms = _zeroed_terms(seen, terms) & ((terms.kept / seen.s[0]) ** 2 < 2 * seen.omega) & is_of_this_corpus
-
+    may_be_lost = (terms.kept / seen.s[0]) ** 2 < 2 * seen.omega
+    zeroed = _zeroed_terms(seen, terms) & may_be_lost & is_of_this_corpus
     if documents.inexact_share > FEW:  # noise in V gives every term some length
-        zeroed_terms &= terms.beyond_storage
-
-    in_zeros = _named([(documents, zeroed), (terms, zeroed_terms)])
-    return in_zeros or _named([(documents, damaged), (terms, damaged_terms)])
+        zeroed &= terms.beyond_storage
+    return Marked(terms, zeroed, beyond_noise)
 
 
-def _damaged_documents(seen: Inspection, documents: Vectors, terms: Vectors, is_folded_in: bool) -> tuple[Mask, Mask]:
-    """Those that are zero, and those that are beyond noise.
-
-    Storage may hide that Av = σu. The residuals of a solver's own V have the norm by which U holds more than Σ.
-    """
+def _marked_documents(seen: Inspection, documents: Vectors, terms: Vectors, is_folded_in: bool) -> Marked:
+    """Storage may hide that Av = σu. The residuals of a solver's own V have the norm by which U holds more than Σ."""
     surplus = 0 if is_folded_in else np.sqrt((seen.alone.held**2 - seen.s**2).clip(min=0).sum())
-    are_many_off = documents.inexact_share > FEW
     may_be_own = documents.error <= 2 * surplus  # a length that had to be restored may add as much again
-    may_be_loose = may_be_own & (are_many_off or (documents.is_coarse and terms.inexact_share < FEW))
-    zeroed = documents.zeroed
-    damaged = np.where(may_be_loose, documents.beyond_looseness, documents.beyond_storage)
-    if are_many_off or documents.is_coarse:
-        if seen.has_grown:  # an update that truncates may turn a vector anywhere, or fade it until it rounds to zero
-            damaged &= ~may_be_own
-            zeroed = zeroed & (documents.beyond_storage | ~may_be_own)
-        if len(seen.s) == 1:  # and so does any noise that changes the one sign
-            return zeroed, zeroed
-        if len(seen.s) < DISTINCT / 2 and are_many_off:  # a codebook's noise then has long tails too
-            damaged &= documents.beyond_looseness & (documents.turn > GROSS)
-    return zeroed, damaged
+    are_many_off = documents.inexact_share > FEW
+    if not (are_many_off or documents.is_coarse):
+        return Marked(documents, documents.zeroed, documents.beyond_storage)
+
+    may_be_loose = may_be_own & (are_many_off or terms.inexact_share < FEW)
+    beyond_noise = np.where(may_be_loose, documents.beyond_looseness, documents.beyond_storage)
+    if seen.has_grown:  # an update that truncates may turn a vector anywhere
+        beyond_noise &= ~may_be_own
+    # In very few components, noise may change a sign or hide the scaling, and a codebook's has long tails.
+    if len(seen.s) < DISTINCT / 2:
+        beyond_noise[:] = False
+
+    # A loose vector may be short enough to round to zero.
+    may_have_faded = seen.has_grown or (documents.is_coarse and not _are_normalised(seen))
+    rounds_to_zero = may_be_own & ~documents.beyond_storage & may_have_faded
+    return Marked(documents, documents.zeroed & ~rounds_to_zero, beyond_noise)
+
+
+def _are_normalised(seen: Inspection) -> bool:
+    return any(convention.normalised for convention in seen.conventions.values())
 
 
 def _is_not_noise(seen: Inspection, documents: Vectors, terms: Vectors) -> bool:

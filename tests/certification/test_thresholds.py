@@ -6,6 +6,7 @@ The right verdict is known from how the case was made. A move that is not listed
 import sys
 import zlib
 
+import numpy as np
 import pytest
 
 from lsi_audit import certify

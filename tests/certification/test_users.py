@@ -15,6 +15,7 @@ from tests.zoo.base import svd
 from tests.zoo.indexes import STORAGES, drawn, grid, uint8
 
 SEARCH = searcher()
+ONCE_ACCUSED = [71598, 71810, 100472, 104696, 105612, 106590, 109452, 200470, 201652, 204224, 206202]
 UNIT = unit(VT.T * S)
 
 
@@ -194,7 +195,7 @@ def test_the_fix_is_advised_before_the_waiver():
     assert 0 < said.index("power_iters") < said.index("--accuracy")
 
 
-@pytest.mark.parametrize("seed", range(0, 200, 2))
+@pytest.mark.parametrize("seed", [*range(0, 200, 2), *ONCE_ACCUSED])
 def test_no_sound_index_of_the_soak_is_called_wrong(seed):
     index = drawn(seed, is_damaged=False)
     assert index.damage or certify(index.matrix, index.index).verdict != "wrong", index.about
