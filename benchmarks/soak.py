@@ -55,7 +55,7 @@ def soak(task):
             tally[outcome.status] += 1
             margins[where] = max(margins[where := f"{check}, {subject.name}"], outcome.margin or 0)
             if outcome.failure:
-                alarms.append(f"{subject.name}: {check}[{name}], seed {seed}, case {index}: {outcome.failure}")
+                alarms.append(f"{subject.name}: {check}[{name}], seed {seed}, case {index}: {outcome.failure.what}")
         tally["cases"] += any(outcome.status != "unsupported" for outcome in outcomes.values())
         tally["partly undecided"] += any(outcomes[check].status == "undecided" for check in ORACLE & set(outcomes))
     return task, tally, max((margin, where) for where, margin in margins.items()), alarms

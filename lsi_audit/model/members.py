@@ -164,10 +164,15 @@ def _is_table(value: Any) -> bool:
 def likelier_side(square: Any, projections: Array) -> Any:
     """Document vectors with k = n, or their transpose: only the corpus's projections can tell V from Vᵀ."""
 
-    def likeness(vectors: Any) -> float:
-        """The sum of the cosines between their columns, which no scaling of the columns changes."""
-        x = vectors / np.abs(vectors).max(axis=0)
-        y = projections / np.abs(projections).max(axis=0)
-        return float(np.nansum((x * y).sum(axis=0) / lengths(x) / lengths(y)))
+    def directions(columns: Any) -> Array:
+        scaled = columns / np.abs(columns).max(axis=0)
+        return np.nan_to_num(scaled / lengths(scaled))
 
-    return max(square, square.T, key=likeness)
+    # Past the rank a projection is only rounding noise, so each column counts by its size.
+    weights = np.abs(projections).max(axis=0) / np.abs(projections).max()
+
+    def misfit(vectors: Any) -> float:
+        """No scaling of the columns changes it."""
+        return float(np.nansum(weights * lengths(directions(vectors) - directions(projections))))
+
+    return min(square, square.T, key=misfit)

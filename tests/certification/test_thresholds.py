@@ -33,7 +33,7 @@ ON_DAMAGE = [
     ("vectors.LEAST", 2, 449),
     ("vectors.LOOSE", 2, 163),
     ("vectors.STORED", 0.5, 1634),
-    ("vectors.STORED", 2, 57),
+    ("vectors.STORED", 2, 255),
 ]
 
 

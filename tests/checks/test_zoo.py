@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import scipy.linalg
 
-from lsi_audit import Subject
+from lsi_audit import Subject, audit
+from lsi_audit.cases.families import FAMILIES
 from lsi_audit.checks import CHECKS
 from lsi_audit.records.report import by_cause, gravity
 from tests.zoo.base import Index
@@ -73,3 +74,9 @@ def test_an_exception_that_cannot_be_printed_is_still_the_subjects():
 
     (found,) = results(Subject("mine", fit), ["answer.given[weights]"])
     assert (found.status, found.failure.given.startswith("Unprintable")) == ("fail", True)
+
+
+@pytest.mark.parametrize(("name", "index"), [("scaling-half", 20), ("float32", 45)])
+def test_a_square_v_past_the_rank_is_not_read_as_its_transpose(name, index):
+    subject = next(subject for subject in SOUND if subject.name == name)
+    assert audit(subject, matrix=FAMILIES["oblong"].sample(1000, index), jobs=0, only="factors.*").exit_code == 0
