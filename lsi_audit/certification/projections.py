@@ -107,22 +107,22 @@ def _marked_terms(seen: Inspection, of_documents: Marked, terms: Vectors) -> Mar
 def _marked_documents(seen: Inspection, documents: Vectors, terms: Vectors, is_folded_in: bool) -> Marked:
     """Storage may hide that Av = σu. The residuals of a solver's own V have the norm by which U holds more than Σ."""
     surplus = 0 if is_folded_in else np.sqrt((seen.alone.held**2 - seen.s**2).clip(min=0).sum())
-    may_be_own = documents.error <= 2 * surplus  # a length that had to be restored may add as much again
+    # Lengths that had to be restored may add as much again.
+    may_be_own = bool(np.linalg.norm(documents.error[documents.beyond_storage]) <= 2 * surplus)
     are_many_off = documents.inexact_share > FEW
     if not (are_many_off or documents.is_coarse):
         return Marked(documents, documents.zeroed, documents.beyond_storage)
 
-    may_be_loose = may_be_own & (are_many_off or terms.inexact_share < FEW)
-    beyond_noise = np.where(may_be_loose, documents.beyond_looseness, documents.beyond_storage)
-    if seen.has_grown:  # an update that truncates may turn a vector anywhere
-        beyond_noise &= ~may_be_own
-    # In very few components, noise may change a sign or hide the scaling, and a codebook's has long tails.
-    if len(seen.s) < DISTINCT / 2:
-        beyond_noise[:] = False
+    may_be_loose = may_be_own and (are_many_off or terms.inexact_share < FEW)
+    beyond_noise = documents.beyond_looseness if may_be_loose else documents.beyond_storage
+    # An update that truncates may turn a vector anywhere. In very few components, so may noise: it can change a sign
+    # or hide the scaling, and a codebook's has long tails.
+    if (may_be_own and seen.has_grown) or len(seen.s) < DISTINCT / 2:
+        beyond_noise = np.zeros_like(beyond_noise)
 
     # A loose vector may be short enough to round to zero.
     may_have_faded = seen.has_grown or (documents.is_coarse and not _are_normalised(seen))
-    rounds_to_zero = may_be_own & ~documents.beyond_storage & may_have_faded
+    rounds_to_zero = ~documents.beyond_storage & (may_be_own and may_have_faded and surplus > 0)
     return Marked(documents, documents.zeroed & ~rounds_to_zero, beyond_noise)
 
 

@@ -48,7 +48,7 @@ def follows_the_documents(seen: Inspection, name: str) -> bool:
     """Whether more than a few stored vectors are off by more than their digits explain, and not at random."""
     documents = seen.sides[list(seen.pairs).index(name)][0]
     is_off = documents.error > documents.blur / 2 + documents.rounding + LEAST * documents.kept
-    if is_off.mean() < 2 * FEW:
+    if is_off.mean() < FEW:
         return False
     reading = seen.readings[name]
     assert reading.documents is not None
@@ -60,6 +60,8 @@ def follows_the_documents(seen: Inspection, name: str) -> bool:
             return True
     stored = as_parts(reading.documents.T, reading.parts, reading.s, reading.convention) / size
     _, distinct = np.unique(_directions(reading.documents.T), axis=0, return_index=True)
+    if is_off.mean() < 1 - FEW:  # the others may be of the right matrix
+        distinct = distinct[is_off[reading.numbers[distinct]]]
     if reading.k == 1 or len(distinct) < max(ROOM * reading.k, FEWEST):
         return False
     stored = stored[distinct]

@@ -90,19 +90,19 @@ class Vectors:
 
     @cached_property
     def beyond_storage(self) -> Mask:
-        return self._beyond(STORED, FEW)
+        limits = self._limits(FEW)
+        if self.inexact_share < FEW:  # its digits tell how the noise grows, which the residuals leave open
+            limits = np.minimum(limits, self.blur)
+        return self.off & (self.error > STORED * limits)
 
     @cached_property
     def beyond_looseness(self) -> Mask:
         """A solver may be exact on some topics or on the newest documents, which then say nothing about the others."""
-        return self._beyond(LOOSE, 1 - FEW)
+        return self.off & (self.error > LOOSE * self._limits(1 - FEW))
 
-    def _beyond(self, margin: float, quantile: float) -> Mask:
-        if not self.off.any():
-            return self.off
+    def _limits(self, quantile: float) -> Array:
         sizes = [self.length, self.kept, self.unscaled]
-        limits = gaussian_limits(self.error, sizes, self.peers, self.by_component, quantile)
-        return self.off & (self.error > margin * limits)
+        return gaussian_limits(self.error, sizes, self.peers, self.by_component, quantile)
 
     def describe(self, damaged: Mask) -> str:
         """The worst of those, by name."""

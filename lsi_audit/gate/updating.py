@@ -36,11 +36,10 @@ def updated(old: Standing | None, new: Standing, found: Survey, results: list[Re
             known[result.name] = entry  # its absence may be chance
         elif result.status == "pass":
             passed.add(result.name)
-    passes = {family: count for family, count in (before.passes or {}).items() if family not in families}
-    passes |= {family: len(later) for family, later in found.later.items() if family in erratic or len(later) != GLANCE}
     erratic |= {split(name)[1] for name, entry in known.items() if entry.intermittent}
     erratic |= set(before.erratic) - families
-    passes = {family: count for family, count in (before.passes or {}).items() if family in erratic} | passes
+    passes = {family: n for family, n in (before.passes or {}).items() if family in erratic or family not in families}
+    passes |= {family: len(x) for family, x in found.later.items() if family in found.erratic or len(x) != GLANCE}
     by_check: dict[str, list[str]] = {}
     for check, family in sorted(map(split, passed)):
         by_check.setdefault(check, []).append(family)

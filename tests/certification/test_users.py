@@ -11,8 +11,9 @@ from lsi_audit.certification import summary
 from lsi_audit.files.labels import Axis, Labelled
 from tests.certification.test_damage import SKETCH, TOPICS, VT, A, K, S, U, swapped
 from tests.certification.test_served import QUERIES, ROUGH, N, hits, run_file, searcher, unit
-from tests.zoo.base import svd
+from tests.zoo.base import randomized, svd
 from tests.zoo.indexes import STORAGES, drawn, grid, uint8
+from tests.zoo.sound import transposed
 
 SEARCH = searcher()
 ONCE_ACCUSED = [71598, 71810, 100472, 104696, 105612, 106590, 109452, 200470, 201652, 204224, 206202]
@@ -266,3 +267,13 @@ def test_another_weighting_is_found_by_short_documents_where_there_are_few_for_e
     u, s, _ = svd(short, 120)
     sound, other = ({"u": u, "s": s, "documents": STORAGES[storage](x.T @ u)} for x in (short, short**0.5))
     assert (certify(short, sound).verdict != "wrong", certify(short, other).verdict) == (True, "wrong")
+
+
+@pytest.mark.parametrize("older", ["model", "weights"])
+def test_a_third_of_the_store_from_an_older_fit_is_not_taken_for_a_solvers_own(older):
+    random = np.random.default_rng(0)
+    matrix = random.poisson(TOPICS @ random.dirichlet(np.full(30, 0.1), 1500).T * 50).astype(float)
+    u, s, _ = transposed(lambda a, k: randomized(a, k, extra=5, iterations=1))(matrix, K)
+    stale = matrix.T @ u[:, ::-1] if older == "model" else matrix.T * random.lognormal(0, 0.02, len(matrix)) @ u
+    documents = np.vstack([stale[:500], (matrix.T @ u)[500:]])
+    assert certify(matrix, {"u": u, "s": s, "documents": unit(documents)}).verdict == "wrong"
