@@ -27,7 +27,7 @@ ON_DAMAGE = [
     ("noise.FEW", 0.5, 293),
     ("noise.FEW", 2, 255),
     ("projections.DISTINCT", 2, 255),
-    ("residuals.FEWEST", 2, 2499),
+    ("residuals.FEWEST", 2, 1255),
     ("residuals.MARGIN", 2, 277),
     ("residuals.ROOM", 2, 495),
     ("vectors.LEAST", 2, 449),
