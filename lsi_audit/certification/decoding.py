@@ -86,7 +86,7 @@ def _grid_for_each_component(codes: Array, target: Array) -> Decoding:
         steps = np.nan_to_num(np.vecdot(centred.T, target[is_used].T) / lengths(centred) ** 2).clip(min=0)
         offsets = np.median(target - codes * steps, axis=0)
         errors = lengths(codes * steps + offsets - target, 1)
-        is_used = errors <= FAR * np.median(errors)
+        is_used = errors <= FAR * np.quantile(errors, 0.75)
     return Decoding(_misfit(codes * steps + offsets, target), steps, offsets)
 
 

@@ -107,8 +107,10 @@ def _marked_terms(seen: Inspection, of_documents: Marked, terms: Vectors) -> Mar
 def _marked_documents(seen: Inspection, documents: Vectors, terms: Vectors, is_folded_in: bool) -> Marked:
     """Storage may hide that Av = σu. The residuals of a solver's own V have the norm by which U holds more than Σ."""
     surplus = 0 if is_folded_in else np.sqrt((seen.alone.held**2 - seen.s**2).clip(min=0).sum())
-    # Lengths that had to be restored may add as much again.
-    may_be_own = bool(np.linalg.norm(documents.error[documents.beyond_storage]) <= 2 * surplus)
+    # Lengths that had to be restored may add as much again, times any spread of the power of Σ that they lack.
+    powers = [abs(1 - convention.scaling) for convention in seen.conventions.values() if convention.normalised]
+    spread = (seen.s[0] / seen.s[seen.s > seen.floor].min(initial=np.inf)) ** max(powers, default=0)
+    may_be_own = bool(np.linalg.norm(documents.error[documents.beyond_storage]) <= (1 + spread) * surplus)
     are_many_off = documents.inexact_share > FEW
     if not (are_many_off or documents.is_coarse):
         return Marked(documents, documents.zeroed, documents.beyond_storage)

@@ -91,8 +91,10 @@ class Vectors:
     @cached_property
     def beyond_storage(self) -> Mask:
         limits = self._limits(FEW)
-        if self.inexact_share < FEW:  # its digits tell how the noise grows, which the residuals leave open
-            limits = np.minimum(limits, self.blur)
+        if self.inexact_share < FEW and self.peers.any():
+            # Its digits tell how the noise grows, but for a common factor, which is known only to the usual error.
+            usual = [size * np.median((self.error / size)[self.peers]) for size in (self.kept, self.unscaled)]
+            limits = np.minimum(limits, self.blur + np.fmax(*usual))
         return self.off & (self.error > STORED * limits)
 
     @cached_property

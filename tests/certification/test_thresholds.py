@@ -24,7 +24,7 @@ ON_DAMAGE = [
     ("damage.GROSS", 2, 113),
     ("history.DIAGONAL", 0.5, 1845),
     ("history.NEARER", 2, 4549),
-    ("noise.FEW", 0.5, 293),
+    ("noise.FEW", 0.5, 449),
     ("noise.FEW", 2, 255),
     ("projections.DISTINCT", 2, 255),
     ("residuals.FEWEST", 2, 1255),
