@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from lsi_audit.certification.accuracy import Solution, value_errors, vector_errors
+from lsi_audit.certification.accuracy import Solution, value_errors
 from lsi_audit.certification.damage import GROSS, Damage
 from lsi_audit.certification.floors import CEILING
 from lsi_audit.certification.history import Past, as_fitted, holds_less_than_its_values
 from lsi_audit.certification.inspection import Inspection
 from lsi_audit.certification.projections import in_the_vectors
-from lsi_audit.core.case import shift
+from lsi_audit.core.case import lengths, shift
 from lsi_audit.core.stages import Stage
 from lsi_audit.model import mistakes
 from lsi_audit.model.updates import Update
@@ -72,7 +72,7 @@ def _missing(seen: Inspection, truth: Solution | None) -> Damage | None:
         return _skipped(int(np.count_nonzero(held > left_out * (1 - 1e-9))) + 1)
     if truth is None or seen.has_grown or value_errors(seen, truth)[0].max() < CEILING:
         return None
-    sines = vector_errors(seen, truth)
+    sines = np.sqrt((1 - lengths(seen.index.u.T @ truth.u) ** 2).clip(min=0))
     kept_later = np.append(np.minimum.accumulate(sines[::-1])[-2::-1] < KEPT, False)
     lost = (sines > LOST) & kept_later & (truth.s > (1 + APART) * truth.beyond + seen.floors.storage)
     return _skipped(int(lost.argmax()) + 1) if lost.any() else None

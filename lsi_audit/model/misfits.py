@@ -35,7 +35,7 @@ def _fit(reading: Reading) -> float:
     sizes = np.maximum(np.maximum(held, np.abs(s)), CLEAR * held.max())
     errors = [
         (np.abs(s - held) / sizes).max(),
-        space.residuals[np.argsort(-held)[:LEADING]].max(),
+        space.residuals(np.argsort(-held)[:LEADING]).max(),
         np.abs(lengths(space.u) - 1).max(),
     ]
     if reading.demands.largest_first:

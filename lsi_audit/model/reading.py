@@ -65,18 +65,18 @@ class Space:
 
     @cached_property
     def squares(self) -> Array:
-        return np.vecdot(self.u.T, self.image.T).clip(min=0)
+        return np.einsum("ij,ij->j", self.u, self.image).clip(min=0)
 
     @property
     def held(self) -> Array:
         """‖Aᵀu‖ for each column: its singular value, if it is a singular vector."""
         return shift(np.sqrt(self.squares), self.load().exponent)
 
-    @cached_property
-    def residuals(self) -> Array:
-        """‖AAᵀu − ‖Aᵀu‖²u‖ for each column, relative to ‖Aᵀu‖² unless that is far below the largest."""
-        sizes = np.maximum(self.squares, 1e-6 * self.squares.max())
-        return np.fmin(lengths(self.image - self.u * self.squares) / sizes, np.inf)
+    def residuals(self, columns: Any = slice(None)) -> Array:
+        """‖AAᵀu − ‖Aᵀu‖²u‖ for those columns, relative to ‖Aᵀu‖² unless that is far below the largest."""
+        squares = self.squares[columns]
+        sizes = np.maximum(squares, 1e-6 * self.squares.max())
+        return np.fmin(lengths(self.image[:, columns] - self.u[:, columns] * squares) / sizes, np.inf)
 
     def parts(self, rows: Any) -> Array:
         """Uᵀa for each row a, which is a document or a query."""

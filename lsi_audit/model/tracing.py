@@ -105,7 +105,7 @@ def _shows_inputs(reading: Reading, stage: Stage, is_fixed: bool) -> bool:
 
 
 def _has_sound_u(reading: Reading) -> bool:
-    return misfit(reading, Stage.FIT) < np.inf and bool(reading.space.residuals.max() < SOUND)
+    return misfit(reading, Stage.FIT) < np.inf and bool(reading.space.residuals().max() < SOUND)
 
 
 def _read_again(reading: Reading) -> Reading:

@@ -111,6 +111,8 @@ def weighted(reading: Reading) -> Iterator[Undone]:
 
     if not (_has_shapes(reading) and _may_fit_another_matrix(reading)) or reading.rows.min() < 0:
         return
+    if reading.space.is_own and _has_this_matrixs_values(reading):
+        return
     counts = reading.space.load()
     usage = usage_of(counts)
     for name in list(WEIGHTINGS)[1:]:
@@ -342,7 +344,13 @@ def _has_documents(reading: Reading) -> bool:
 
 
 def _may_fit_another_matrix(reading: Reading) -> bool:
-    return not reading.space.is_own or bool(reading.space.residuals[:LEADING].max() > ANOTHER_MATRIX)
+    return not reading.space.is_own or bool(reading.space.residuals(slice(LEADING)).max() > ANOTHER_MATRIX)
+
+
+def _has_this_matrixs_values(reading: Reading) -> bool:
+    """A loose solver's values are off by the square of its residuals, and those of another weighting by as much."""
+    space = reading.space
+    return bool(np.abs(space.held / reading.s - 1)[:LEADING].max() < space.residuals(slice(LEADING)).max() / 10)
 
 
 def _leads_better(space: Space, reading: Reading) -> bool:
@@ -350,7 +358,7 @@ def _leads_better(space: Space, reading: Reading) -> bool:
     if not space.is_own:
         return True
     leading = np.argsort(-reading.s)[:LEADING]
-    return bool(_columns(space, leading).residuals.max() < reading.space.residuals[leading].max())
+    return bool(_columns(space, leading).residuals().max() < reading.space.residuals(leading).max())
 
 
 def _solved_again(space: Space) -> Space:
