@@ -143,7 +143,10 @@ def _where(report: Report, group: list[Result]) -> str:
         return "on this matrix"
     on_text = sum(count for family, count in failed.items() if family in TEXT_LIKE)
     if on_text:
-        total = sum(family.cases for family in report.families if family.name in TEXT_LIKE)
+        tried: Counter[str] = Counter()  # another subject of the report may have had more of a family
+        for result in report.of(group[0].subject):
+            tried[result.family] = max(tried[result.family], result.decided + result.undecided + result.refused)
+        total = sum(count for family, count in tried.items() if family in TEXT_LIKE)
         return f"in {on_text:,} of {total:,} text-like cases"
     names = ", ".join(name for name, _ in failed.most_common(3))
     return f"in {plural(failed.total(), 'special case')} ({names})"

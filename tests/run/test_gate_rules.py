@@ -6,14 +6,14 @@ from math import comb
 import pytest
 
 from lsi_audit import UsageError
-from lsi_audit.gate.chance import Rate
-from lsi_audit.gate.passes import Pass
+from lsi_audit.gate.chance import Decision, Rate, decide
+from lsi_audit.gate.passes import Pass, Rung
 from lsi_audit.gate.recorded import Recorded
 from lsi_audit.gate.rules import Gate
 from lsi_audit.gate.survey import survey
 from lsi_audit.gate.updating import changes, updated
 from lsi_audit.records.baseline import Known, Standing
-from lsi_audit.records.report import Result
+from lsi_audit.records.report import Result, Share
 from tests.run.test_results import failed
 
 CASES = 32
@@ -201,3 +201,35 @@ def test_a_large_family_gets_few_passes_and_a_steady_new_failure_in_it_is_still_
 
     assert judged(before, now(0), now).red
     assert not judged(before, one({50: 10}, cases=200), lambda attempt: one({50 + attempt: 10}, cases=200)).red
+
+
+@pytest.mark.parametrize(
+    ("shares", "red"),
+    [([0.885] * 4, False), ([0.87] * 4, True), ([0.77, 0.97] * 2, False), ([0.59, 0.61] * 2, True), ([], True)],
+    ids=["under 0.02", "over 0.02", "within its error", "beyond its error", "not measured"],
+)
+def test_an_overlap_may_fall_by_two_hundredths_or_four_standard_errors(shares, red):
+    results = [Result("mine", f"{check}[f]", check, "f", "pass") for check in ("search.overlap", "c")]
+    gate = Gate(
+        Recorded.of(standing(overlap=Share(0.9, 0.001, 300))), 0, "standard", Pass(results, shares=shares), None
+    )
+    assert [result.red for result in gate.results()] == [red, False]
+
+
+@pytest.mark.parametrize(("size", "reached", "red"), [(100, True, False), (100, False, True), (101, False, False)])
+def test_only_a_size_that_was_reached_must_be_reached_again(size, reached, red):
+    now = Pass(one().results, rungs=[Rung("f", "terms", size, reached)])
+    assert judged(standing(reach={"terms": 100}), now).red == red
+
+
+def test_the_chance_of_a_false_alarm_is_shared_among_the_rates():
+    rate = Rate("", 8, 8, 0, 8)  # whose p-value is 1/12,870
+    other = Rate("other", 0, 8, 0, 8)
+    decisions = [decide(groups, 36)[0] for groups in ([[rate]], [[rate, other]], [[rate], [other]])]
+    assert decisions == [Decision.WORSE, Decision.UNCHANGED, Decision.UNCHANGED]
+    assert str(rate) == " in 0.0% of its trials, and now in 100.0%"
+
+
+@pytest.mark.parametrize(("passes", "goes_on"), [(0, True), (3, True), (4, True), (12, False), (35, True), (36, False)])
+def test_a_slight_rise_is_looked_at_again_only_so_often(passes, goes_on):
+    assert (decide([[Rate("", 2, 8, 0, 8)]], passes)[0] is Decision.TOO_SOON) == goes_on  # p = 7/30
