@@ -8,8 +8,12 @@ from typing import Any
 
 import pytest
 
+from lsi_audit.cases.families import FAMILIES
+from lsi_audit.cases.recipes import Audience
 from lsi_audit.certification import Certificate, certify
+from lsi_audit.checks.answers import survives
 from lsi_audit.core.errors import UsageError
+from lsi_audit.gate.passes import split
 from lsi_audit.model.subject import Subject
 from lsi_audit.records.report import GIVEN, Report
 from lsi_audit.reporting.certificate import lines
@@ -43,8 +47,9 @@ def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
     families = families_for(claims) if settings.get("matrix") is None else [GIVEN]
     names = [f"{check}[{family}]" for family in families for check in selection.checks(routes, family)]
     if settings.get("matrix") is None:
-        inapplicable = _inapplicable(subject, settings, jobs)
-        names = [name for name in names if name.partition("[")[0] not in inapplicable]
+        takes_counts = claims["input"] == "texts" or claims["weighting"] is not None
+        inapplicable = _inapplicable(subject, settings, jobs, families if takes_counts else [])
+        names = [name for name in names if inapplicable.isdisjoint(split(name))]
     reports: list[Report | Exception] = []
     chosen: list[str] = []
 
@@ -87,14 +92,21 @@ def audit_tests(subject: Subject | str, **settings: Any) -> Callable[..., None]:
     return test
 
 
-def _inapplicable(subject: Subject | str, settings: dict[str, Any], jobs: int) -> set[str]:
-    """The checks that a few plain cases show not to apply. If one does fail on other cases, `verdict` fails."""
-    about_the_subject = {name: settings[name] for name in ("claims", "options", "timeout") if name in settings}
+def _inapplicable(subject: Subject | str, settings: dict[str, Any], jobs: int, families: list[str]) -> set[str]:
+    """The checks that a few plain cases show not to apply, and those of the families that have no case for it.
+
+    If such a check does fail on other cases, `verdict` fails.
+    """
+    kept = {name: settings[name] for name in ("claims", "options", "timeout", "seed") if name in settings}
+    small = [name for name in families if FAMILIES[name].audience is Audience.ALL and not FAMILIES[name].own_checks]
+    fits = [f"{survives.name}[{name}]" for name in small if not FAMILIES[name].rungs]
+    profile = settings.get("profile", "standard") if fits else "quick"
     try:
-        report = audit(subject, only=PLAIN, profile="quick", jobs=jobs, **about_the_subject)
+        results = audit(subject, only=PLAIN + fits, profile=profile, jobs=jobs, **kept).results
     except UsageError:  # the audit itself will say so
         return set()
-    return {result.check for result in report.results} - {result.check for result in report.results if result.applies}
+    checks = {result.check for result in results} - {result.check for result in results if result.applies}
+    return checks | {result.family for result in results if result.name in fits and not result.applies}
 
 
 def assert_certified(matrix: Any, model: Any, **settings: Any) -> Certificate:

@@ -11,6 +11,7 @@ import pytest
 
 from lsi_audit import Subject, audit, certify
 from lsi_audit.files.texts import read_jsonl
+from lsi_audit.testing import audit_tests
 from tests.conftest import ROOT
 from tests.zoo.base import offering
 from tests.zoo.faulty import FAULTS
@@ -210,3 +211,9 @@ def test_a_fault_is_named_where_bigrams_give_a_higher_rank_than_the_words():
             return super().solve(matrix, k + 1)[:, 1:]
 
     assert run(Subject("x", Bigrams, input="texts"), only="search.*[articles]").exit_code == 1
+
+
+def test_a_family_that_cannot_be_written_as_texts_has_no_tests():
+    test = audit_tests(f"{ROOT}/examples/service.py:Service", profile="quick", claims={"input": "texts"}, jobs=0)
+    names = test.pytestmark[0].args[1]
+    assert ("search.hits[snippets]" in names, [name for name in names if name.endswith("[weights]")]) == (True, [])
