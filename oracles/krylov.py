@@ -65,6 +65,7 @@ class Krylov:
             self._space[:, : 2 * width] = self.vectors(2 * width)
             self.t, self.whole = np.diag(self.values[: 2 * width]), False
         fresh = self.rng.standard_normal((m, width - self.z.shape[1]), self.z.dtype)
+        fresh -= self.q @ (self.q.T @ fresh)
         block = self._orthonormal(np.hstack([self.z, fresh]))
         self._append(block, self.corpus.twice(block))
 
@@ -114,10 +115,14 @@ class Krylov:
         self.values, self._turn = values[::-1], turn[:, ::-1]
 
     def _orthonormal(self, block: Array) -> Array:
-        """To Q too, and with a span that holds the block's, by Stathopoulos and Wu's SVQB."""
+        """To Q too, and with a span that holds the block's, by Stathopoulos and Wu's SVQB.
+
+        The block has had Q taken out once already, so only a later round, which must confirm it, does that again.
+        """
         eps, unit = np.finfo(block.dtype).eps, False
         while True:
-            block -= self.q @ (self.q.T @ block)
+            if unit:
+                block -= self.q @ (self.q.T @ block)
             gram = (block.T @ block).astype(np.float64)
             lengths = np.sqrt(gram.diagonal())
             if (lost := lengths < (100 * eps if unit else np.finfo(block.dtype).tiny ** 0.5)).any():
