@@ -1,5 +1,6 @@
 """What no approximate search does: it loses hits at every rank about alike, and lists those that it finds in order."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -39,9 +40,10 @@ def _out_of_order(match: Match) -> Iterator[Diagnosis]:
     least = disorder.share - SIGMAS * disorder.error
     # Scores may be distances, which rise.
     unsorted = [hits for hits in inverted if _both_ways(np.diff(hits.scores), match.tie)]
+    is_disordered = least > DISORDERED or (disorder.share > 0 and _are_sorted_by_number(match))
     if least > 1 - DISORDERED or disorder.share == 1:
         yield mistakes.REVERSED.found()
-    elif unsorted or (least > DISORDERED and match.mean > 0.5):
+    elif unsorted or (is_disordered and match.mean > 0.5):
         if all((np.diff(hits.numbers) > 0).all() for hits in inverted):
             yield mistakes.UNORDERED.found("they come in the order of the corpus")
         else:
@@ -50,6 +52,15 @@ def _out_of_order(match: Match) -> Iterator[Diagnosis]:
 
 def _both_ways(steps: Array, tie: float) -> bool:
     return bool((steps > tie).any() and (steps < -tie).any())
+
+
+def _are_sorted_by_number(match: Match) -> bool:
+    """All of the lists, and more than chance would sort. A few queries show that, where the disorder needs many."""
+    if not all((np.diff(hits.numbers) > 0).all() for hits in match.answers):
+        return False
+    distinct = {hits.numbers.tobytes(): len(hits.numbers) for hits in match.answers}
+    log_of_orders = sum(math.lgamma(length + 1) for length in distinct.values())
+    return log_of_orders > -math.log(CHANCE)
 
 
 def _disorder(match: Match) -> Disorder:

@@ -1,6 +1,6 @@
-"""Each threshold on damage and on services has a case whose right verdict it decides, if it is halved or doubled.
+"""Cases whose right verdict is lost when a threshold on damage or on services is halved or doubled.
 
-The right verdict is known from how the case was made. A move that is not listed changed no verdict in the search.
+The right verdict is known from how the case was made. For a move that is not listed, no such case is known.
 """
 
 import sys
@@ -12,7 +12,7 @@ import pytest
 from lsi_audit import certify
 from tests.certification.test_damage import VT, A, K, S, U
 from tests.certification.test_served import N
-from tests.certification.test_users import SEARCH, lossy, noisy, served, without
+from tests.certification.test_users import QUERIES, SEARCH, lossy, noisy, served, without
 from tests.zoo.indexes import drawn
 
 # The threshold, the factor, and a seed of the soak
@@ -70,6 +70,13 @@ def test_how_far_a_quantiser_may_shrink_a_component(monkeypatch, factor, slope, 
     assert (certify(A, index).verdict == "wrong") != is_wrong
 
 
+def test_how_many_documents_are_enough_to_rule_out_damage(monkeypatch):
+    index = drawn(669, is_damaged=True)
+    assert certify(index.matrix, index.index).verdict == "undecided"
+    move(monkeypatch, "residuals.SURE", 0.5)
+    assert certify(index.matrix, index.index).verdict == "approximate"
+
+
 def without_scores(search):
     return lambda query, n: [(number, None) for number, _ in search(query, n)]
 
@@ -80,7 +87,23 @@ def losing_its_best(query, n):
     return hits[1:] if zlib.crc32(query.tobytes()[::-1]) % 100 < 50 else hits[:n]
 
 
+def hiding_from_short_lists(query, n):
+    return [hit for hit in SEARCH(query, n) if n >= 150 or hit[0] % 12]
+
+
+def shuffled(query, n):
+    return sorted(SEARCH(query, n), key=lambda hit: zlib.crc32(query.tobytes() + str(hit[0]).encode()))
+
+
+def test_how_sure_a_disorder_must_be(monkeypatch):
+    few = QUERIES[:, :60]
+    assert served(without_scores(shuffled), queries=few).exit_code == 1
+    move(monkeypatch, "symptoms.SIGMAS", 2)
+    assert served(without_scores(shuffled), queries=few).exit_code == 0
+
+
 ON_SERVICES = [
+    ("absences.DEEPER", 2, hiding_from_short_lists, False),
     ("symptoms.DISORDERED", 0.5, without_scores(noisy(0.1)), True),
     ("symptoms.OFTENER", 2, losing_its_best, False),
     ("absences.UNREACHABLE", 2, without(range(0, N, 12), lossy(SEARCH, 0.02)), False),

@@ -278,3 +278,15 @@ def test_a_third_of_the_store_from_an_older_fit_is_not_taken_for_a_solvers_own(o
     stale = matrix.T @ u[:, ::-1] if older == "model" else matrix.T * random.lognormal(0, 0.02, len(matrix)) @ u
     documents = np.vstack([stale[:500], (matrix.T @ u)[500:]])
     assert certify(matrix, {"u": u, "s": s, "documents": unit(documents)}).verdict == "wrong"
+
+
+@pytest.mark.parametrize("count", [3, 12, 24])
+def test_a_few_queries_show_that_hits_without_scores_are_in_the_order_of_the_corpus(count):
+    def by_id(query, n):
+        return sorted(by_score(query, n))
+
+    def by_score(query, n):
+        return [(number, None) for number, _ in SEARCH(query, n)]
+
+    assert served(by_id, queries=QUERIES[:, :count]).exit_code == 1
+    assert served(by_score, queries=QUERIES[:, :count]).exit_code == 0
