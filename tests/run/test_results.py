@@ -62,7 +62,7 @@ def test_the_example_is_plain_and_then_small(failures):
         (
             "a oracle pass, b oracle undecided, b other pass",
             3,
-            "for b, none of its answers could be held against a right one.",
+            "for b, nothing was decided.",
         ),
     ],
 )

@@ -53,7 +53,7 @@ def test_a_failure_at_size_says_where_it_begins_and_is_saved_as_its_recipe(cli, 
 )
 def test_a_subject_that_cannot_climb_is_not_accused(cli, subject_file, statement, stop):
     done = cli("run", subject_file(statement), *LADDER, "--timeout", 2)
-    assert (done.returncode, stop in done.stdout, "up to 2,503 terms" in done.stdout) == (0, True, True)
+    assert (done.returncode, stop in done.stdout, "had 2,503 terms" in done.stdout) == (0, True, True)
 
 
 def test_a_rung_that_would_take_too_long_is_not_tried():
