@@ -25,7 +25,7 @@ ON_DAMAGE = [
     ("history.DIAGONAL", 0.5, 1845),
     ("history.NEARER", 2, 4549),
     ("noise.FEW", 0.5, 449),
-    ("noise.FEW", 2, 255),
+    ("noise.FEW", 2, 413),
     ("projections.DISTINCT", 2, 255),
     ("residuals.FEWEST", 2, 1255),
     ("residuals.MARGIN", 2, 277),
