@@ -91,10 +91,12 @@ COUNTS = [
     Count("a side in a sparse array", _vast, (5_003, 70_001, 700_001)),
     Count("documents in topics", services.many_documents, (2_503, 70_001, 700_001)),
     Count("topics", services.many_topics, (101, 311, 1_009), cost=3),
+    Count("distinct words", services.many_words, (2_503, 70_001, 700_001)),
 ]
 DENSE = range(5)
 SPARSE = range(5, 6)
 OF_TOPICS = range(6, 8)
+OF_WORDS = range(8, 9)
 
 
 def rung(pick: Pick) -> Case:

@@ -19,6 +19,7 @@ from lsi_audit.checks import (
     search,
     topics,
     updates,
+    words,
     writing,
 )
 from lsi_audit.checks.declaration import LADDERS, Check, Measurements, Share
@@ -35,7 +36,7 @@ def declared(*modules: ModuleType) -> list[Check]:
 # They judge one answer, and ask for no other
 CORE = declared(answers, factors, queries, cosines, search)
 # They put queries of their own to a service
-OF_SERVICES = declared(writing, topics, overlap, deployment)
+OF_SERVICES = declared(writing, topics, words, overlap, deployment)
 CHECKS = CORE + declared(associative, contract, contract_search, properties, aliasing, updates) + OF_SERVICES
 
 

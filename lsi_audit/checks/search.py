@@ -1,6 +1,7 @@
 """The top n: the right documents, in order, each once, with the right numbers and scores."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from math import inf
 
 import numpy as np
@@ -15,6 +16,8 @@ from lsi_audit.core.measurement import Measurement, holds, worst
 from lsi_audit.core.stages import Stage
 from lsi_audit.model.hits import Hits, Scored, compare
 from lsi_audit.trial.trial import Trial, offered
+
+SEARCHED_WHOLE = 100  # documents. Among more, a graph such as HNSW looks further when it is asked for more hits
 
 
 @check(
@@ -42,6 +45,38 @@ def well_formed(trial: Trial) -> Measurements:
         allowed = trial.scoring.tolerance.true_cosines[hits.query]
         slack = 2 * allowed[allowed < inf].max(initial=trial.tolerance.cosine_rounding) if trial.known else 1e-6
         yield worst("the best first", np.diff(scores, prepend=scores[:1]).clip(min=0), slack, **evidence)
+
+
+@check(
+    "search.longer",
+    "10⁻⁴ in a score, which may be computed in float32",
+    stage=Stage.SEARCH,
+    holds=Holds.ALWAYS,
+    standalone=True,
+    on_any_texts=True,
+    symptom="a short list of hits leaves out better documents, which a longer one has",
+)
+def longer_lists(trial: Trial) -> Measurements:
+    """On a small corpus, asking for more hits brings no better document, unless the subject claims an `overlap`."""
+    lists = offered(trial.answer.hits, "search()")
+    if trial.subject.overlap is not None or trial.subject.is_program:
+        raise Unsupported("the search may miss hits, or is a program's, which gets one n for a query")
+    if trial.case.matrix.shape[1] > SEARCHED_WHOLE:
+        return
+    scored = [hits for hits in lists if len(hits.scores) and np.isfinite(hits.scores).all()]
+    for _, of_one_query in groupby(scored, key=lambda hits: hits.query):
+        *shorter, longest = sorted(of_one_query, key=lambda hits: hits.n)
+        for hits in shorter:
+            best_left_out = longest.scores[~np.isin(longest.numbers, hits.numbers)].max(initial=-inf)
+            yield Measurement(
+                f"how far a document of the top {longest.n} is above the last of the top {hits.n}",
+                max(0.0, float(best_left_out - hits.scores.min())),
+                1e-4 * max(1.0, float(np.abs(hits.scores).max())),
+                longest.first(hits.n).shown(hits),
+                hits.shown(longest),
+                trial.case.queries[hits.query],
+                of_scores=True,
+            )
 
 
 @check(

@@ -88,6 +88,30 @@ TOKENISED = _listed(
     "Pass both through one function, so that they are cleaned and split alike.",
     pervasive=True,
 )
+LOST_BY_PLACE = _listed(
+    Stage.VECTORIZE,
+    "words lost by their place in a text",
+    "Clean every part of a text alike. Look for a greedy pattern, or a replacement that stops after some count.",
+    pervasive=True,
+)
+WRAPPED = _listed(
+    Stage.VECTORIZE,
+    "counts that wrap round",
+    "A word that occurs 256 times counts for nothing. Keep the counts in a wider type.",
+    pervasive=True,
+)
+ONE_WORD_LOST = _listed(
+    Stage.VECTORIZE,
+    "one word of the vocabulary ignored",
+    "Look for a word's number that is tested for truth, as 0 is false, or for a range that is one short.",
+    pervasive=True,
+)
+CAPPED = _listed(
+    Stage.VECTORIZE,
+    "a cap on the vocabulary that drops common words",
+    "Keep the most frequent words, not the rarest or the first to come.",
+    pervasive=True,
+)
 
 _listed(Stage.FIT, "full matrices", "Every component is returned. Keep the first k of u, s and vt.", undoing.truncated)
 _listed(

@@ -16,7 +16,7 @@ GIVEN = "matrix"  # the family of a user's own matrix, and of a replayed case
 FOUND = "found"  # the family of what exploring finds
 # The families that ordinary text could give. The others need an exact tie, a zero matrix, signs or the like.
 TEXT_LIKE = {GIVEN, "counts", "short", "oblong", "weights", "large", "snippets", "articles", "dominant", "histories"}
-TEXT_LIKE |= {"ladder", "vast", "topics", "prose", "scripts", "abstracts", "library"}
+TEXT_LIKE |= {"ladder", "vast", "topics", "prose", "scripts", "abstracts", "library", "vocabulary"}
 REFUSED = "refused: "
 STATUSES: tuple[Status, ...] = ("pass", "fail", "known", "undecided", "unsupported")
 

@@ -48,6 +48,8 @@ def unjudged(subject: SubjectRecord, results: list[Result], checks: Mapping[str,
     if is_replay and decided:  # it asks about one check, which need not be one against an oracle
         return None
     if not any(check.oracle for check in decided):
+        if subject.overlap and subject.claims.get("overlap") is None:
+            return f"an overlap of {subject.overlap.mean:.3f} was measured, and none is claimed: pass --overlap"
         return "none of its answers could be held against a right one"
 
     def stage(check: Check) -> Stage:

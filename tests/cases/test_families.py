@@ -74,7 +74,7 @@ def test_the_cases_have_not_moved():
 
     families = list(FAMILIES.values())
     by_release = families[:14], families[14:25], families[25:]
-    assert tuple(map(digest, by_release)) == ("3e07ee9523b94b23", "817e70dbeb683cf7", "5c034aa882f3ad67")
+    assert tuple(map(digest, by_release)) == ("3e07ee9523b94b23", "817e70dbeb683cf7", "86c3707a857676c5")
 
 
 @given(st.data())

@@ -138,6 +138,10 @@ MENDED = {
     "RanksByMagnitude": overriding(search=lambda self, query, n: top(self.similarities(query), n)),
     **dict.fromkeys(["QueryWithoutIdf", "FitsOnTheQuery"], overriding(vector=Service.vector)),
     "LeavesQueriesTheirCapitals": overriding(search=OwnWeights.search),
+    "StripsBracketsGreedily": overriding(aside=r"\(.*?\)"),
+    "CountsInEightBits": overriding(bits=32),
+    "IgnoresItsLastWord": overriding(short_by=0),
+    "KeepsTheFirstWordsToCome": overriding(vocabulary=lambda self, counts, _: dict(counts.most_common(10_000))),
     "AddsRawCounts": overriding(add_documents=OwnWeights.add_documents),
     "RefitsWithOldWeights": overriding(take=Service.take),
 }
@@ -149,7 +153,8 @@ def test_the_advice_mends_the_fault(name):
     family = fault.caught_by[0].partition("[")[2]
     advice = next(result.failure.advice for result in results(fault.subject, fault.caught_by) if result.failure)
     only = [f"*[{family}", *["cosine.*[ties]"] * (name == "ScoresNoise")]
-    mended = results(MENDED[name](fault.subject, advice), only, profile="standard" if family == "large]" else "quick")
+    profile = "standard" if family in ("large]", "vocabulary]") else "quick"
+    mended = results(MENDED[name](fault.subject, advice), only, profile=profile)
     assert (bool(advice), [result.name for result in mended if result.red]) == (True, [])
 
 

@@ -115,6 +115,13 @@ def test_on_a_users_texts_the_overlap_is_that_of_certify_and_no_text_is_written(
     assert not [path for path in (tmp_path / "out").rglob("*.*") if "secret" in path.read_text()]
 
 
+def test_an_overlap_that_is_only_measured_decides_nothing_and_says_what_to_claim():
+    given = {"matrix": texts(300, 40, 1), "queries": texts(30, 6, 2), "rank": 30}
+    unclaimed = run(SKETCHED, **given)
+    assert (unclaimed.exit_code, "pass --overlap" in unclaimed.verdict) == (3, True)
+    assert run(replace(SKETCHED, overlap=0.1), **given).exit_code == 0
+
+
 def test_a_users_text_in_an_exception_is_not_written(tmp_path):
     class Quoting(OwnWeights):
         def search(self, query, n):

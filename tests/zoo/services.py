@@ -147,14 +147,17 @@ class OwnWeights:
     """It prunes its words, has a weighting that we do not know, and shows only its hits."""
 
     def __init__(self, corpus, k):
-        frequencies = Counter(word for text in corpus for word in set(self.words(text)))
-        kept = sorted(word for word, count in frequencies.items() if 2 <= count <= 0.8 * len(corpus))
+        frequencies = Counter(word for text in corpus for word in dict.fromkeys(self.words(text)))
+        kept = sorted(self.vocabulary(frequencies, len(corpus)))
         self.rows = {word: row for row, word in enumerate(kept)}
         self.idf = np.array([log(1 + len(corpus) / frequencies[word]) for word in kept])
         if k > min(len(kept), len(corpus)):
             raise ValueError("too few words are left")
         self.basis = self.solve(self.weights(corpus), k)
         self.index = self.embedded(corpus)
+
+    def vocabulary(self, frequencies, documents):
+        return [word for word, count in frequencies.items() if 2 <= count <= 0.8 * documents]
 
     def solve(self, matrix, k):
         if len(matrix) < matrix.shape[1] / 100:

@@ -2,13 +2,14 @@
 
 import re
 import time
+from collections import Counter
 from functools import partial
 
 import numpy as np
 
 from tests.zoo.base import unit
 from tests.zoo.faulty.registry import fault
-from tests.zoo.services import OwnWeights, ShowsItsVectors, Sketched, pickled
+from tests.zoo.services import OwnWeights, ShowsItsVectors, Sketched, pickled, top
 
 texts = partial(fault, input="texts", stage="search")
 
@@ -126,3 +127,48 @@ class SharesItsVocabulary(OwnWeights):
     def __init__(self, corpus, k):
         super().__init__(corpus, k)
         type(self).rows = vars(self).pop("rows")
+
+
+@texts("words.anywhere[topics]", cause="words lost by their place in a text")
+class StripsBracketsGreedily(OwnWeights):
+    aside = r"\(.*\)"
+
+    def words(self, text):
+        return super().words(re.sub(self.aside, " ", text))
+
+
+@texts("words.anywhere[topics]", cause="counts that wrap round")
+class CountsInEightBits(OwnWeights):
+    bits = 8
+
+    def words(self, text):
+        counts = Counter(super().words(text))
+        return [word for word, count in counts.items() for _ in range(count % 2**self.bits)]
+
+
+@texts("words.each[topics]", cause="one word of the vocabulary ignored")
+class IgnoresItsLastWord(OwnWeights):
+    short_by = 1
+
+    def weights(self, corpus):
+        weights = super().weights(corpus)
+        weights[len(weights) - self.short_by :] = 0
+        return weights
+
+
+@texts("words.common[vocabulary]", cause="a cap on the vocabulary that drops common words")
+class KeepsTheFirstWordsToCome(OwnWeights):
+    def __init__(self, corpus, k):
+        if k > 60:
+            raise ValueError("a dense SVD of so many topics would take minutes")
+        super().__init__(corpus, k)
+
+    def vocabulary(self, frequencies, documents):
+        return list(frequencies)[:10_000]
+
+
+@texts("search.longer[articles]")
+class PicksHitsByAbsoluteValue(OwnWeights):
+    def search(self, query, n):
+        scores = self.scores(query)
+        return top(np.where(np.argsort(np.argsort(-abs(scores))) < n, scores, np.nan), n)
