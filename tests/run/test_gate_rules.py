@@ -1,9 +1,11 @@
 """Each rule of docs/gate.md at its edge, with scripted passes in place of a subject."""
 
 import random
+from collections import Counter
 from math import comb
 
 import pytest
+from msgspec.structs import replace
 
 from lsi_audit import UsageError
 from lsi_audit.gate.chance import Decision, Rate, decide
@@ -233,3 +235,108 @@ def test_the_chance_of_a_false_alarm_is_shared_among_the_rates():
 @pytest.mark.parametrize(("passes", "goes_on"), [(0, True), (3, True), (4, True), (12, False), (35, True), (36, False)])
 def test_a_slight_rise_is_looked_at_again_only_so_often(passes, goes_on):
     assert (decide([[Rate("", 2, 8, 0, 8)]], passes)[0] is Decision.TOO_SOON) == goes_on  # p = 7/30
+
+
+def passes_needed(before, now, later):
+    attempts = []
+    judged(before, now, lambda attempt: attempts.append(attempt) or later(attempt))
+    return attempts
+
+
+def test_a_failure_that_does_not_come_back_takes_four_further_passes_and_a_quiet_result_none():
+    assert passes_needed(erratic(), one({7: 10}), lambda attempt: one()) == [1, 2, 3, 4]
+    assert passes_needed(erratic(), one(), lambda attempt: one()) == []
+    assert passes_needed(erratic(), one(status="unsupported", unsteady=True), lambda attempt: one()) == []
+
+
+def test_a_far_larger_failure_in_a_later_pass_is_red():
+    found = judged(erratic(), one({7: 10}), lambda attempt: one({3: 1e6} if attempt == 2 else {}))
+    assert (found.red, found.margin) == (True, 1e6)
+
+
+@pytest.mark.parametrize(("margin", "red"), [(4e6, False), (4.1e6, True)])
+def test_a_steady_failure_of_an_erratic_subject_may_be_four_times_its_own_size(margin, red):
+    before = replace(erratic(), known=erratic().known | {"c[f]": known(1e6, cases=[0], failures=12)})
+    now = one({0: 1e6}, unsteady=True)
+    assert judged(before, now, lambda attempt: one({0: margin}) if attempt == 1 else now).red == red
+
+
+@pytest.mark.parametrize(
+    ("case", "settings", "red"),
+    [(1, {}, False), (2, {}, True), (2, {"seed": 1}, False), (2, {"profile": "deep"}, False)],
+)
+def test_a_steady_failure_on_another_case_is_new_only_where_the_cases_are_the_same(case, settings, red):
+    entry = known(intermittent=True, cases=[1], failures=12)
+    before = standing(erratic=["f"], known={"c[f]": entry}, passes={"f": 12})
+    now = one({case: 10})
+    assert judged(before, now, lambda attempt: now, **settings).red == red
+
+
+@pytest.mark.parametrize(
+    ("fickle", "erratic_families", "reds"), [(True, [], [True, False]), (False, ["g"], [False, True])]
+)
+def test_a_lost_pass_and_a_refusal_are_each_excused_only_by_their_own_kind(fickle, erratic_families, reds):
+    before = standing(erratic=erratic_families, passed={"c": ["f"]}, refused={"f": []}, fickle=fickle)
+    assert [judged(before, now).red for now in (one(status="undecided"), one(refused=["1"]))] == reds
+
+
+@pytest.mark.parametrize(("case", "profile", "red"), [(31, "standard", True), (2, "deep", True), (3, "deep", False)])
+def test_a_refusal_is_compared_on_all_of_the_cases_that_the_baseline_had(case, profile, red):
+    assert judged(standing(refused={"f": []}), one(refused=[str(case)]), profile=profile).red == red
+
+
+@pytest.mark.parametrize(("count", "red"), [(6, False), (7, True)])
+def test_under_another_seed_twice_as_many_cases_and_two_may_be_refused(count, red):
+    assert judged(standing(refused={"f": ["1", "2"]}), one(refused=map(str, range(count))), seed=1).red == red
+
+
+@pytest.mark.parametrize(("errors", "red"), [(3.9, False), (4.1, True)])
+def test_an_overlap_may_fall_by_just_four_standard_errors(errors, red):
+    now = Pass([Result("mine", "search.overlap[f]", "search.overlap", "f", "pass")], shares=[0.9 - 0.02 * errors])
+    assert judged(standing(overlap=Share(0.9, 0.02, 300)), now).red == red
+
+
+def test_a_shorter_climb_turns_a_passing_result_red_and_says_why():
+    results = [Result("mine", f"{status}[f]", status, "f", status) for status in ("unsupported", "pass")]
+    now = Pass(results, rungs=[Rung("f", "terms", 100, False, "100 terms hang")])
+    found = Gate(Recorded.of(standing(reach={"terms": 100})), 0, "standard", now, None).results()
+    assert [(x.check, x.note[-14:]) for x in found if x.red] == [("pass", "100 terms hang")]
+
+
+@pytest.mark.parametrize(("parts", "count"), [({}, 1), ({"reach": {}}, 0)])
+def test_only_a_baseline_without_a_reach_is_said_to_lack_one(parts, count):
+    now = Pass(one().results, rungs=[Rung("f", "terms", 100, False)])
+    gate = Gate(Recorded.of(standing(**parts)), 0, "standard", now, None)
+    assert ["reach" in note for note in gate.notes(gate.results(), {"scaling": 1})] == [True] * count
+
+
+def test_each_further_pass_of_a_survey_runs_just_the_families_that_lack_one():
+    def both(attempt):
+        """The family f is erratic, and g is steady."""
+        varying = one({attempt: 10})
+        steady = Result("mine", "c[g]", "c", "g", "pass")
+        return Pass([*varying.results, steady], varying.margins)
+
+    asked = Counter()
+    found = survey(both(0), lambda attempt, names: asked.update(names) or both(attempt))
+    assert asked == {"c[f]": 12, "c[g]": 4}
+    assert {family: len(passes) for family, passes in found.later.items()} == {"f": 12, "g": 4}
+
+
+@pytest.mark.parametrize(("margin", "passes"), [(0.5, 0), (0.6, 4)])
+def test_a_pass_near_its_bound_is_surveyed(margin, passes):
+    near = Pass([Result("mine", "c[f]", "c", "f", "pass", margin=margin)], {"c[f]": {0: margin}})
+    assert len(survey(near, lambda attempt, names: near).later.get("f", [])) == passes
+
+
+def test_a_failure_that_every_nudge_brings_varies():
+    assert survey(one({1: 10}), lambda attempt, names: one({1: 10, 2: 10})).erratic == {"f"}
+
+
+@pytest.mark.parametrize(("cases", "passes"), [(99, 12), (100, 3)])
+def test_a_family_is_large_from_a_hundred_cases(cases, passes):
+    assert recorded(lambda attempt: one({attempt: 10}, cases=cases)).passes == {"f": passes}
+
+
+def test_a_rate_is_shown_as_two_shares():
+    assert str(Rate("it failed", 1, 4, 1, 10)) == "it failed in 10.0% of its trials, and now in 25.0%"
