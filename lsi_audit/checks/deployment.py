@@ -105,6 +105,8 @@ def two_models(trial: Trial) -> Measurements:
     n = depth(spelling.topics.places)
     first = Service.of(trial.subject, trial.fit())
     before = [first.hits(query, n) for query in spelling.queries]
+    if not are_alike(before[0], first.hits(spelling.queries[0], n + 2).first(n), SAME):
+        return  # its hits depend on n, whatever else is fitted
     replace(spelling, first=100_003).fitted(spelling.topics.places)
     calls = (f"model = fit(texts, {trial.case.k})", f"other = fit(other_texts, {trial.case.k})")
     for query, hits in zip(spelling.queries, before, strict=True):

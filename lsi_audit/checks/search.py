@@ -161,10 +161,11 @@ def self_match(trial: Trial) -> Measurements:
 
 def _ranked(trial: Trial, by: str, right: Array, allowed: Array, required: Mask) -> Measurements:
     """`right`, `allowed` and `required` have a row for each query."""
+    least = -inf if trial.subject.min_score is None else trial.subject.min_score
     for hits in trial.answer.hits or []:
         i = hits.query
         if not hits.problem and ((hits.numbers >= 0) & (hits.numbers < right.shape[1])).all():
-            found = list(_against(hits, right[i], np.where(np.isnan(right[i]), inf, allowed[i]), required[i]))
+            found = list(_against(hits, right[i], np.where(np.isnan(right[i]), inf, allowed[i]), required[i], least))
             if trial.subject.overlap is not None:  # its search may miss some hits
                 found = found[:1]
             what, observed, bound = max(found, key=lambda x: x[1] / x[2] if x[2] < inf else -1, default=("", 0, inf))
@@ -179,8 +180,10 @@ def _ranked(trial: Trial, by: str, right: Array, allowed: Array, required: Mask)
                 yield Measurement(what, observed, bound)
 
 
-def _against(hits: Hits, right: Array, allowed: Array, required: Mask) -> Iterator[tuple[str, float, float]]:
-    """What may be wrong with one list, each with what is observed and what is allowed."""
+def _against(
+    hits: Hits, right: Array, allowed: Array, required: Mask, least: float
+) -> Iterator[tuple[str, float, float]]:
+    """What may be wrong with one list, each with what is observed and what is allowed. No hit below `least` is due."""
     numbers = hits.numbers
     is_withheld = ~(np.abs(hits.scores) > 0) & ~required[numbers]
     score = worst("", np.abs(np.nan_to_num(hits.scores) - right[numbers]), np.where(is_withheld, inf, allowed[numbers]))
@@ -190,7 +193,7 @@ def _against(hits: Hits, right: Array, allowed: Array, required: Mask) -> Iterat
     scored = ~np.isnan(hits.scores)
     slack = np.where(is_withheld, np.where(allowed[numbers] < inf, allowed[numbers], 0), allowed[numbers])
     returned = Scored.of(numbers, np.where(is_withheld, 0, np.nan_to_num(right[numbers])), slack)[scored]
-    due = np.flatnonzero(required & (np.abs(right) > allowed))
+    due = np.flatnonzero(required & (np.abs(right) > allowed) & (right - allowed > least))
     if comparison := compare(returned, Scored.of(due, right[due], allowed[due]), hits.n):
         is_full = len(returned.numbers) >= hits.n
         yield "a better document is left out" if is_full else "a document is left out", *comparison.omission

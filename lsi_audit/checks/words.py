@@ -13,7 +13,7 @@ import numpy as np
 
 from lsi_audit.cases.services import FEW_TOPICS, STYLES, texts_of
 from lsi_audit.cases.words import spelled, word
-from lsi_audit.checks.declaration import Holds, Measurements, at, check
+from lsi_audit.checks.declaration import EXACT, Holds, Measurements, at, check
 from lsi_audit.checks.topics import SPELLINGS, Spelling, spelling_of
 from lsi_audit.core.case import Array
 from lsi_audit.core.errors import Refusal, Unsupported
@@ -22,12 +22,12 @@ from lsi_audit.core.stages import Stage
 from lsi_audit.model import mistakes
 from lsi_audit.trial.consulting import Service, scores_of
 from lsi_audit.trial.trial import Trial
+from lsi_audit.trial.vectorizing import vectorized
+from lsi_audit.trial.vocabulary import COUNTS, LOST, query_words
 
-# A topic whose words are a third of a query scores about 1/√3, and one with no word in it scores 0.
-COUNTS = 0.4
-LOST = 0.1
 BOUND = f"words count if their topic scores over {COUNTS}, and are lost if it scores under {LOST}"
 WRAP = 256  # a count that is 0 in eight bits
+OFTEN = 3001  # times: over ten times the number of documents, so that any idf of that count is negative
 SAMPLED = 40  # rare words
 # Of the rare words, the shares that a cap on the vocabulary keeps. A rule on frequency keeps none, or nearly all.
 CAPPED = (0.05, 0.8)
@@ -138,6 +138,54 @@ def common_ones_stay(trial: Trial) -> Measurements:
             given=f"nothing, though {share:.0%} of the words that occur only in text 1 are kept",
         )
         yield at(None, found, asked=queries[int(is_lost.argmax())], mistake=mistakes.CAPPED)
+
+
+@on_words(
+    "words.repeated",
+    tolerance=EXACT,
+    families=("topics",),
+    topic="idf",
+    symptom="a word that one document repeats loses its weight in all",
+)
+def keep_their_sign(trial: Trial) -> Measurements:
+    """A word's weight does not change its sign when one document repeats it."""
+    spelling = _spelling(trial)
+    if not trial.shows("vectorize"):
+        raise Unsupported("the subject offers no vectorize()")
+    documents = spelling.corpus(FEW_TOPICS.places)
+
+    def weights(first: str) -> Array:
+        service = Service.fitted(trial.subject, [first, *documents[1:]], trial.case.k, [word(0)], 1)
+        vector = vectorized(service.model, [word(0)], 1)
+        return np.array(vector.data[vector.data != 0])
+
+    before = weights(documents[0])
+    after = weights(f"{documents[0]} {spelled([0] * OFTEN)}")
+    if len(before) == len(after) == 1:  # so the word is one term
+        same = holds(
+            f"the query's weight keeps its sign, once text 1 has that word {OFTEN:,} times more",
+            before[0] * after[0] > 0,
+            right=float(before[0]),
+            given=float(after[0]),
+        )
+        yield at(None, same, asked=word(0), text=0, mistake=mistakes.NEGATIVE_IDF)
+
+
+@on_words(
+    "words.whole_query",
+    families=("topics",),
+    stage=Stage.SEARCH,
+    topic="long queries",
+    realistic=False,
+    symptom="it reads only the start of a long query",
+)
+def whole_query(trial: Trial) -> Measurements:
+    """The end of a long query counts. A limit may be meant, and the other checks stay within it."""
+    _spelling(trial)
+    _ = trial.answer
+    words = query_words(trial.subject)
+    given = f"it reads {words} words, and not all of {4 * (words or 0)}"
+    yield holds("the end of a long query counts", words is None, right="all words are read", given=given)
 
 
 def _spelling(trial: Trial) -> Spelling:

@@ -15,6 +15,7 @@ from lsi_audit.model.members import method
 from lsi_audit.trial.consulting import Service, scores_of
 from lsi_audit.trial.trial import Trial, called, offered
 from lsi_audit.trial.vectorizing import vectorized
+from lsi_audit.trial.weighting import is_read_whole
 
 # A score of 1 may be rounded to two decimals. A sketch's own vectors may be off by more on a real corpus.
 ALLOWED = 0.01
@@ -64,6 +65,7 @@ def finds_itself(trial: Trial) -> Measurements:
     """A document's own text finds it, with a score as high as any, however it is written."""
     written = _written(trial)
     chosen = [j for j in _chosen(trial) if not written.labels or written.labels[j] != EMPTY]
+    chosen = [j for j in chosen if is_read_whole(trial.subject, written.documents[j])]
     n = len(written.documents) if written.labels else min(50, len(written.documents))
     respaced = [written.documents[0].replace(" ", space) for space in SPACES] if written.labels else []
     service = Service.of_trial(trial, [written.documents[j] for j in chosen] + respaced, n)

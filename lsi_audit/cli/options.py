@@ -44,6 +44,7 @@ subject_options = _together(
     click.option(
         "--overlap", type=float, help="For an approximate subject: the mean share of the true top 10 it returns."
     ),
+    click.option("--min-score", type=float, help="Its search leaves out the hits that score no more than this."),
     click.option("--threadsafe", is_flag=True, default=None, help="Its queries may come from several threads."),
     click.option("--option", multiple=True, metavar="KEY=VALUE", help="Pass a setting on. VALUE is JSON or text."),
     click.option("--only", multiple=True, metavar="GLOB", help="Run only these results, as in 'cosine.*[ties]'."),

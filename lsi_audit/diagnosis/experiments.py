@@ -46,6 +46,8 @@ def on_a_check(trial: Trial, stage: Stage, check: Check) -> list[Diagnosis]:
         answers.given: _refitted,
         answers.shape: _too_few,
         cosines.undefined: _noise,
+        search.consistent: _cut_off,
+        search.ranking: _cut_off,
         updates.add: _old_weights,
         updates.merge: _old_weights,
     }
@@ -210,7 +212,9 @@ def _approximate_behind_its_scores(trial: Trial, stage: Stage) -> Diagnosis | No
     """On the same corpus it is right where truncation loses nothing, and nearly right with one component."""
     source = trial.case.source
     rank = int((trial.truth.s > trial.tolerance.delta).sum())
-    if source.written or not source.k < rank <= min(200, *source.matrix.shape):  # n-grams may add to the rank
+    if source.written or not trial.known:
+        return None
+    if not source.k < rank <= min(200, *source.matrix.shape):  # n-grams may add to the rank
         return None
     cases = [replace(source, k=k) for k in (rank, 1)]
     whole, first = (trial_for(trial.subject, case, solve(case, compare=False, quick=True)[0]) for case in cases)
@@ -242,6 +246,14 @@ def _dropped(trial: Trial, _: Stage) -> Diagnosis | None:
 def _noise(trial: Trial, _: Stage) -> Diagnosis | None:
     given = offered(trial.answer.similarities, "similarities()").rows
     return mistakes.NOISE.found() if (np.abs(given) > trial.tolerance.cosine_rounding)[trial.truth.zero].any() else None
+
+
+def _cut_off(trial: Trial, stage: Stage) -> Diagnosis | None:
+    """All is right if it is meant to leave out whatever scores less than the lowest hit that it returned."""
+    lists = offered(trial.answer.hits, "search()")
+    lowest = np.nanmin(np.concatenate([[0.99], *(hits.scores for hits in lists)]))
+    is_cut = trial.subject.min_score is None and lowest > -1 and _passes(trial, stage, min_score=float(lowest))
+    return mistakes.CUT_OFF.found() if is_cut else None
 
 
 def _too_few(trial: Trial, _: Stage) -> Diagnosis | None:

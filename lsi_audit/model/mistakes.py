@@ -100,6 +100,12 @@ WRAPPED = _listed(
     "A word that occurs 256 times counts for nothing. Keep the counts in a wider type.",
     pervasive=True,
 )
+NEGATIVE_IDF = _listed(
+    Stage.VECTORIZE,
+    "an idf that counts occurrences",
+    "Count the documents that have a word, not how often it occurs.",
+    pervasive=True,
+)
 ONE_WORD_LOST = _listed(
     Stage.VECTORIZE,
     "one word of the vocabulary ignored",
@@ -273,6 +279,11 @@ NOISE = _listed(
     "Where that share is above 0.05, as at a tie, use √ε in its place.",
 )
 
+CUT_OFF = _listed(
+    Stage.SEARCH,
+    "low scores left out",
+    "The other hits are right. Return these too, or claim the threshold with --min-score.",
+)
 _listed(Stage.SEARCH, "ids that count from 1", "The first document is number 0.", undoing.ids_from_one)
 REVERSED = _listed(
     Stage.SEARCH, "the best last", "The hits are right, but in reverse. Put the best first.", undoing.reversed_hits

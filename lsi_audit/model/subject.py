@@ -26,9 +26,11 @@ CLAIMS = (
     "update",
     "signs",
     "overlap",
+    "min_score",
     "threadsafe",
 )
-CONVENTIONS = ("merges", "raw_query", "normalised", "vectorizes", "ignored")  # these only a probe reads
+# These only a probe reads.
+CONVENTIONS = ("merges", "raw_query", "normalised", "vectorizes", "ignored", "query_words")
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Subject:
     update: what `add_documents` and `merge` do: "refit", "svd" or "fold-in". By default it is read from a probe.
     signs: "stable" if the same input gives the same signs.
     overlap: for an approximate subject, the mean share of the true top 10 that it returns.
+    min_score: `search` leaves out the hits that score no more than this.
     threadsafe: queries from several threads get the answers that they get alone.
     reload: `f(model)`, the model after saving and loading it.
     associate: associative search, `f(matrix, query, steps)`.
@@ -69,6 +72,7 @@ class Subject:
     update: str | None = None
     signs: Literal["stable"] | None = None
     overlap: float | None = None
+    min_score: float | None = None
     threadsafe: bool = False
     reload: Callable[[Any], Any] | None = None
     associate: Callable[..., Any] | None = None
@@ -80,6 +84,7 @@ class Subject:
     normalised: bool = False  # it divides each stored vector by its length
     vectorizes: bool = False  # the truth is the SVD of what its `vectorize` gives
     ignored: tuple[str, ...] = ()  # members that have one of our names and another meaning
+    query_words: int | None = None  # if it reads only the start of a query: a length that it reads whole
     scaling_is_probed: bool = False
 
     def __post_init__(self) -> None:
@@ -90,6 +95,8 @@ class Subject:
         check_claims(self.scaling, self.accuracy, self.precision, self.similarity_precision)
         if self.overlap is not None and not 0 < self.overlap <= 1:
             raise UsageError(f"the overlap is a share, above 0 and at most 1, not {self.overlap}")
+        if self.min_score is not None and not -1 <= self.min_score < 1:
+            raise UsageError(f"the least score is a cosine, from -1 and below 1, not {self.min_score}")
         if self.input not in get_args(Input) or (self.strict and self.input != "matrix"):
             raise UsageError(f"input must be one of {', '.join(get_args(Input))}, and a strict subject's is a matrix")
         if not (callable(self.weighting) or self.weighting in (None, PROBE, UNKNOWN, *WEIGHTING_NAMES)):

@@ -31,6 +31,10 @@ def _claims(subject: SubjectRecord) -> Iterator[str]:
     yield f"approximate, to {stated['accuracy']:g}" if stated["accuracy"] else "right to rounding"
     if stated.get("overlap"):
         yield f"overlap {stated['overlap']:g}"
+    if stated.get("min_score") is not None:
+        yield f"no hits below {stated['min_score']:g}"
+    if stated.get("query_words"):
+        yield f"queries of up to {stated['query_words']:,} words ({Scaling.PROBED})"
     yield from (claim for claim in ("strict", "seeded", "threadsafe") if stated.get(claim))
     if stated.get("input", "matrix") != "matrix":
         yield f"{stated['input']} input"

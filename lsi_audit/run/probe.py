@@ -34,6 +34,7 @@ from lsi_audit.run.recognising import (
 from lsi_audit.trial.answer import Answer
 from lsi_audit.trial.reader import judged_members
 from lsi_audit.trial.trial import Trial, called, trial_for
+from lsi_audit.trial.vocabulary import query_words
 from oracles import disjoint_topics
 
 OTHERS = [step / 20 for step in range(-20, 41)]
@@ -81,6 +82,9 @@ class Probe:
             self.stages = sample.answer.stages
             with suppress(*STOPPED):
                 self.notes += unread_notes(sample.model)
+            if self.subject.input == "texts":
+                with suppress(*STOPPED):
+                    self._set(query_words=query_words(self.subject))
         if is_to_be_probed:
             self._weighting(sample)
         if self.trials:
@@ -119,29 +123,12 @@ class Probe:
                 break
 
     def _without_namesakes(self, trial: Trial) -> Trial:
-        """A member under another spelling, such as `Vt`, may be the whole factor or something else. Its shape tells."""
-        if not (isinstance(trial.outcome, Malformed) and trial.fitted):
-            return trial
-        found = called(members, trial.model)
-        m, n = trial.case.matrix.shape
-        k = trial.case.k
-        shapes: dict[str, list[Any]] = {
-            "u": [(m, k)],
-            "s": [(k,)],
-            "vt": [(k, n), (n, k)],
-            "documents": [(k, n), (n, k)],
-        }
-        odd = [
-            name
-            for name, value in found.items()
-            if name != role_of(name) and getattr(value, "shape", None) not in shapes.get(role_of(name) or "", [None])
-        ]
-        if not odd or not set(by_role({name: None for name in found if name not in odd})) & {*ARRAYS, *METHODS}:
+        """Without the members that have one of our names and another meaning."""
+        odd = _of_other_shapes(trial) or _taking_no_texts(trial)
+        if not odd:
             return trial
         if not self.subject.ignored:
-            self.notes += [
-                f"Its {name} is not checked, as it does not have the shape of our {role_of(name)}." for name in odd
-            ]
+            self.notes += [f"Its {name} is not checked, as {why}." for name, why in odd.items()]
             self._set(ignored=tuple(odd))
         return Trial.of_model(replace(trial.subject, ignored=tuple(odd)), trial.case, trial.truth, trial.model)
 
@@ -243,6 +230,43 @@ class Probe:
 
     def _set(self, **claims: Any) -> None:
         self.subject = replace(self.subject, **claims)
+
+
+def _of_other_shapes(trial: Trial) -> dict[str, str]:
+    """A member under another spelling, such as `Vt`, may be the whole factor or something else. Its shape tells."""
+    if not (isinstance(trial.outcome, Malformed) and trial.fitted):
+        return {}
+    found = called(members, trial.model)
+    m, n = trial.case.matrix.shape
+    k = trial.case.k
+    shapes: dict[str, list[Any]] = {
+        "u": [(m, k)],
+        "s": [(k,)],
+        "vt": [(k, n), (n, k)],
+        "documents": [(k, n), (n, k)],
+    }
+    odd = [
+        name
+        for name, value in found.items()
+        if name != role_of(name) and getattr(value, "shape", None) not in shapes.get(role_of(name) or "", [None])
+    ]
+    if not set(by_role({name: None for name in found if name not in odd})) & {*ARRAYS, *METHODS}:
+        return {}
+    return {name: f"it does not have the shape of our {role_of(name)}" for name in odd}
+
+
+def _taking_no_texts(trial: Trial) -> dict[str, str]:
+    """A step that refuses every text, while `search` answers them all, takes the vector that `search` makes."""
+    answer = trial.outcome
+    if trial.subject.input != "texts" or not isinstance(answer, Answer) or not answer.hits:
+        return {}
+    if any(refusal.stage is Stage.SEARCH for _, refusal in answer.refusals):
+        return {}
+    names = judged_members(trial.model, trial.subject)[1]
+    steps = {"project": answer.projections, "similarities": answer.similarities}
+    return {
+        names[role]: "it takes no text" for role, replies in steps.items() if replies and not replies.answered.any()
+    }
 
 
 def _update_misfit(subject: Subject, case: Case, step: Step, kind: str) -> float:

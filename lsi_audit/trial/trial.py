@@ -19,7 +19,7 @@ from lsi_audit.trial.answer import Answer, Replies, subject_code
 from lsi_audit.trial.reader import read
 from lsi_audit.trial.tolerance import Tolerance
 from lsi_audit.trial.vectorizing import own_case
-from lsi_audit.trial.weighting import as_counts, corpus_for, queries_for, weighted
+from lsi_audit.trial.weighting import as_counts, corpus_for, queries_for, weighted, with_short_queries
 
 T = TypeVar("T")
 
@@ -290,7 +290,7 @@ def trial_for(subject: Subject, case: Case, truth: Truth) -> Trial:
         subject = replace(
             subject, weighting=UNKNOWN, vectorizes=subject.vectorizes and case.asked is not None, strict=False
         )
-        return Trial.run(subject, case, truth)
+        return Trial.run(subject, with_short_queries(subject, case), truth)
     if subject.vectorizes:
         return Trial.run(subject, as_counts(subject, case), truth)
     return Trial.run(subject, *prepared(subject, case, truth))

@@ -2,16 +2,22 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 
 import numpy as np
 
+from lsi_audit.cases.services import FEW_TOPICS, texts_of
 from lsi_audit.cases.words import spelled
-from lsi_audit.core.errors import Refusal
+from lsi_audit.core.errors import ACCIDENTS, Refusal
 from lsi_audit.model.subject import Subject
-from lsi_audit.trial.consulting import Service
+from lsi_audit.trial.consulting import Service, scores_of
 
 UNSEEN = 1_500_000  # the first of the words that no corpus has
 HITS = 3
+# A topic whose words are a third of a query scores about 1/√3, and one with no word in it scores 0.
+COUNTS = 0.4
+LOST = 0.1
+LENGTHS = [25 * 2**step | 1 for step in range(11)]  # of a query, in words. They are odd, so that no count wraps to 0
 Answer = tuple[tuple[int, float], ...]
 
 
@@ -38,3 +44,29 @@ def _answer(service: Service, query: str) -> Answer:
         return ()
     pairs = zip(hits.numbers.tolist(), np.nan_to_num(hits.scores).tolist(), strict=True)
     return tuple((number, score) for number, score in pairs if score)
+
+
+def query_words(subject: Subject) -> int | None:
+    """If the service reads only the start of a query, the greatest of some lengths that it reads whole.
+
+    None also if it does not read even the least, which no limit excuses.
+    """
+    first, second = (FEW_TOPICS.shared_words(topic)[0] for topic in (0, 1))
+    queries = {length: spelled([first] * length + [second] * length) for length in LENGTHS}
+    places = FEW_TOPICS.places
+    service = Service.fitted(
+        subject, texts_of(FEW_TOPICS, places), len(FEW_TOPICS.topics), [*queries.values()], len(places)
+    )
+
+    def is_read_whole(length: int) -> bool:
+        """Its second half counts. A service may refuse what is too long for it, or answer nothing."""
+        try:
+            return bool(scores_of(service.hits(queries[length], len(places)), len(places))[places.index((1, 0))] > LOST)
+        except Refusal as refusal:
+            if isinstance(refusal.__cause__, ACCIDENTS):
+                raise
+            return False
+
+    if is_read_whole(LENGTHS[-1]):
+        return None
+    return max(takewhile(is_read_whole, LENGTHS), default=None)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lsi_audit.cases.words import text
+from lsi_audit.cases.words import text, word
 from lsi_audit.core.case import Array, Case
 from lsi_audit.core.errors import Unsupported
 from lsi_audit.model.subject import Subject
@@ -40,6 +40,23 @@ def queries_for(subject: Subject, case: Case) -> list[Any]:
     return list(case.written.queries) if case.written else [text(query) for query in case.queries]
 
 
+def is_read_whole(subject: Subject, query: str) -> bool:
+    """Its limit may be on words or on characters."""
+    words = subject.query_words
+    return words is None or (len(query.split()) <= words and len(query) < words * len(f"{word(0)} "))
+
+
+def with_short_queries(subject: Subject, case: Case) -> Case:
+    """A case of texts, in which each query of ours that is too long is cut to five words. A user's own stay."""
+    if case.written is None or subject.query_words is None:
+        return case
+    queries = [
+        query if number < (case.asked or 0) or is_read_whole(subject, query) else " ".join(query.split()[:5])
+        for number, query in enumerate(case.written.queries)
+    ]
+    return replace(case, written=replace(case.written, queries=queries))
+
+
 def as_counts(subject: Subject, case: Case) -> Case:
     """Without the queries that are not counts. Only counts can be weighted, or written out."""
     if not (case.dense and _are_counts(case.matrix, subject)):
@@ -50,6 +67,8 @@ def as_counts(subject: Subject, case: Case) -> Case:
     queries = queries[[_are_counts(query, subject) for query in queries]]
     if not len(queries):
         raise Unsupported("the case has no query of counts")
+    if subject.query_words:
+        queries = np.diff(queries.cumsum(axis=1).clip(max=subject.query_words), prepend=0)
     return replace(case, queries=queries, nudge=0)
 
 

@@ -142,6 +142,8 @@ MENDED = {
     "CountsInEightBits": overriding(bits=32),
     "IgnoresItsLastWord": overriding(short_by=0),
     "KeepsTheFirstWordsToCome": overriding(vocabulary=lambda self, counts, _: dict(counts.most_common(10_000))),
+    "CountsOccurrencesForItsIdf": overriding(counted=set),
+    "LeavesOutLowScores": lambda subject, advice: replace(subject, min_score=0.2),
     "AddsRawCounts": overriding(add_documents=OwnWeights.add_documents),
     "RefitsWithOldWeights": overriding(take=Service.take),
 }

@@ -1,12 +1,14 @@
-"""A service that drops words on purpose is not told that it loses them."""
+"""A service that drops words on purpose, or takes only short queries, is not told that it is wrong."""
 
 import re
 
+import numpy as np
 import pytest
 
-from lsi_audit import Subject
+from lsi_audit import Subject, audit
+from lsi_audit.cases.words import spelled
 from tests.zoo.keeper import results
-from tests.zoo.services import OwnWeights
+from tests.zoo.services import OwnWeights, Service
 
 
 def keeping(ranks):
@@ -44,6 +46,46 @@ SOUND = {
 @pytest.mark.parametrize("choice", SOUND)
 def test_a_choice_of_words_is_no_fault(choice):
     found = results(Subject("mine", SOUND[choice], input="texts"), ["words.*"])
-    statuses = {result.status for result in found}
+    statuses = {result.status for result in found if result.severity != "extreme"}
     assert "fail" not in statuses
     assert "pass" in statuses
+
+
+def cutting_queries_to(words):
+    """Its weighting is one that we know, so it gets every check."""
+
+    class Limited(Service):
+        def search(self, query, n):
+            return super().search(" ".join(query.split()[:words]), n)
+
+    return Limited
+
+
+def test_a_limit_on_queries_is_the_only_finding_and_is_extreme():
+    found = results(Subject("mine", cutting_queries_to(40), input="texts"), profile="quick")
+    assert {(x.check, x.severity) for x in found if x.failure} == {("words.whole_query", "extreme")}
+    assert any(x.check == "search.ranking" and x.status == "pass" for x in found)
+
+
+def test_a_users_long_documents_are_not_put_as_queries_past_that_limit():
+    corpus = [spelled(row) for row in np.random.default_rng(0).zipf(1.5, (80, 60)) % 200]
+
+    class Shown(cutting_queries_to(40)):
+        def vectorize(self, texts):
+            return self.weighted(self.parsed(texts))
+
+    assert audit(Subject("mine", Shown, input="texts"), matrix=corpus, rank=5, jobs=0).exit_code == 0
+
+
+def test_a_query_that_is_cut_to_a_few_words_is_wrong():
+    found = results(Subject("mine", cutting_queries_to(5), input="texts"), ["text.self"])
+    assert [result.severity for result in found] == ["wrong"]
+
+
+def test_a_step_that_takes_a_vector_is_not_given_texts():
+    class WithAStep(Service):
+        def project(self, vector):
+            return self.index.u.T @ vector
+
+    report = audit(Subject("mine", WithAStep, input="texts"), only="*[articles]", profile="quick", jobs=0)
+    assert (report.exit_code, report.subjects[0].claims["ignored"]) == (0, ["project"])

@@ -9,7 +9,7 @@ import numpy as np
 
 from tests.zoo.base import unit
 from tests.zoo.faulty.registry import fault
-from tests.zoo.services import OwnWeights, ShowsItsVectors, Sketched, pickled, top
+from tests.zoo.services import OwnWeights, Service, ShowsItsVectors, Sketched, pickled, top
 
 texts = partial(fault, input="texts", stage="search")
 
@@ -172,3 +172,26 @@ class PicksHitsByAbsoluteValue(OwnWeights):
     def search(self, query, n):
         scores = self.scores(query)
         return top(np.where(np.argsort(np.argsort(-abs(scores))) < n, scores, np.nan), n)
+
+
+@texts("words.repeated[topics]", stage="vectorize", cause="an idf that counts occurrences")
+class CountsOccurrencesForItsIdf(ShowsItsVectors):
+    counted = list
+
+    def weights(self, corpus):
+        if "frequencies" not in vars(self):  # the first call has the documents
+            self.frequencies = Counter(word for text in corpus for word in self.counted(self.words(text)))
+            self.idf = np.array([1 + np.log(len(corpus) / self.frequencies[word]) for word in self.rows])
+        return super().weights(corpus)
+
+
+@texts("words.whole_query[topics]", severity="extreme")
+class ReadsTheStartOfAQuery(OwnWeights):
+    def search(self, query, n):
+        return super().search(query[:1000], n)
+
+
+@texts("search.ranking[articles]", cause="low scores left out")
+class LeavesOutLowScores(Service):
+    def search(self, query, n):
+        return [(j, score) for j, score in super().search(query, n) if score >= 0.2]
