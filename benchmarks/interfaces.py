@@ -87,7 +87,7 @@ def certifying(folder, corpus, index, is_live=False):
 
 def jobs(folder):
     flags = f"--matrix corpus.jsonl --queries queries.jsonl --rank {K}"
-    arguments = f"matrix='corpus.jsonl', queries='queries.jsonl', rank={K}"
+    arguments = f"matrix=texts('corpus'), queries=texts('queries'), rank={K}"
     return {
         "certify": certifying(folder, "corpus", "index"),
         "with a live search": certifying(folder, "corpus", "index", is_live=True),

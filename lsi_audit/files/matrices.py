@@ -120,6 +120,8 @@ def as_matrix(value: Any, name: str, form: str = "csr") -> Labelled:
     """CSR or CSC of float64, with duplicates summed. The caller's array is not changed."""
     from scipy import sparse
 
+    if isinstance(value, str | Path):
+        raise UsageError(f"{name} is a path or a single text. In Python, pass the array or a list of the texts")
     table = Labelled.of(value)
     try:
         array = table.values if sparse.issparse(table.values) else np.asarray(table.values)
