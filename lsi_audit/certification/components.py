@@ -17,7 +17,7 @@ RESOLVED = 100  # times its residuals: a solver that converged so far would have
 # Sines of a true vector's angle to the span of U. A loose solver blurs neighbours, but keeps no later one so well.
 LOST = 0.95
 KEPT = 0.3
-APART = 0.01  # a value's distance from σₖ₊₁, within which a loose solver may take one for the other
+APART = 0.01  # of two values: within that, a loose solver may take either vector for the other
 IF_DELETED = "If documents were deleted or replaced since the fit, give the stored vectors too, and it is approximate."
 
 
@@ -73,8 +73,8 @@ def _missing(seen: Inspection, truth: Solution | None) -> Damage | None:
     if truth is None or seen.has_grown or value_errors(seen, truth)[0].max() < CEILING:
         return None
     sines = np.sqrt((1 - lengths(seen.index.u.T @ truth.u) ** 2).clip(min=0))
-    kept_later = np.append(np.minimum.accumulate(sines[::-1])[-2::-1] < KEPT, False)
-    lost = (sines > LOST) & kept_later & (truth.s > (1 + APART) * truth.beyond + seen.floors.storage)
+    least_kept = truth.s[sines < KEPT].min(initial=np.inf)
+    lost = (sines > LOST) & (truth.s > (1 + APART) * least_kept + seen.floors.storage)
     return _skipped(int(lost.argmax()) + 1) if lost.any() else None
 
 

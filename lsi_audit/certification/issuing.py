@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from lsi_audit.certification.accuracy import largest
 from lsi_audit.certification.bounds import bounds
 from lsi_audit.certification.findings import decide, outcomes
+from lsi_audit.certification.inspection import Inspection
 from lsi_audit.certification.judging import Judged
 from lsi_audit.certification.request import Request
 from lsi_audit.certification.residuals import can_tell
@@ -123,7 +124,9 @@ def _inexact(judged: Judged, index_cause: str) -> Finding:
     is_fit_exact = max(seen.drift.max(), abs(seen.alone.held - seen.s).max()) <= seen.rounding.delta
     stage = Stage.DOCUMENTS if is_fit_exact and seen.pairs and not seen.converged else Stage.FIT
     blurs = [seen.blurs[name] for name in (["u", "s"] if stage is Stage.FIT else seen.pairs)]
-    if judged.index.precision == "float64" and blurs[0].relative == 2.0**-24:  # it has float32's bits
+    if stage is Stage.FIT and _is_rougher_than_its_storage(seen):
+        mistake = mistakes.APPROXIMATE
+    elif judged.index.precision == "float64" and blurs[0].relative == 2.0**-24:  # it has float32's bits
         mistake = mistakes.SINGLE
     elif any(blur.absolute > 1e-14 or blur.relative > 10 * seen.rounding.format.eps for blur in blurs):
         mistake = mistakes.ROUNDED
@@ -132,6 +135,13 @@ def _inexact(judged: Judged, index_cause: str) -> Finding:
     else:
         return Finding(stage, index_cause)
     return Finding(stage, f"{mistake.name}: {index_cause}", FIXES[mistake].get(judged.kind, FIXES[mistake][""]))
+
+
+def _is_rougher_than_its_storage(seen: Inspection) -> bool:
+    """Rounding moves a singular vector by some η, which AAᵀ − σ²I turns into a residual of at most σ₁²η."""
+    top = seen.rounding.top
+    moved = seen.blurs["u"].of_unit(seen.corpus.shape[0]) + seen.rounding.relative
+    return bool(seen.alone.outside.max() > 2 * top**2 * moved)
 
 
 def _notes(judged: Judged, verdict: Verdict, request: Request) -> Iterator[str]:

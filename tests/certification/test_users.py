@@ -17,7 +17,7 @@ from tests.zoo.sound import transposed
 
 SEARCH = searcher()
 ONCE_ACCUSED = [71598, 71810, 100472, 104696, 105612, 106590, 109452, 200470, 201652, 204224, 206202]
-ONCE_ACCUSED += [300016, 303640, 306452, 308134, 308172]
+ONCE_ACCUSED += [300016, 303640, 306452, 308134, 308172, 707328]
 UNIT = unit(VT.T * S)
 
 
@@ -192,9 +192,14 @@ def test_weights_that_we_do_not_know_are_wrong(size):
         assert (found.verdict, "--accuracy" in summary(found)) == ("wrong", False)
 
 
-def test_the_fix_is_advised_before_the_waiver():
-    said = summary(certify(A, ROUGH))
+@pytest.mark.parametrize("stored", [np.asarray, lambda x: x.round(6), lambda x: np.float64(np.float32(x))])
+def test_the_fix_is_advised_before_the_waiver_however_a_sketch_is_stored(stored):
+    said = summary(certify(A, tuple(map(stored, ROUGH))))
     assert 0 < said.index("power_iters") < said.index("--accuracy")
+
+
+def test_more_digits_are_advised_where_they_would_help():
+    assert "more digits" in summary(certify(A, (U.round(4), S, VT)))
 
 
 @pytest.mark.parametrize("seed", [*range(0, 200, 2), *ONCE_ACCUSED])

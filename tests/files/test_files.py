@@ -5,6 +5,7 @@ import gzip
 import io
 import re
 import resource
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from lsi_audit import UsageError
+from lsi_audit import UsageError, audit
 from lsi_audit.files.market import _plain_lines
 from lsi_audit.files.matrices import read_matrix
 
@@ -207,3 +208,9 @@ def test_the_quick_reading_of_matrix_market_takes_no_line_that_is_not_plain(char
 def test_matrix_market_numbers_are_pythons(tmp_path, number):
     (tmp_path / "a.mtx").write_text(f"%%MatrixMarket matrix coordinate integer general\n2 2 2\n1 2 {number}\n2 1 1\n")
     assert read_matrix(tmp_path / "a.mtx").values.toarray().tolist() == [[0, float(number)], [1, 0]]
+
+
+@pytest.mark.parametrize("path", ["corpus.mtx", Path("corpus.jsonl")])
+def test_a_path_in_place_of_a_corpus_is_refused_in_python(path):
+    with pytest.raises(UsageError, match="is a path"):
+        audit("reference", matrix=path)

@@ -202,6 +202,12 @@ def has_lost_a_topic(matrix, u, s, vt):
     return lacks_a_component or lacks_documents
 
 
+def skips_a_component(matrix, u, s):
+    """True triplets, but not the largest: what folding in leaves if the new documents share no term with them."""
+    is_true = np.allclose(matrix @ (matrix.T @ u), u * s**2, rtol=0, atol=1e-12 * s[0] ** 2)
+    return is_true and not np.allclose(s, np.linalg.svd(matrix, compute_uv=False)[: len(s)])
+
+
 def drawn(seed, is_damaged):
     random = np.random.default_rng(seed)
     matrix = corpus(random)
@@ -224,6 +230,9 @@ def drawn(seed, is_damaged):
 
     size = 0
     if solver == "updated" and not damage and has_lost_a_topic(matrix, u, s, vt):
+        damage = LOST_IN_AN_UPDATE
+        size = 1
+    if solver.endswith("folded in") and not damage and skips_a_component(matrix, u, s):
         damage = LOST_IN_AN_UPDATE
         size = 1
     if change:
