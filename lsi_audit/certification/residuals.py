@@ -20,6 +20,7 @@ from lsi_audit.core.case import Array, lengths
 from lsi_audit.model.convention import USUAL_SCALINGS, power
 from lsi_audit.model.misfits import as_parts
 from lsi_audit.model.reading import Reading
+from lsi_audit.model.tracing import BETTER
 
 MARGIN = 2  # over what chance explains, as the residuals of like documents are not independent
 ROOM = 3  # documents for each component, below which chance explains too much to tell
@@ -53,11 +54,8 @@ def follows_the_documents(seen: Inspection, name: str) -> bool:
     reading = seen.readings[name]
     assert reading.documents is not None
     size = np.abs(reading.parts).max()
-    # Another weighting may have hidden the scaling.
-    for scaling in {reading.convention.scaling, *USUAL_SCALINGS}:
-        directions = reading.documents.T * power(reading.s / reading.s[0], 1 - scaling)
-        if _stays_with_its_terms(reading, directions, reading.parts / size):
-            return True
+    if any(_stays_with_its_terms(reading, stored, reading.parts / size) for stored in _likely_parts(reading)):
+        return True
     stored = as_parts(reading.documents.T, reading.parts, reading.s, reading.convention) / size
     _, distinct = np.unique(_directions(reading.documents.T), axis=0, return_index=True)
     if is_off.mean() < 1 - FEW:  # the others may be of the right matrix
@@ -70,6 +68,16 @@ def follows_the_documents(seen: Inspection, name: str) -> bool:
     excused = max(LEAST, 2 * seen.omega, 2 * seen.blurs[name].relative, 2 * seen.rounding_of(seen.s[-1]))
     # A codebook's residuals are independent of the stored vector, and a grid's of the true one.
     return all(_explains(basis, stored - right, excused) for basis in (right, stored))
+
+
+def _likely_parts(reading: Reading) -> list[Array]:
+    """The stored vectors as Σv, under each scaling that fits nearly as well as the best: a weighting may hide it."""
+    assert reading.documents is not None
+    scalings = {reading.convention.scaling, *USUAL_SCALINGS}
+    candidates = [reading.documents.T * power(reading.s / reading.s[0], 1 - scaling) for scaling in scalings]
+    right = _directions(reading.parts)
+    misfits = [np.median(lengths(_directions(stored) - right, 1)) for stored in candidates]
+    return [stored for stored, misfit in zip(candidates, misfits, strict=True) if misfit <= BETTER * min(misfits)]
 
 
 def _explains(coordinates: Array, residuals: Array, excused: float) -> bool:
