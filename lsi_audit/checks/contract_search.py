@@ -42,7 +42,7 @@ def hard_searches(trial: Trial) -> Measurements:
     It is answered if nothing cancels, or if the steps are too few for that to matter.
     """
     offered(strict(trial).associate, "associate")
-    if trial.subject.precision != "float64":
+    if trial.subject.format != "float64":
         raise Unsupported("these searches are made for float64")
     for may_raise, searches in ((False, _safe()), (True, _treacherous())):
         for rows, terms, steps in searches:

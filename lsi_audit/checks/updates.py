@@ -9,7 +9,7 @@ from math import inf
 import numpy as np
 
 from lsi_audit.checks import answers, cosines, factors, queries, search
-from lsi_audit.checks.declaration import Holds, Measurements, at, check
+from lsi_audit.checks.declaration import Holds, Measurements, Share, at, check
 from lsi_audit.checks.properties import agree
 from lsi_audit.core.case import Array, Case, Step, lengths
 from lsi_audit.core.errors import Broken, Refusal, Unsupported
@@ -18,8 +18,9 @@ from lsi_audit.core.stages import Stage
 from lsi_audit.model.members import method
 from lsi_audit.model.subject import Subject
 from lsi_audit.trial.answer import Answer
-from lsi_audit.trial.history import History
+from lsi_audit.trial.history import History, refitted_or_folded
 from lsi_audit.trial.trial import Trial, called, offered
+from lsi_audit.trial.weighting import in_form
 
 Judge = Callable[[Trial], Judgement]
 
@@ -41,6 +42,51 @@ def add(trial: Trial) -> Measurements:
     """After `add_documents` the model is what `update` says, old documents keep their numbers, and queries see it."""
     offered(called(method, trial.answer and trial.model, Step.ADD), f"{Step.ADD}()")
     yield from followed(trial.subject, trial.case.source, Step.ADD)
+
+
+@check(
+    "history.own_weights",
+    "that of the cosines",
+    stage=Stage.ADD,
+    oracle=True,
+    families=("counts", "snippets"),
+    cases=Share.THIRD,
+    standalone=True,
+    symptom="hits are wrong after documents are added",
+)
+def own_weights(trial: Trial) -> Measurements:
+    """After `add_documents`, the scores are those of a refit or a fold-in of what `vectorize` then gives.
+
+    The first documents have rank k under any weighting, so an `svd` update must equal the refit.
+    """
+    subject = trial.subject
+    offered(called(method, trial.model, Step.ADD), f"{Step.ADD}()")
+    if subject.has_a_named_weighting or subject.accuracy:
+        raise Unsupported("history.add judges a weighting that we know, and an approximate update has no one answer")
+    source = trial.case.source
+    k = source.k
+    first = source.matrix[:, [0, *range(k), *range(k)]]
+    later = source.matrix[:, k:]
+    before = Trial.run(subject, source.varied(first, source.queries), trial.truth)
+    if not later.size or _of_scores(before).status != "pass":
+        return
+    called(offered(called(method, before.model, Step.ADD), f"{Step.ADD}()"), in_form(subject, later.copy()))
+    whole = source.varied(np.hstack([first, later]), source.queries)
+    verdicts = [_of_scores(option) for option in refitted_or_folded(subject, whole, first.shape[1], before.model)]
+    nearest = min((found.worst for found in verdicts if found.worst), key=lambda one: one.margin, default=None)
+    is_wrong = all(found.status == "fail" for found in verdicts)
+    if nearest is None or (nearest.margin > 1 and not is_wrong):
+        return
+    # What a new fit of the same documents gets wrong too is no fault of the step.
+    if is_wrong and _of_scores(Trial.run(subject, whole, trial.truth)).status != "pass":
+        return
+    calls = (f"model = fit(texts[:1] + 2 * texts[:{k}], {k})", f"model.add_documents(texts[{k}:])")
+    yield at(None, nearest, calls)
+
+
+def _of_scores(trial: Trial) -> Judgement:
+    by_similarities = cosines.values(trial)
+    return search.ranking(trial) if by_similarities.status == "unsupported" else by_similarities
 
 
 @check(

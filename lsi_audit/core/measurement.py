@@ -35,6 +35,10 @@ class Measurement:
             return 0.0
         return self.observed / self.allowed if self.observed < GROSS * self.allowed else GROSS
 
+    def is_within(self, share: float) -> bool:
+        """Whether the error is at most that share of what is measured."""
+        return self.observed <= share * (1 if self.unit is None else self.unit)
+
 
 def worst(what: str, observed: ArrayLike, allowed: ArrayLike, **evidence: Any) -> Measurement:
     """The entry that uses most of its bound, among those with a finite bound. A NaN is the worst of all."""

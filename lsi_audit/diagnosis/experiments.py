@@ -170,7 +170,7 @@ def _single(trial: Trial, stage: Stage) -> Diagnosis | None:
         rounded = trial.case.scaled.astype(np.float32).astype(np.float64)
         values = np.linalg.svd(rounded, compute_uv=False)[: trial.case.k]
         shows = _match(answer.s, values, trial.tolerance.delta) and factors.values(trial).status == "fail"
-    if shows and trial.subject.precision == "float64" and _passes(trial, stage, precision="float32"):
+    if shows and trial.subject.format == "float64" and _passes(trial, stage, precision="float32"):
         return mistakes.SINGLE.found()
     return None
 

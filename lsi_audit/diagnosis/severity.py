@@ -26,8 +26,8 @@ def severity(trial: Trial, check: Check, found: Measurement) -> Severity:
     if not found.allowed and found.unit is None:
         return "wrong"
     subject = trial.subject
-    precision = subject.similarity_precision if found.of_scores and subject.similarity_precision else subject.precision
-    return "imprecise" if found.observed <= VISIBLE[precision] * (1 if found.unit is None else found.unit) else "wrong"
+    precision = subject.similarity_precision if found.of_scores and subject.similarity_precision else subject.format
+    return "imprecise" if found.is_within(VISIBLE[precision]) else "wrong"
 
 
 def realistic(case: Case, truth: Truth, query: Array | None = None) -> bool:

@@ -41,6 +41,7 @@ class Subject:
 
     scaling: p in documents = ΣᵖVᵀ and query = Σᵖ⁻¹Uᵀq. By default it is read from a probe.
     precision, similarity_precision: the format it computes in, and that of its cosines if it is another.
+        By default that is float64, but a text service's is read from a probe.
     accuracy: for approximate solvers, the relative error allowed in each singular value.
     strict: it keeps the reference's contract on types, shapes, signs, k, ties and overflow.
     seeded: it is deterministic, so it must make the same choice at a tie every time.
@@ -62,7 +63,7 @@ class Subject:
     fit: Fit
     _: KW_ONLY
     scaling: float | None = None
-    precision: Precision = "float64"
+    precision: Precision | None = None
     similarity_precision: Precision | None = None
     accuracy: float | None = None
     strict: bool = False
@@ -108,6 +109,10 @@ class Subject:
         for name, route in self.routes.items():
             if not name.replace("-", "_").isidentifier() or not (callable(route) or isinstance(route, Subject)):
                 raise UsageError(f"route {name!r} must be a fit or a Subject, named with letters and hyphens")
+
+    @property
+    def format(self) -> Precision:
+        return self.precision or "float64"
 
     @property
     def weights(self) -> bool:

@@ -25,7 +25,7 @@ def _claims(subject: SubjectRecord) -> Iterator[str]:
     is_moot = subject.scaling_source == Scaling.ASSUMED and stated.get("weighting") == UNKNOWN
     if subject.scaling_source != Scaling.NONE and not is_moot:
         yield f"scaling {stated['scaling']:g} ({subject.scaling_source})"
-    yield stated["precision"]
+    yield f"{stated['precision']} ({Scaling.PROBED})" if "precision" in subject.probed else stated["precision"]
     if stated["similarity_precision"]:
         yield f"{stated['similarity_precision']} cosines"
     yield f"approximate, to {stated['accuracy']:g}" if stated["accuracy"] else "right to rounding"

@@ -26,6 +26,7 @@ from lsi_audit.model.updates import CLAIMABLE, Update
 from lsi_audit.records.report import Scaling
 from lsi_audit.run.recognising import (
     best_convention,
+    has_single_errors,
     probe_reading,
     recognised_weighting,
     scores_the_raw_query,
@@ -89,6 +90,7 @@ class Probe:
             self._weighting(sample)
         if self.trials:
             self._convention()
+            self._precision()
             self._updates()
         self._set(scaling=float(self.subject.scaling or 0))
         return {name: value for name, value in vars(self.subject).items() if value is not getattr(before, name)}
@@ -213,6 +215,16 @@ class Probe:
         names = judged_members(self.trials[0].model, self.subject)[1]
         self.notes.append("Its documents are normalised, so they are judged only through its scores.")
         self._set(ignored=(*self.subject.ignored, names.get("documents") or names["vt"]))
+
+    def _precision(self) -> None:
+        """Most stores of vectors hold float32, so a text service may too, unless it claims otherwise."""
+        subject = self.subject
+        if subject.input != "texts" or subject.precision or subject.similarity_precision:
+            return
+        with suppress(*STOPPED):
+            trials = [Trial.of_model(subject, trial.case, trial.truth, trial.model) for trial in self.trials[:2]]
+            if has_single_errors(trials):
+                self._set(precision="float32")
 
     def _updates(self) -> None:
         """The kind of update that it is nearest to, for `add_documents` and for `merge`."""

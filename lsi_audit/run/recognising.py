@@ -12,6 +12,7 @@ from lsi_audit.cases.words import spelled, word
 from lsi_audit.core.case import Case
 from lsi_audit.core.errors import SubjectFault, Unsupported
 from lsi_audit.diagnosis.readings import reading_of
+from lsi_audit.diagnosis.stages import verdicts_on
 from lsi_audit.model.convention import OF_CODE, Convention
 from lsi_audit.model.inference import Inferred, infer, of_scores
 from lsi_audit.model.reading import Reading
@@ -22,6 +23,7 @@ from lsi_audit.trial.trial import Trial, prepared, trial_for
 from lsi_audit.trial.vocabulary import sees_whole_words, unseen_queries
 
 FITS = 1e-4  # a misfit that float32 passes, and that no other convention does
+SINGLE = 1e-5  # 100 of float32's ε
 RAW_QUERY = Convention(1, raw_query=True)
 # One word is in every document, two are in one alone, and one count is large.
 RARE_AND_COMMON = [
@@ -102,6 +104,13 @@ def _recoded(reading: Reading) -> Iterator[Reading]:
 def scores_the_raw_query(reading: Reading) -> bool:
     """Only a query that lies partly outside the kept space can show that."""
     return _scores_misfit(reading, [RAW_QUERY]) < FITS < _scores_misfit(reading, [Convention(1)]) / 10
+
+
+def has_single_errors(trials: list[Trial]) -> bool:
+    """Whether the answers are off for float64, and all by no more than float32 would leave on such easy cases."""
+    verdicts = [verdict for trial in trials for stage in trial.answer.stages for verdict in verdicts_on(trial, stage)]
+    errors = [verdict.worst for verdict in verdicts if verdict.worst and verdict.status == "fail"]
+    return bool(errors) and all(error.is_within(SINGLE) for error in errors)
 
 
 def _scores_misfit(reading: Reading, candidates: list[Convention]) -> float:

@@ -45,7 +45,7 @@ class Selection:
     def checks(self, routes: Iterable[str], family: str) -> list[str]:
         """The selected checks that apply to a family. A given matrix may be of any kind."""
         one_fit = family in FAMILIES and FAMILIES[family].one_fit
-        applying = [c for c in (CORE if one_fit else checks_for(routes)) if applies(c, family)]
+        applying = [c for c in checks_for(routes) if applies(c, family) and (c in CORE or c.families or not one_fit)]
         if family in FAMILIES and FAMILIES[family].own_checks:
             is_of_services = FAMILIES[family].audience is not Audience.ALL
             applying = [

@@ -122,7 +122,7 @@ def _claims(subject: Subject) -> dict[str, Any]:
     claims = {claim: getattr(subject, claim) for claim in (*CLAIMS, *CONVENTIONS)}
     return (
         claims
-        | {"ignored": list(subject.ignored)}
+        | {"precision": subject.format, "ignored": list(subject.ignored)}
         | ({"weighting": "a function"} if callable(subject.weighting) else {})
     )
 

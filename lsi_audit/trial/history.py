@@ -1,6 +1,7 @@
 """A model through its history, beside what each kind of update says that it should now be."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
@@ -15,9 +16,11 @@ from lsi_audit.model.members import method
 from lsi_audit.model.subject import Subject
 from lsi_audit.model.updates import Update
 from lsi_audit.model.weightings import weighting
+from lsi_audit.trial.consulting import Service
 from lsi_audit.trial.tolerance import Tolerance
 from lsi_audit.trial.trial import Trial, called
-from lsi_audit.trial.weighting import in_form, weighted
+from lsi_audit.trial.vectorizing import own_case
+from lsi_audit.trial.weighting import in_form, queries_for, weighted
 
 ITERATIVE = 1e-8  # of σ₁: what an approximate method may lose where truncation loses nothing
 
@@ -85,32 +88,19 @@ class History:
             raise Unsupported("the weighting function does not say how to weight new documents")
         seen = np.any(now.counts, axis=1) | (subject.input != "texts")
         case = Case(whole, self.k, (asked * seen)[known], handed_as=Case(now.counts, self.k, queries[known]))
-        truth = self._truth(now, case)
+        truth = truth_for(case, now.decomposed, now.error)
         lossless = now.lossless and np.append(truth.s, 0)[self.k] <= 2 * truth.error
         if subject.accuracy and lossless:
             subject = replace(subject, accuracy=None)
             truth = replace(truth, error=truth.error + ITERATIVE * truth.s[0])
         # After an `svd` update a document may keep its row of V, or be folded in again.
-        folded = truth.u.T @ case.scaled / truth.s[: self.k, None]
-        spread = 1 + lengths(case.scaled).max() / truth.s[self.k - 1]
-        error = Tolerance(case, truth, subject).delta * spread if truth.s[self.k - 1] else inf
-        truths = [truth] * (truth.vt.shape == folded.shape) + [replace(truth, vt=folded, error=error)]
+        folded = folded_in(subject, case, truth)
+        truths = [truth, folded] if truth.vt.shape == folded.vt.shape else [folded]
         first = Trial.of_model(subject, case, truths[0], self.model)
         return [first, *(Trial.of_outcome(subject, case, truth, first.outcome) for truth in truths[1:])]
 
     def _fit(self, counts: Array) -> Any:
         return called(self.subject.fit, in_form(self.subject, counts.copy()), self.k)
-
-    def _truth(self, now: Expected, case: Case) -> Truth:
-        """In the units of the case."""
-        inner = Case(now.decomposed, self.k, case.queries)
-        truth = solve(inner, compare=False, quick=True)[0]
-        power = inner.exponent - case.exponent
-        if len(truth.vt) < self.k:
-            raise Unsupported("k is past the rank")
-        s, gap, error = (shift(x, power) for x in (truth.s, truth.gap, truth.error))
-        error = error + shift(now.error, -case.exponent)
-        return replace(truth, s=s, gap=float(gap), error=float(error), zero=trivially_zero(case))
 
     def _after(self, now: Expected, update: str, documents: Array) -> Expected:
         counts = np.hstack([now.counts, documents])
@@ -122,12 +112,43 @@ class History:
         if now.decomposed.shape != now.counts.shape:
             raise Unsupported("an update of a model that was folded into has no one right answer")
         held = Case(now.decomposed, self.k, self.queries)
-        truth = self._truth(now, held)
+        truth = truth_for(held, now.decomposed, now.error)
         t = Tolerance(held, truth, self.subject)
         later = now.weigh(now.statistics, documents)
         matrix = np.hstack([shift(truth.reconstruction, held.exponent), later])
         error = float(shift(t.reconstruction, held.exponent))
         return Expected(now.weigh, counts, now.statistics, matrix, error, now.lossless and t.next <= t.delta)
+
+
+def refitted_or_folded(subject: Subject, source: Case, first: int, model: Any) -> list[Trial]:
+    """A model that has taken in all but the first documents, against each right answer for its own matrix."""
+    with suppress(Unsupported):  # a query comes first, as a refit may wait for one
+        Service.of(subject, model).hits(queries_for(subject, source)[0], 1)
+    case = own_case(model, subject, source)
+    refitted = Trial.of_model(subject, case, truth_for(case, case.matrix), model)
+    folded = folded_in(subject, case, truth_for(case, case.matrix[:, :first]))
+    return [refitted, Trial.of_outcome(subject, case, folded, refitted.outcome)]
+
+
+def truth_for(case: Case, decomposed: Array, error: float = 0) -> Truth:
+    """The SVD of another matrix with the same terms, known to within that error, in the units of the case."""
+    inner = Case(decomposed, case.k, case.queries)
+    truth = solve(inner, compare=False, quick=True)[0]
+    power = inner.exponent - case.exponent
+    if len(truth.vt) < case.k:
+        raise Unsupported("k is past the rank")
+    s, gap, own_error = (shift(x, power) for x in (truth.s, truth.gap, truth.error))
+    total_error = own_error + shift(error, -case.exponent)
+    return replace(truth, s=s, gap=float(gap), error=float(total_error), zero=trivially_zero(case))
+
+
+def folded_in(subject: Subject, case: Case, truth: Truth) -> Truth:
+    """With every document of the case projected on that U."""
+    last = truth.s[case.k - 1]
+    vt = truth.u.T @ case.scaled / truth.s[: case.k, None]
+    spread = 1 + lengths(case.scaled).max() / last
+    error = Tolerance(case, truth, subject).delta * spread if last else inf
+    return replace(truth, vt=vt, error=error)
 
 
 def _in_the_vocabulary(weigh: Callable[[Array, Array], Array], corpus: Array, columns: Array) -> Array:

@@ -18,8 +18,8 @@ class Tolerance:
     def __init__(self, case: Case, truth: Truth, subject: Subject) -> None:
         self.case, self.truth, self.p = case, truth, subject.scaling or 0.0
         self.accuracy = subject.accuracy or 0.0
-        self.format = np.finfo(subject.precision)
-        self.cosine_format = np.finfo(subject.similarity_precision or subject.precision)
+        self.format = np.finfo(subject.format)
+        self.cosine_format = np.finfo(subject.similarity_precision or subject.format)
         self.growth = growth(case.matrix.shape)
         self.top, self.last, self.next = (float(x) for x in np.append(truth.s, 0)[[0, case.k - 1, case.k]])
 

@@ -301,12 +301,12 @@ def prepared(subject: Subject, case: Case, truth: Truth) -> tuple[Case, Truth]:
     if subject.weights:
         case = weighted(subject, case)
         return case, solve(case, compare=False, quick=True)[0]
-    if subject.precision == "float64":
+    if subject.format == "float64":
         return case, truth
-    form = np.finfo(subject.precision)
+    form = np.finfo(subject.format)
     kept = np.array([in_range(query, form) for query in case.queries])
     if not in_range(case.entries, form) or not kept.any():
-        raise OutOfRange(f"beyond {subject.precision}")
+        raise OutOfRange(f"beyond {subject.format}")
     return replace(case, queries=case.queries[kept]), replace(truth, parts=truth.parts[kept], zero=truth.zero[kept])
 
 

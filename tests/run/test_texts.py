@@ -15,7 +15,7 @@ from lsi_audit.testing import audit_tests
 from tests.conftest import ROOT
 from tests.zoo.base import offering
 from tests.zoo.faulty import FAULTS
-from tests.zoo.services import TEXT_SERVICES, OwnWeights, ShowsItsVectors, Sketched
+from tests.zoo.services import TEXT_SERVICES, OwnWeights, ShowsItsVectors, Sketched, StoresFloat32
 
 run = partial(audit, jobs=0)
 SKETCHED = replace(TEXT_SERVICES[2], overlap=None)
@@ -224,3 +224,28 @@ def test_a_family_that_cannot_be_written_as_texts_has_no_tests():
     test = audit_tests(f"{ROOT}/examples/service.py:Service", profile="quick", claims={"input": "texts"}, jobs=0)
     names = test.pytestmark[0].args[1]
     assert ("search.hits[snippets]" in names, [name for name in names if name.endswith("[weights]")]) == (True, [])
+
+
+class StoresFloat16(ShowsItsVectors):
+    def embedded(self, corpus):
+        return super().embedded(corpus).astype(np.float16)
+
+
+@pytest.mark.parametrize(
+    ("fit", "claimed", "judged_as", "code"),
+    [
+        (ShowsItsVectors, None, "float64", 0),
+        (StoresFloat32, None, "float32", 0),
+        (StoresFloat32, "float64", "float64", 1),
+        (StoresFloat16, None, "float64", 1),
+    ],
+)
+def test_float32_is_read_from_a_probe_unless_a_precision_is_claimed(fit, claimed, judged_as, code):
+    report = run(Subject("mine", fit, input="texts", precision=claimed), only="search.*[snippets]", profile="quick")
+    assert (report.subjects[0].claims["precision"], report.exit_code) == (judged_as, code)
+
+
+def test_a_baseline_holds_a_service_to_float64(tmp_path):
+    gated = partial(run, only="search.*[snippets]", profile="quick", baseline=tmp_path / "lsi.json")
+    gated(Subject("mine", ShowsItsVectors, input="texts"), update_baseline=True)
+    assert gated(Subject("mine", StoresFloat32, input="texts")).exit_code == 1

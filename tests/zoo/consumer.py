@@ -10,7 +10,7 @@ def off(given, right, allowed):
 
 @np.errstate(all="ignore")
 def fails(subject, case):
-    a, k, t = np.array(case["matrix"]), case["k"], case["tolerances"].get(subject.precision)
+    a, k, t = np.array(case["matrix"]), case["k"], case["tolerances"].get(subject.format)
     p = subject.scaling if subject.scaling is not None else getattr(subject.fit, "p", 0)
     if t is None:
         return False

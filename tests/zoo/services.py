@@ -204,10 +204,31 @@ class Sketched(ShowsItsVectors):
         return randomized(matrix, k, extra=10, iterations=self.power_steps)[0]
 
 
+class UpdatesItsSvd(ShowsItsVectors):
+    def __init__(self, corpus, k):
+        super().__init__(corpus, k)
+        self.corpus = list(corpus)
+
+    def held(self):
+        return self.basis @ (self.basis.T @ self.weights(self.corpus))
+
+    def add_documents(self, corpus):
+        self.basis = self.solve(np.hstack([self.held(), self.weights(corpus)]), self.basis.shape[1])
+        self.corpus += corpus
+        self.index = self.embedded(self.corpus)
+
+
+class StoresFloat32(ShowsItsVectors):
+    def embedded(self, corpus):
+        return super().embedded(corpus).astype(np.float32)
+
+
 TEXT_SERVICES = [
     Subject("own-weights", OwnWeights, input="texts", reload=pickled, threadsafe=True),
     Subject("shows-its-vectors", ShowsItsVectors, input="texts"),
     Subject("sketched", Sketched, input="texts", accuracy=0.1, overlap=0.8),
+    Subject("updates-its-svd", UpdatesItsSvd, input="texts"),
+    Subject("stores-float32", StoresFloat32, input="texts"),
 ]
 
 

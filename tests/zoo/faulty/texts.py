@@ -9,7 +9,7 @@ import numpy as np
 
 from tests.zoo.base import unit
 from tests.zoo.faulty.registry import fault
-from tests.zoo.services import OwnWeights, Service, ShowsItsVectors, Sketched, pickled, top
+from tests.zoo.services import OwnWeights, Service, ShowsItsVectors, Sketched, UpdatesItsSvd, pickled, top
 
 texts = partial(fault, input="texts", stage="search")
 
@@ -35,6 +35,12 @@ class NumbersItsDocumentsIn16Bits(OwnWeights):
 class AddsDocumentsInFront(OwnWeights):
     def add_documents(self, corpus):
         self.index = np.vstack([self.embedded(corpus), self.index])
+
+
+@texts("history.own_weights[snippets]", stage="add_documents")
+class UpdatesWithoutItsValues(UpdatesItsSvd):
+    def held(self):
+        return self.basis
 
 
 @texts("topics.merge[topics]", stage="merge")
