@@ -63,6 +63,8 @@ def own_weights(trial: Trial) -> Measurements:
     offered(called(method, trial.model, Step.ADD), f"{Step.ADD}()")
     if subject.has_a_named_weighting or subject.accuracy:
         raise Unsupported("history.add judges a weighting that we know, and an approximate update has no one answer")
+    if trial.case.files is not None:
+        raise Unsupported("it needs three more fits, so it is left to the generated cases")
     source = trial.case.source
     k = source.k
     first = source.matrix[:, [0, *range(k), *range(k)]]

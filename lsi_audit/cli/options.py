@@ -26,11 +26,7 @@ def _together(*options: Decorator) -> Decorator:
 
 subject_options = _together(
     click.option("--scaling", type=float, help="p in documents = ΣᵖVᵀ. Default: read from a probe."),
-    click.option(
-        "--precision",
-        type=PRECISION,
-        help="The format it computes in. Default: float64; probed for texts.",
-    ),
+    click.option("--precision", type=PRECISION, help="The format it computes in. Default: float64; probed for texts."),
     click.option("--similarity-precision", type=PRECISION, help="The format of its cosines, if it is another."),
     click.option("--accuracy", type=float, help="For an approximate solver: the relative error allowed in σ."),
     click.option("--strict", is_flag=True, default=None, help="It keeps the reference's input and error contract."),

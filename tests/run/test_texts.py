@@ -15,7 +15,7 @@ from lsi_audit.testing import audit_tests
 from tests.conftest import ROOT
 from tests.zoo.base import offering
 from tests.zoo.faulty import FAULTS
-from tests.zoo.services import TEXT_SERVICES, OwnWeights, ShowsItsVectors, Sketched, StoresFloat32
+from tests.zoo.services import TEXT_SERVICES, OwnWeights, ShowsItsVectors, Sketched, StoresFloat32, UpdatesItsSvd
 
 run = partial(audit, jobs=0)
 SKETCHED = replace(TEXT_SERVICES[2], overlap=None)
@@ -224,6 +224,13 @@ def test_a_family_that_cannot_be_written_as_texts_has_no_tests():
     test = audit_tests(f"{ROOT}/examples/service.py:Service", profile="quick", claims={"input": "texts"}, jobs=0)
     names = test.pytestmark[0].args[1]
     assert ("search.hits[snippets]" in names, [name for name in names if name.endswith("[weights]")]) == (True, [])
+
+
+def test_a_users_texts_are_not_cut_into_batches():
+    subject = Subject("mine", UpdatesItsSvd, input="texts")
+    report = run(subject, matrix=texts(60, 30, 1), rank=5)
+    statuses = {result.status for result in report.results if result.check == "history.own_weights"}
+    assert (report.exit_code, statuses) == (0, {"unsupported"})
 
 
 class StoresFloat16(ShowsItsVectors):
