@@ -50,11 +50,13 @@ def count_anywhere(trial: Trial) -> Measurements:
     # A service may read only the start of a text. These are longer than any of those in a style.
     long = _rotations([spelled(FEW_TOPICS.shared_words(topic) * 3) for topic in range(3)])
     # These are equally long, as one ends in a word that no document has.
-    repeats = [spelled([0] * WRAP + [last]) for last in (FEW_TOPICS.words, 0)]
+    unseen = word(FEW_TOPICS.words)
+    repeats = [f"{spelled([0] * WRAP)} {last}" for last in (unseen, word(0))]
     styled = list(_in_each_style())
-    texts = long + repeats + [text for group in styled for text in group.texts]
+    texts = [*long, *repeats, unseen, *(text for group in styled for text in group.texts)]
     service = Service.of_trial(trial, texts, len(FEW_TOPICS.places))
-    yield _none_is_lost(service, Variants("one occurrence more", repeats, mistakes.WRAPPED))
+    if (_topic_scores(service, [unseen]) < LOST).all():  # or it is cut up, and its parts count
+        yield _none_is_lost(service, Variants("one occurrence more", repeats, mistakes.WRAPPED))
     if (_topic_scores(service, long)[:, :3] > COUNTS).all():
         yield from (_none_is_lost(service, group) for group in styled)
 

@@ -51,6 +51,17 @@ def test_a_choice_of_words_is_no_fault(choice):
     assert "pass" in statuses
 
 
+def test_a_service_that_cuts_words_up_loses_none():
+    class Fragments(OwnWeights):
+        def vocabulary(self, frequencies, documents):
+            return [part for part, count in frequencies.items() if count <= documents / 2]
+
+        def words(self, text):
+            return list({word[at : at + 3] for word in text.split() for at in range(len(word))})
+
+    assert not any(result.failure for result in results(Subject("mine", Fragments, input="texts"), ["words.*"]))
+
+
 def cutting_queries_to(words):
     """Its weighting is one that we know, so it gets every check."""
 
