@@ -129,8 +129,10 @@ def add(trial: Trial) -> Measurements:
 
     And an added text on two topics scores 1 with itself, so it went through the same steps as a query.
     """
-    yield from _after(trial, Step.ADD)
-    yield from _added_texts_find_themselves(trial)
+    on_the_topics = list(_after(trial, Step.ADD))
+    yield from on_the_topics
+    if all(measurement.margin <= 1 for measurement in on_the_topics):  # or their numbers may be what is wrong
+        yield from _added_texts_find_themselves(trial)
 
 
 @on_topics(

@@ -256,3 +256,8 @@ def test_a_baseline_holds_a_service_to_float64(tmp_path):
     gated = partial(run, only="search.*[snippets]", profile="quick", baseline=tmp_path / "lsi.json")
     gated(Subject("mine", ShowsItsVectors, input="texts"), update_baseline=True)
     assert gated(Subject("mine", StoresFloat32, input="texts")).exit_code == 1
+
+
+def test_added_documents_with_wrong_numbers_are_not_said_to_be_weighted_otherwise():
+    (result,) = run(FAULTS["AddsDocumentsInFront"].subject, only="topics.add").results
+    assert (result.status, result.failure.advice) == ("fail", "")
