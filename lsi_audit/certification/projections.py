@@ -112,7 +112,7 @@ def _marked_documents(seen: Inspection, documents: Vectors, terms: Vectors, is_f
     spread = (seen.s[0] / seen.s[seen.s > seen.floor].min(initial=np.inf)) ** max(powers, default=0)
     may_be_own = bool(np.linalg.norm(documents.error[documents.beyond_storage]) <= (1 + spread) * surplus)
     are_many_off = documents.inexact_share > FEW
-    if not (are_many_off or documents.is_coarse):
+    if not (are_many_off or documents.is_coarse or (may_be_own and documents.beyond_storage.any())):
         return Marked(documents, documents.zeroed, documents.beyond_storage)
 
     may_be_loose = may_be_own and (are_many_off or terms.inexact_share < FEW)
