@@ -116,7 +116,10 @@ def _marked_documents(seen: Inspection, documents: Vectors, terms: Vectors, is_f
         return Marked(documents, documents.zeroed, documents.beyond_storage)
 
     may_be_loose = may_be_own and (are_many_off or terms.inexact_share < FEW)
-    beyond_noise = documents.beyond_looseness if may_be_loose else documents.beyond_storage
+    # A codebook is on no grid, and may have no centre near a rare document.
+    may_be_rare = not documents.is_coarse and any(has_a_codebook(seen, name) for name in seen.pairs)
+    has_long_tails = may_be_loose or (may_be_rare and documents.inexact_share > 1 - FEW)
+    beyond_noise = documents.beyond_looseness if has_long_tails else documents.beyond_storage
     # An update that truncates may turn a vector anywhere. In very few components, so may noise: it can change a sign
     # or hide the scaling, and a codebook's has long tails.
     if (may_be_own and seen.has_grown) or len(seen.s) < DISTINCT / 2:

@@ -26,14 +26,14 @@ ON_DAMAGE = [
     ("history.NEARER", 2, 4549),
     ("noise.FEW", 0.5, 449),
     ("noise.FEW", 2, 413),
-    ("projections.DISTINCT", 2, 255),
+    ("projections.DISTINCT", 2, 19),
     ("residuals.FEWEST", 2, 1255),
     ("residuals.MARGIN", 2, 277),
     ("residuals.ROOM", 2, 495),
     ("vectors.LEAST", 2, 449),
     ("vectors.LOOSE", 2, 163),
-    ("vectors.STORED", 0.5, 1634),
-    ("vectors.STORED", 2, 255),
+    ("vectors.STORED", 0.5, 11186),
+    ("vectors.STORED", 2, 211),
 ]
 
 
