@@ -32,7 +32,7 @@ ON_DAMAGE = [
     ("residuals.ROOM", 2, 495),
     ("vectors.LEAST", 2, 449),
     ("vectors.LOOSE", 2, 163),
-    ("vectors.STORED", 0.5, 11186),
+    ("vectors.STORED", 0.5, 21162),
     ("vectors.STORED", 2, 211),
 ]
 
