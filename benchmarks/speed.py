@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -31,39 +32,43 @@ def timed(function, *arguments, **options):
     return function(*arguments, **options), perf_counter() - start
 
 
-def against(name, peer, *arguments, **options):
-    runs = [timed(certify, *arguments, **options) for _ in range(3)]
-    found, seconds = runs[0][0], median(seconds for _, seconds in runs)
-    print(
-        f"{name}: {found.verdict} in {found.passes} passes, {seconds:.2f} s, {seconds / peer:.2f}× {peer:.2f} s",
-        flush=True,
-    )
+def against(name, peer, rounds, *arguments, **options):
+    """In turns, as the machine's speed drifts."""
+    pairs = []
+    for _ in range(rounds):
+        theirs = timed(peer)[1]
+        found, ours = timed(certify, *arguments, **options)
+        pairs.append((ours, theirs))
+    report(f"{name}: {found.verdict} in {found.passes} passes", pairs)
+
+
+def report(name, pairs):
+    ours, peer = map(median, zip(*pairs, strict=True))
+    print(f"{name}, {ours:.2f} s against {peer:.2f} s, {median(x / y for x, y in pairs):.2f}×", flush=True)
 
 
 def in_memory(_):
     from sklearn.decomposition import TruncatedSVD
 
     rows = tfidf(DOCUMENTS)
-    exact, arpack = timed(svds, rows.T, K, rng=0)
-    propack = timed(svds, rows.T, K, solver="propack", maxiter=20 * K, rng=0)[1]
-    against("an exact index with V", min(arpack, propack), rows.T, exact)
-    model, fit = timed(TruncatedSVD(K, random_state=0).fit, rows)
-    against("scikit-learn's index", fit, rows.T, model)
-    against("the same with 1,000 queries", fit, rows.T, model, queries=tfidf(1000, 1, words=8).T)
+    propack = partial(svds, rows.T, K, solver="propack", maxiter=20 * K, rng=0)  # which is faster than ARPACK
+    against("an exact index with V", propack, 3, rows.T, svds(rows.T, K, rng=0))
+    fit = partial(TruncatedSVD(K, random_state=0).fit, rows)
+    model = fit()
+    against("scikit-learn's index", fit, 3, rows.T, model)
+    against("the same with 1,000 queries", fit, 1, rows.T, model, queries=tfidf(1000, 1, words=8).T)
 
 
 def small(_):
     from sklearn.decomposition import TruncatedSVD
 
-    for documents in (1800, 2500, 4000, 6000, 12_000):
+    for documents in (1800, 2500, 3200, 4000, 6000, 12_000):
         rows = tfidf(documents, terms=30_000, words=100)
         rows = rows[:, np.flatnonzero(np.bincount(rows.indices) > 1)]
-        fits = [timed(svds, rows.T, K, rng=0) for _ in range(3)]
-        peer = median(seconds for _, seconds in fits)
-        against(f"{documents:,} documents, exact", peer, rows.T, fits[0][0])
-        against(
-            "  scikit-learn's, with an overlap", peer, rows.T, TruncatedSVD(K, random_state=0).fit(rows), overlap=0.5
-        )
+        fit = partial(svds, rows.T, K, rng=0)
+        against(f"{documents:,} documents, exact", fit, 5, rows.T, fit())
+        model = TruncatedSVD(K, random_state=0).fit(rows)
+        against("  scikit-learn's, with an overlap", fit, 5, rows.T, model, overlap=0.5)
 
 
 def write(folder, shards):
@@ -136,8 +141,7 @@ def market(folder):
     path = folder / "a.mtx"
     io.mmwrite(path, tfidf(DOCUMENTS // 2).T)
     pairs = [(timed(read_matrix, path)[1], timed(lambda: io.mmread(path).tocsr())[1]) for _ in range(5)]
-    ours, peer = map(median, zip(*pairs, strict=True))
-    print(f"reading .mtx: {ours:.2f} s, {ours / peer:.1f}× mmread")
+    report("reading .mtx", pairs)
 
 
 def enclose(_):

@@ -76,8 +76,9 @@ def arpack_space(corpus: Corpus, k: int, seed: int) -> Array:
         return gram_space(corpus, k)
 
     operator: Any = LinearOperator((side, side), corpus.gram_times, dtype=np.float64)
+    start = np.random.default_rng(seed).standard_normal(side)
     try:
-        return _left(corpus, eigsh(operator, k, v0=np.random.default_rng(seed).standard_normal(side))[1])
+        return _left(corpus, eigsh(operator, k, v0=start)[1])
     except ArpackError as error:
         raise Unproved(f"ARPACK did not converge: {error}") from None
 

@@ -17,7 +17,9 @@ def word(term: int) -> str:
 
 
 def text(column: Array) -> str:
-    return "".join([f"{word(term)} " * int(column[term]) for term in np.flatnonzero(column).tolist()]).rstrip()
+    terms = np.flatnonzero(column)
+    counts = column[terms].astype(int).tolist()
+    return "".join([f"{word(term)} " * count for term, count in zip(terms.tolist(), counts, strict=True)]).rstrip()
 
 
 def spelled(terms: Iterable[int], first: int = 0) -> str:

@@ -72,8 +72,7 @@ def value_errors(seen: Inspection, truth: Solution) -> tuple[Array, Array]:
 
 def vector_errors(seen: Inspection, truth: Solution) -> Array:
     """The sine of each true vector's angle to the span of the index."""
-    u = seen.index.u
-    return lengths(truth.u - u @ np.linalg.solve(seen.alone.u.gram, u.T @ truth.u))
+    return lengths(seen.alone.u.less_its_span(truth.u))
 
 
 def errors(seen: Inspection, truth: Solution) -> dict[str, Range]:

@@ -46,6 +46,7 @@ class Inspection:
     pairs: dict[str, Summed]  # U with each member
     floors: Floors
     sides: list[list[Vectors]]  # for each member, the documents and the terms. With none, the terms against AᵀU/σ
+    next_value: float = 0  # σₖ₊₁ as our own solver found it, where the index is ours
 
     @property
     def conventions(self) -> dict[str, Convention]:
@@ -85,7 +86,7 @@ class Inspection:
     def missed(self) -> Missed:
         """It takes many more passes, so it waits until it is wanted."""
         is_rough = not (self.drift <= self.rounding.delta).all()
-        return bracket(self.corpus, self.alone, self.omega, self.limit, is_rough, self.seed)
+        return bracket(self.corpus, self.alone, self.omega, self.limit, is_rough, self.seed, self.next_value)
 
     @cached_property
     def converged(self) -> bool:

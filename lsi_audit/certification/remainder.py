@@ -17,8 +17,13 @@ SMALL_SIDE = 512  # up to which every method is quick, so the most exact is used
 PATIENCE = 120  # Lanczos steps, after which it is enough that nothing missed is CEILING above σₖ
 
 
-def bracket(corpus: Corpus, alone: Summed, omega: float, limit: float, is_rough: bool, seed: int) -> Missed:
-    """`limit` is the most that an exact index leaves out. For a rough one this is part of its error."""
+def bracket(
+    corpus: Corpus, alone: Summed, omega: float, limit: float, is_rough: bool, seed: int, next_value: float = 0
+) -> Missed:
+    """`limit` is the most that an exact index leaves out. For a rough one this is part of its error.
+
+    `next_value` is ‖Aᵀx‖ for a unit x outside the span of U, if the solver had one to spare.
+    """
     u = alone.u.vectors
     is_provable = min(corpus.shape) <= PROVABLE_SIDE
 
@@ -37,7 +42,7 @@ def bracket(corpus: Corpus, alone: Summed, omega: float, limit: float, is_rough:
         return Missed(min(low, high), high, "shifted Cholesky", 0, steps) if is_resolved else None
 
     if is_provable and min(corpus.shape) > SMALL_SIDE:
-        low = estimate(corpus, u, seed)
+        low = next_value or estimate(corpus, u, seed)
         if low and (missed := proved(low, low * (1 + CLOSE), 0)):
             return missed
     bounds = None if is_provable else _in_float32(corpus, alone, limit, enough, seed)

@@ -109,16 +109,23 @@ def _stays_with_its_terms(reading: Reading, stored: Array, right: Array) -> bool
     for at in _short_documents(reading):
         vectors = reading.space.u[reading.rows[[at]].indices]
         # Its length changes no cosine, and a quantiser may change it.
-        error = stored[at] - right[at] * (stored[at] @ right[at]) / (right[at] @ right[at])
+        error = _across(stored[at], right[at])
         if not (np.isfinite(error).all() and np.linalg.norm(error) > LEAST * np.linalg.norm(stored[at])):
             continue
-        weights, _, rank, _ = np.linalg.lstsq(vectors.T, error, rcond=LEAST)
+        # A wrong guess at the scaling must not look like a weighting, as it would if the terms spanned its topic.
+        errors = np.column_stack([error, _across(right[at] * reading.s / reading.s[0], right[at])])
+        weights, _, rank, _ = np.linalg.lstsq(vectors.T, errors, rcond=LEAST)
+        share, share_of_a_scaling = lengths(errors - vectors.T @ weights) / lengths(errors)
         # A topic that shares no word with the others has a part of the space to itself, noise and all.
         free = np.count_nonzero(np.abs(right[at]) > LEAST * np.abs(right[at]).max()) - rank
         if rank == len(vectors) and free >= FREE:
-            by_chance = np.linalg.norm(error) * (free / (free + rank)) ** 0.5
-            shares.append(np.linalg.norm(error - weights @ vectors) / by_chance)
+            by_chance = (free / (free + rank)) ** 0.5
+            shares.append(share / np.fmin(by_chance, share_of_a_scaling))
     return len(shares) >= FEWEST and bool(np.median(shares) < 1 / SHRUNK)
+
+
+def _across(vector: Array, direction: Array) -> Array:
+    return vector - direction * (vector @ direction) / (direction @ direction)
 
 
 def _directions(vectors: Array) -> Array:

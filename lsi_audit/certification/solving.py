@@ -166,9 +166,10 @@ def _inspected(given: Inspection, guess: Array, from_lapack: bool) -> Solution |
     k = len(given.s)
     u, s = triplets(corpus, guess)
     own = inspect(given.matrix, corpus, Index(u[:, :k].copy(), shift(s[:k], corpus.exponent)), given.seed + 1)
+    least_next = float(np.append(s, 0)[k])
+    own = replace(own, next_value=least_next)
     if not (own.omega < 0.5 and own.converged and own.complete and precise(own, CEILING)):
         return None
-    least_next = float(np.append(s, 0)[k])
     most_next = least_next
     error = max(given.missed.found - least_next, np.abs(given.s - own.s)[-1])
     width = (NARROW - 1) / 2 * error if min(corpus.shape) > SMALL_SIDE else 0

@@ -55,7 +55,7 @@ def add(trial: Trial) -> Measurements:
     symptom="hits are wrong after documents are added",
 )
 def own_weights(trial: Trial) -> Measurements:
-    """After `add_documents`, the scores are those of a refit or a fold-in of what `vectorize` then gives.
+    """After `add_documents`, the scores are those of a refit, a fold-in or both, of what `vectorize` then gives.
 
     The first documents have rank k under any weighting, so an `svd` update must equal the refit.
     """
@@ -69,12 +69,18 @@ def own_weights(trial: Trial) -> Measurements:
     k = source.k
     first = source.matrix[:, [0, *range(k), *range(k)]]
     later = source.matrix[:, k:]
+    if not later.size:
+        return
     before = Trial.run(subject, source.varied(first, source.queries), trial.truth)
-    if not later.size or _of_scores(before).status != "pass":
+    if _of_scores(before).status != "pass":
         return
     called(offered(called(method, before.model, Step.ADD), f"{Step.ADD}()"), in_form(subject, later.copy()))
     whole = source.varied(np.hstack([first, later]), source.queries)
-    verdicts = [_of_scores(option) for option in refitted_or_folded(subject, whole, first.shape[1], before.model)]
+    verdicts = []
+    for option in refitted_or_folded(subject, whole, first.shape[1], before.model):
+        verdicts.append(_of_scores(option))
+        if verdicts[-1].status == "pass":
+            break
     nearest = min((found.worst for found in verdicts if found.worst), key=lambda one: one.margin, default=None)
     is_wrong = all(found.status == "fail" for found in verdicts)
     if nearest is None or (nearest.margin > 1 and not is_wrong):

@@ -44,6 +44,12 @@ class Basis:
     def defect(self) -> Array:
         return np.fmin(np.abs(self.gram - np.eye(len(self.gram))), inf)  # which a NaN becomes
 
+    def less_its_span(self, block: Array) -> Array:
+        """(I − P) times the block, where P projects on the span of these vectors."""
+        inverse = np.linalg.pinv(np.nan_to_num(self.gram), hermitian=True)
+        inside = self.vectors @ (inverse @ (self.vectors.T @ block))
+        return np.subtract(block, inside, out=inside)
+
 
 def basis(name: str, stored: Array, s: Array, power: float, rounding: Rounding, null: Mask) -> Basis:
     """From its columns times σ to that power. As they stand, they are owed as null vectors where `null`."""
@@ -92,11 +98,10 @@ class Factors:
     @cached_property
     def outside(self) -> Array:
         """For each column, the length of the part of AAᵀu that leaves the span of U."""
-        u, rest = self.u.vectors, self.aatu
-        inverse = np.linalg.pinv(np.nan_to_num(self.u.gram), hermitian=True)
-        # The first pass leaves rounding of its own, which would hide values far below the largest.
-        for _ in range(1 if self.held.max() < 100 * self.held.min() else 2):
-            rest = rest - u @ (inverse @ (u.T @ rest))
+        rest = self.u.less_its_span(self.aatu)
+        if not self.held.max() < 100 * self.held.min():
+            # The first pass leaves rounding of its own, which would hide values far below the largest.
+            rest = self.u.less_its_span(rest)
         return lengths(rest)
 
     @property

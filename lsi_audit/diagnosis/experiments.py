@@ -257,8 +257,9 @@ def _cut_off(trial: Trial, stage: Stage) -> Diagnosis | None:
 
 
 def _too_few(trial: Trial, _: Stage) -> Diagnosis | None:
-    values = judged_members(trial.model, trial.subject)[0].get("s")
-    is_short = values is not None and np.ndim(values) == 1 and 0 < len(values) < trial.case.k
+    found = judged_members(trial.model, trial.subject)[0]
+    shapes = {"s": np.shape(found.get("s")), "u": np.shape(found.get("u"))[1:]}
+    is_short = any(len(shape) == 1 and 0 < shape[0] < trial.case.k for shape in shapes.values())
     return mistakes.TOO_FEW.found() if is_short else None
 
 

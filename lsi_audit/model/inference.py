@@ -7,11 +7,12 @@ import numpy as np
 
 from lsi_audit.core.case import Array, lengths
 from lsi_audit.core.stages import Stage
-from lsi_audit.model.convention import Convention
+from lsi_audit.model.convention import Convention, power
 from lsi_audit.model.misfits import as_parts, misfit
 from lsi_audit.model.reading import Reading
 
 DAMAGED = 0.3  # a misfit from which vectors are taken for other documents', so that only their sizes can tell
+UNIT = 0.1  # from 1, within which the coarsest storage keeps a length of 1
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,10 @@ def _of_vectors(
 ) -> Inferred:
     """Each vector counts for no more than its size, however damaged it is."""
     norms = lengths(vectors, 1)
-    has_unit_rows = are_documents and norms.any() and np.median(np.abs(norms[norms > 0] - 1)) < 0.1
+    has_unit_rows = are_documents and norms.any() and np.median(np.abs(norms[norms > 0] - 1)) < UNIT
     candidates = [Convention(scaling) for scaling in scalings]
     if has_unit_rows:
+        candidates = [plain for plain in candidates if not _have_lost_their_lengths(norms, parts, reading.s, plain)]
         candidates += [Convention(scaling, normalised=True) for scaling in scalings]
     s = reading.s
     unit = np.abs(parts).max(initial=0) or 1.0
@@ -67,6 +69,13 @@ def _of_vectors(
         # A column of zeros past the rank shows that V was multiplied by Σ.
         misfits = [x if c.scaling else 2 * x + 1e-13 for c, x in zip(candidates, misfits, strict=True)]
     return _plainest(candidates, misfits)
+
+
+def _have_lost_their_lengths(norms: Array, parts: Array, s: Array, plain: Convention) -> bool:
+    """All have length 1, though some should not. With k near the rank those are too few to move a misfit."""
+    right = lengths(parts * power(s, plain.scaling - 1), 1)[norms > 0]
+    are_all_unit = (np.abs(norms[norms > 0] - 1) < UNIT).all()
+    return bool(are_all_unit and np.median(np.abs(right - 1)) < UNIT and (np.abs(right - 1) > 2 * UNIT).any())
 
 
 def size_misfit(given: Array, right: Array) -> float:

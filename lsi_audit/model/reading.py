@@ -41,6 +41,8 @@ class Space:
     is_own: bool = True  # or the model shows no U, and the true one stands in
     centring: Centring = Centring.NONE
     known_image: Array | None = None  # AAᵀU for the scaled corpus, if that is at hand
+    # Each undoing makes a new reading, and most keep the space and the rows.
+    _known_parts: list[tuple[Any, Array]] = field(default_factory=list, init=False, repr=False)
 
     @cached_property
     def plain_image(self) -> Array:
@@ -80,6 +82,14 @@ class Space:
 
     def parts(self, rows: Any) -> Array:
         """Uᵀa for each row a, which is a document or a query."""
+        for known_rows, parts in self._known_parts:
+            if known_rows is rows:
+                return parts
+        parts = self._projected(rows)
+        self._known_parts.append((rows, parts))
+        return parts
+
+    def _projected(self, rows: Any) -> Array:
         if self.centring is Centring.TERMS:
             return rows @ self.u - shift(self.mean_document @ self.u, self.load().exponent)
         if self.centring is Centring.DOCUMENTS:
@@ -123,12 +133,12 @@ class Reading:
     formula: Formula = Formula()
     noise: float = 1e-13  # a relative error that its rounding explains
 
-    @cached_property
+    @property
     def parts(self) -> Array:
         """Uᵀaⱼ, with a row for each of the documents."""
         return self.space.parts(self.rows)
 
-    @cached_property
+    @property
     def query_parts(self) -> Array:
         return self.space.parts(self.queries)
 

@@ -47,7 +47,7 @@ class Subject:
     seeded: it is deterministic, so it must make the same choice at a tie every time.
     input: what `fit` gets: a dense "matrix", a "sparse" CSR array, or "texts", and then queries are strings too.
     weighting: how it weights counts: a name, or `f(corpus, columns)`. For texts it is read from a probe.
-    update: what `add_documents` and `merge` do: "refit", "svd" or "fold-in". By default it is read from a probe.
+    update: what `add_documents` and `merge` do: "refit", "svd", "fold-in" or "periodic". By default a probe reads it.
     signs: "stable" if the same input gives the same signs.
     overlap: for an approximate subject, the mean share of the true top 10 that it returns.
     min_score: `search` leaves out the hits that score no more than this.

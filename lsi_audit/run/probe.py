@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from math import inf
 from time import monotonic
 from typing import Any
 
@@ -13,16 +12,14 @@ import numpy as np
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.cases.services import topics_case
 from lsi_audit.cases.truth import solve
-from lsi_audit.checks.updates import played
 from lsi_audit.core.case import Case, Step, lengths
 from lsi_audit.core.errors import Broken, Malformed, Refusal, Unsupported
-from lsi_audit.core.measurement import judge
 from lsi_audit.core.stages import Stage
 from lsi_audit.model.convention import OF_CODE
 from lsi_audit.model.inference import DAMAGED
 from lsi_audit.model.members import ARRAYS, METHODS, by_role, members, method, role_of, unread_notes
 from lsi_audit.model.subject import PROBE, UNKNOWN, Subject
-from lsi_audit.model.updates import CLAIMABLE, Update
+from lsi_audit.model.updates import Update
 from lsi_audit.records.report import Scaling
 from lsi_audit.run.recognising import (
     best_convention,
@@ -32,6 +29,7 @@ from lsi_audit.run.recognising import (
     scores_the_raw_query,
     with_common_words,
 )
+from lsi_audit.run.updating import kind_of_update
 from lsi_audit.trial.answer import Answer
 from lsi_audit.trial.reader import judged_members
 from lsi_audit.trial.trial import Trial, called, trial_for
@@ -48,7 +46,6 @@ WORDS = [
     [0, 0, 0, 1, 3, 2],
     [2, 0, 0, 0, 1, 0],
 ]
-ROUGH = 1e8  # times δ: the margin of an approximate solver on so small a case
 STOPPED = (Refusal, Malformed, Broken, Unsupported)
 
 
@@ -228,17 +225,13 @@ class Probe:
 
     def _updates(self) -> None:
         """The kind of update that it is nearest to, for `add_documents` and for `merge`."""
-        later = np.array([[0, 1, 0, 0, 6, 4], [1, 0, 0, 3, 2, 5], [0, 1, 0, 0, 6, 4]], float).T
-        subject = replace(self.subject, scaling=self.subject.scaling or 0, accuracy=None, vectorizes=False)
+        subject = self.subject
+        if subject.update is not None or not subject.has_a_named_weighting:
+            return
         for step, claim in ((Step.ADD, "update"), (Step.MERGE, "merges")):
-            if subject.update is None and subject.has_a_named_weighting and method(self.trials[0].model, step):
-                case = Case(np.hstack([WORDS, later]), 2, np.ones((1, 6)), steps=((step, 3), (Step.QUERY, 0)))
-                misfit = {kind: _update_misfit(subject, case, step, kind) for kind in CLAIMABLE}
-                best = min(CLAIMABLE, key=lambda kind: max(misfit[kind], 1))
-                # Old weights in a refit would look like an inexact `svd`.
-                if subject.corpus_weights and misfit[best] > (ROUGH if self.subject.accuracy else 1):
-                    best = Update(self.subject.update or Update.REFIT)
-                self._set(**{claim: best.value})
+            if method(self.trials[0].model, step):
+                kind = kind_of_update(subject, step, np.array(WORDS, float))
+                self._set(**{claim: Update(kind or self.subject.update or Update.REFIT).value})
 
     def _set(self, **claims: Any) -> None:
         self.subject = replace(self.subject, **claims)
@@ -279,8 +272,3 @@ def _taking_no_texts(trial: Trial) -> dict[str, str]:
     return {
         names[role]: "it takes no text" for role, replies in steps.items() if replies and not replies.answered.any()
     }
-
-
-def _update_misfit(subject: Subject, case: Case, step: Step, kind: str) -> float:
-    found = judge(lambda: played(subject.assuming(kind), case, [step]))
-    return found.worst.margin if found.worst else inf

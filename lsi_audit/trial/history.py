@@ -1,6 +1,6 @@
 """A model through its history, beside what each kind of update says that it should now be."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -70,7 +70,8 @@ class History:
             given = in_form(subject, documents.copy()) if step is Step.ADD else self._fit(documents)
         except Refusal:
             return
-        self.options = [self._after(now, update, documents) for now in self.options]
+        refits = self._with_a_refit_among(documents) if update == Update.PERIODIC else []
+        self.options = [*(self._after(now, update, documents) for now in self.options), *refits]
         called(function, given)
         self.taken.add(step)
 
@@ -102,12 +103,21 @@ class History:
     def _fit(self, counts: Array) -> Any:
         return called(self.subject.fit, in_form(self.subject, counts.copy()), self.k)
 
+    def _with_a_refit_among(self, documents: Array) -> list[Expected]:
+        """One after each of them, with the rest folded in. A refit forgets all but the weighting."""
+        options = []
+        for now in {now.weigh: now for now in self.options}.values():
+            for count in range(1, documents.shape[1] + 1):
+                refitted = self._after(now, Update.REFIT, documents[:, :count])
+                options.append(self._after(refitted, Update.FOLD_IN, documents[:, count:]))
+        return options
+
     def _after(self, now: Expected, update: str, documents: Array) -> Expected:
         counts = np.hstack([now.counts, documents])
         if update in (Update.REFIT, Update.STALE):
             statistics = counts if update == Update.REFIT else now.statistics
             return Expected(now.weigh, counts, statistics, now.weigh(statistics, counts))
-        if update == Update.FOLD_IN:
+        if update in (Update.FOLD_IN, Update.PERIODIC):
             return replace(now, counts=counts)
         if now.decomposed.shape != now.counts.shape:
             raise Unsupported("an update of a model that was folded into has no one right answer")
@@ -120,14 +130,16 @@ class History:
         return Expected(now.weigh, counts, now.statistics, matrix, error, now.lossless and t.next <= t.delta)
 
 
-def refitted_or_folded(subject: Subject, source: Case, first: int, model: Any) -> list[Trial]:
-    """A model that has taken in all but the first documents, against each right answer for its own matrix."""
+def refitted_or_folded(subject: Subject, source: Case, first: int, model: Any) -> Iterator[Trial]:
+    """A model that has taken in all but the first documents, against each point at which it may last have fitted."""
     with suppress(Unsupported):  # a query comes first, as a refit may wait for one
         Service.of(subject, model).hits(queries_for(subject, source)[0], 1)
     case = own_case(model, subject, source)
     refitted = Trial.of_model(subject, case, truth_for(case, case.matrix), model)
-    folded = folded_in(subject, case, truth_for(case, case.matrix[:, :first]))
-    return [refitted, Trial.of_outcome(subject, case, folded, refitted.outcome)]
+    yield refitted
+    for fitted in range(first, case.matrix.shape[1]):
+        folded = folded_in(subject, case, truth_for(case, case.matrix[:, :fitted]))
+        yield Trial.of_outcome(subject, case, folded, refitted.outcome)
 
 
 def truth_for(case: Case, decomposed: Array, error: float = 0) -> Truth:

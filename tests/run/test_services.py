@@ -19,7 +19,7 @@ from tests.conftest import ROOT
 from tests.zoo.base import offering, svd
 from tests.zoo.faulty import FAULTS
 from tests.zoo.faulty.services import CachesAcrossAnUpdate, QueryWithoutIdf
-from tests.zoo.services import SERVICES, Searching, Service, Sublinear
+from tests.zoo.services import SERVICES, RefitsNowAndThen, Searching, Service, Sublinear
 from tests.zoo.sound import Squared
 
 run = partial(audit, profile="quick", jobs=0, only="*[counts]")
@@ -36,6 +36,30 @@ def test_the_weighting_and_the_update_are_read_from_a_probe(subject):
     report = run(subject, only="history.add")
     claims = report.subjects[0].claims
     assert (f"{claims['weighting']}-{claims['update']}", report.results[0].status) == (subject.name, "pass")
+
+
+@pytest.mark.parametrize("weighting", ["counts", "tfidf"])
+@pytest.mark.parametrize("when", [{"count": 2}, {"count": 7}, {"share": 0.2}, {"share": 1}], ids=str)
+def test_a_service_may_refit_now_and_then(weighting, when):
+    fit = offering(partial(RefitsNowAndThen, weighting=weighting, **when), "search", "add_documents")
+    report = run(Subject("x", fit, input="texts"), only="history.add")
+    assert (report.subjects[0].claims["update"], report.results[0].status) == ("periodic", "pass")
+
+
+@pytest.mark.parametrize("claim", ["refit", "fold-in"])
+def test_a_refit_now_and_then_is_neither_of_its_parts(claim):
+    subject = Subject("x", partial(RefitsNowAndThen, count=2), input="texts", update=claim)
+    assert run(subject, only="history.add").exit_code == 1
+
+
+def test_a_refit_now_and_then_must_keep_the_waiting_documents():
+    class Forgets(RefitsNowAndThen):
+        def take(self, bags):
+            super().take(bags)
+            self.documents[:, self.fitted :] = 0
+
+    subject = Subject("x", partial(Forgets, count=2), input="texts", update="periodic")
+    assert run(subject, only="history.add").exit_code == 1
 
 
 def test_an_unknown_weighting_is_undecided_until_it_is_stated():

@@ -112,6 +112,25 @@ class Service:
         return top(self.scores(query), n)
 
 
+class RefitsNowAndThen(Service):
+    """It folds each document in, and refits once so many are waiting, or such a share."""
+
+    def __init__(self, corpus, k, weighting="tfidf", count=np.inf, share=np.inf):
+        super().__init__(corpus, k, weighting, "fold-in")
+        self.count = count
+        self.share = share
+
+    def fit(self):
+        super().fit()
+        self.fitted = len(self.bags)
+
+    def take(self, bags):
+        for bag in bags:
+            super().take([bag])
+            if len(self.bags) - self.fitted >= min(self.count, self.share * self.fitted):
+                self.fit()
+
+
 def pickled(model):
     return pickle.loads(pickle.dumps(model))
 
@@ -134,6 +153,7 @@ SERVICES = [
     Subject(
         "matrix-svd", partial(Service, weighting="counts", update="svd"), weighting=lambda corpus, columns: columns
     ),
+    Subject("periodic", partial(RefitsNowAndThen, count=2), input="texts", reload=pickled),
     Subject("matrix-tfidf", Service, weighting="tfidf"),
     Subject("own-weighting", partial(Sublinear, weighting="counts"), input="texts", weighting=sublinear),
     Subject("hits-only", offering(Service, "search", "add_documents"), input="texts"),
