@@ -90,7 +90,7 @@ class Corpus:
 
     @cached_property
     def _by_term(self) -> Any:
-        return self.whole.T
+        return self.whole.T.tocsr()  # which gathers, where the transpose would scatter
 
     @cached_property
     def _gram(self) -> Array:

@@ -77,8 +77,9 @@ def arpack_space(corpus: Corpus, k: int, seed: int) -> Array:
 
     operator: Any = LinearOperator((side, side), corpus.gram_times, dtype=np.float64)
     start = np.random.default_rng(seed).standard_normal(side)
+    vectors = min(side, k + max(20, k // 2))  # the usual 2k take as many products, and longer to orthogonalise
     try:
-        return _left(corpus, eigsh(operator, k, v0=start)[1])
+        return _left(corpus, eigsh(operator, k, v0=start, ncv=vectors)[1])
     except ArpackError as error:
         raise Unproved(f"ARPACK did not converge: {error}") from None
 

@@ -124,14 +124,14 @@ def _inexact(judged: Judged, index_cause: str) -> Finding:
     is_fit_exact = max(seen.drift.max(), abs(seen.alone.held - seen.s).max()) <= seen.rounding.delta
     stage = Stage.DOCUMENTS if is_fit_exact and seen.pairs and not seen.converged else Stage.FIT
     blurs = [seen.blurs[name] for name in (["u", "s"] if stage is Stage.FIT else seen.pairs)]
-    if stage is Stage.FIT and _is_rougher_than_its_storage(seen):
+    is_single = judged.index.precision == "float64" and blurs[0].relative == 2.0**-24  # it has float32's bits
+    is_rounded = any(blur.absolute > 1e-14 or blur.relative > 10 * seen.rounding.format.eps for blur in blurs)
+    if stage is Stage.FIT and (_is_rougher_than_its_storage(seen) or not (is_single or is_rounded)):
         mistake = mistakes.APPROXIMATE
-    elif judged.index.precision == "float64" and blurs[0].relative == 2.0**-24:  # it has float32's bits
+    elif is_single:
         mistake = mistakes.SINGLE
-    elif any(blur.absolute > 1e-14 or blur.relative > 10 * seen.rounding.format.eps for blur in blurs):
+    elif is_rounded:
         mistake = mistakes.ROUNDED
-    elif stage is Stage.FIT:
-        mistake = mistakes.APPROXIMATE
     else:
         return Finding(stage, index_cause)
     return Finding(stage, f"{mistake.name}: {index_cause}", FIXES[mistake].get(judged.kind, FIXES[mistake][""]))

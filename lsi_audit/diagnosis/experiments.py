@@ -22,6 +22,7 @@ from lsi_audit.model import mistakes
 from lsi_audit.model.mistakes import Diagnosis
 from lsi_audit.model.undoing import doubled_component
 from lsi_audit.model.updates import Update
+from lsi_audit.trial.answer import numbers
 from lsi_audit.trial.reader import judged_members
 from lsi_audit.trial.trial import Trial, offered, trial_for
 
@@ -258,8 +259,8 @@ def _cut_off(trial: Trial, stage: Stage) -> Diagnosis | None:
 
 def _too_few(trial: Trial, _: Stage) -> Diagnosis | None:
     found = judged_members(trial.model, trial.subject)[0]
-    shapes = {"s": np.shape(found.get("s")), "u": np.shape(found.get("u"))[1:]}
-    is_short = any(len(shape) == 1 and 0 < shape[0] < trial.case.k for shape in shapes.values())
+    counts = [numbers(role, found[role]).shape[axis:] for role, axis in (("s", 0), ("u", 1)) if role in found]
+    is_short = any(len(count) == 1 and 0 < count[0] < trial.case.k for count in counts)
     return mistakes.TOO_FEW.found() if is_short else None
 
 

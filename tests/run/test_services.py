@@ -83,6 +83,14 @@ def test_what_does_not_hold_under_a_weighting_is_unsupported():
     assert [result.status for result in found] == ["unsupported"] * 2
 
 
+def test_dropped_components_are_named_from_u_alone():
+    def fit(matrix, k):
+        return SimpleNamespace(u=svd(matrix, max(1, k - 1))[0])
+
+    (result,) = run(Subject("x", fit), only="answer.shape[counts]").results
+    assert result.failure.cause.startswith("weak components dropped")
+
+
 def test_an_unusual_scaling_must_be_claimed():
     unclaimed = run(Subject("x", offering(Squared, "u", "s", "documents")))
     assert (unclaimed.exit_code, "scaling 2" in unclaimed.subjects[0].remarks[0]) == (1, True)
@@ -160,3 +168,27 @@ def test_each_term_has_a_word_of_its_own():
 def test_a_service_of_texts_is_not_accused_for_a_forgotten_claim():
     found = audit(f"{ROOT}/examples/service.py:Service", only="search.*[short]", profile="quick", jobs=0)
     assert (found.exit_code, found.subjects[0].claims["input"]) == (0, "texts")
+
+
+MISSHAPEN = {
+    "ragged": [1.0, [2.0, 3.0]],
+    "a number": 1.0,
+    "empty": np.zeros(0),
+    "an axis more": np.ones((2, 2, 2)),
+    "a mapping": {"a": 1},
+    "pairs": [(1, 2, 3), (4,)],
+}
+
+
+@pytest.mark.parametrize("change", MISSHAPEN)
+@pytest.mark.parametrize("member", ["u", "s", "vt", "project", "similarities", "search"])
+def test_a_misshapen_member_is_a_finding_and_no_error_of_ours(member, change):
+    def fit(matrix, k):
+        index = Searching(matrix, k)
+        members = dict(zip(("u", "s", "vt"), svd(matrix, k), strict=True))
+        members |= {name: getattr(index, name) for name in ("project", "similarities", "search")}
+        wrong = MISSHAPEN[change]
+        members[member] = (lambda query, n=0: wrong) if callable(members[member]) else wrong
+        return SimpleNamespace(**members)
+
+    assert run(Subject("x", fit)).exit_code == 1

@@ -233,6 +233,26 @@ def test_a_users_texts_are_not_cut_into_batches():
     assert (report.exit_code, statuses) == (0, {"unsupported"})
 
 
+class RefitsAfterEachThird(ShowsItsVectors):
+    def __init__(self, corpus, k):
+        super().__init__(corpus, k)
+        self.corpus = list(corpus)
+        self.k = k
+
+    def add_documents(self, corpus):
+        for text in corpus:
+            super().add_documents([text])
+            self.corpus.append(text)
+            if len(self.corpus) % 3 == 0:
+                self.__init__(self.corpus, self.k)
+
+
+def test_a_service_with_its_own_weights_may_refit_partway_through_a_batch():
+    report = run(Subject("mine", RefitsAfterEachThird, input="texts"), only="history.own_weights")
+    statuses = {result.family: result.status for result in report.results}
+    assert (statuses["snippets"], "fail" in statuses.values()) == ("pass", False)
+
+
 class StoresFloat16(ShowsItsVectors):
     def embedded(self, corpus):
         return super().embedded(corpus).astype(np.float16)
