@@ -50,6 +50,6 @@ def certify(
         model = reader.index(index)
         function = None if search is None else reader.function(search)
         certificate = certify(corpus, model, queries=asked, search=function, progress=progress, **settings)
-    click.echo(summary(certificate))
-    click.echo(f"Report: {settings['out'] / 'certificate.html'}")
+    terminal.say(summary(certificate))
+    terminal.say(f"Report: {settings['out'] / 'certificate.html'}")
     sys.exit(certificate.exit_code)

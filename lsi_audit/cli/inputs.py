@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import click
-
 from lsi_audit.core.errors import UsageError, printable
 from lsi_audit.core.progress import Progress
 
@@ -27,7 +25,7 @@ class Reader:
         if (other := self._code_or_texts(path, columns)) is not None:
             return other
         table = read_matrix(path, self.rows, self.labels_of(path))
-        self._say(path, table, columns)
+        self._describe(path, table, columns)
         return table
 
     def corpus(self, path: Path, scheduler: str | None, progress: Progress) -> Any:
@@ -39,7 +37,7 @@ class Reader:
         if (other := self._code_or_texts(path, "documents")) is not None:
             return other
         corpus = read_corpus(path, self.rows, self.labels_of, scheduler, progress)
-        self._say(path, corpus, "documents")
+        self._describe(path, corpus, "documents")
         return corpus
 
     def index(self, paths: tuple[Path, ...]) -> Any:
@@ -49,7 +47,7 @@ class Reader:
             return _from_code(paths[0])
         factors = read_factors(paths, self.labels_of)
         shapes = (f"{printable(name)} {_shape(array)}" for name, array in factors.items())
-        click.echo(f"Read the index: {', '.join(shapes)}")
+        self._say(f"Read the index: {', '.join(shapes)}")
         return factors
 
     def function(self, spec: str) -> Any:
@@ -78,17 +76,22 @@ class Reader:
         if suffix_of(path) != JSON_LINES:
             return None
         texts = read_texts(path)
-        click.echo(f"Read {printable(path)}: {len(texts.texts):,} {columns} as texts", err=self.to_stderr)
+        self._say(f"Read {printable(path)}: {len(texts.texts):,} {columns} as texts")
         return texts
 
-    def _say(self, path: Path, table: Any, columns: str) -> None:
+    def _describe(self, path: Path, table: Any, columns: str) -> None:
         m, n = table.shape
         line = f"Read {printable(path)}: {m:,} terms × {n:,} {columns}"
         if hasattr(table.values, "nnz"):
             line += f", {table.values.nnz:,} stored entries"
         if table.parts:
             line += f", in {len(table.parts):,} shards"
-        click.echo(line, err=self.to_stderr)
+        self._say(line)
+
+    def _say(self, line: str) -> None:
+        from lsi_audit.reporting import terminal
+
+        terminal.say(line, stderr=self.to_stderr)
 
 
 def is_code(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """Progress, and a summary that fits a screen. Nothing printed here is read as markup."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,19 +19,33 @@ STYLES = {"wrong": "red", "imprecise": "yellow", "extreme": "magenta", None: "re
 DETAILED, LISTED = 3, 8  # causes shown in full, and in a sentence
 
 
-def say(text: str = "", style: str = "") -> None:
-    Console(markup=False, emoji=False, highlight=False, soft_wrap=True).print(text, style=style)
+class Output(Console):
+    """If its reader goes away, as `head` does, the work goes on and the exit code is still the verdict."""
+
+    def __init__(self, stderr: bool = False, quiet: bool = False) -> None:
+        super().__init__(stderr=stderr, quiet=quiet, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+    def on_broken_pipe(self) -> None:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), self.file.fileno())
+
+
+def say(text: str = "", style: str = "", stderr: bool = False) -> None:
+    Output(stderr).print(text, style=style)
 
 
 def alert(sentence: str) -> None:
     """A live progress bar passes what is written to standard error above itself."""
-    print(f"✗ {printable(sentence, 400)}", file=sys.stderr, flush=True)
+    try:
+        print(f"✗ {printable(sentence, 400)}", file=sys.stderr, flush=True)
+    except BrokenPipeError:
+        Output(stderr=True).on_broken_pipe()
 
 
 @contextmanager
 def progress(shown: bool = True) -> Iterator[steps.Progress]:
     """A bar for each stage on a terminal; elsewhere one line as each stage starts."""
-    console = Console(stderr=True, quiet=not shown, markup=False, emoji=False, highlight=False)
+    console = Output(stderr=True, quiet=not shown)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
     stages: dict[str, TaskID] = {}
     lock = Lock()

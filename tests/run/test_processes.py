@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import psutil
 import pytest
 
@@ -235,3 +236,22 @@ def test_a_worker_that_grows_is_not_replaced():
     with Workers(1) as workers:
         (lane,) = workers.lanes
         assert lane.call(os.getpid) == lane.call(grow) == lane.call(os.getpid)
+
+
+@pytest.mark.parametrize("code", [0, 1])
+@pytest.mark.parametrize("command", ["run", "certify"])
+def test_a_reader_that_goes_away_changes_no_verdict(tmp_path, subject_file, command, code):
+    matrix = np.diag([3.0, 2.0, 1.0])
+    np.save(tmp_path / "a.npy", matrix)
+    np.savez(tmp_path / "index.npz", u=np.eye(3, 2), s=np.array([3.0, 2.0 + code]))
+    words = {
+        "run": [subject_file(f"s = s + {code}"), "--matrix", "a.npy", "--rank", "2"],
+        "certify": ["a.npy", "index.npz"],
+    }
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    arguments = [sys.executable, "-m", "lsi_audit", command, *words[command], "--out", "out"]
+    done = subprocess.run(arguments, cwd=tmp_path, stdout=write_end, stderr=write_end)
+    os.close(write_end)
+    (record,) = (tmp_path / "out").glob("*.json")
+    assert (done.returncode, json.loads(record.read_text())["exit_code"]) == (code, code)
