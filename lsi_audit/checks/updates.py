@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import islice
 from math import inf
+from typing import Any
 
 import numpy as np
 
@@ -67,29 +68,43 @@ def own_weights(trial: Trial) -> Measurements:
         raise Unsupported("it needs three more fits, so it is left to the generated cases")
     source = trial.case.source
     k = source.k
-    first = source.matrix[:, [0, *range(k), *range(k)]]
-    later = source.matrix[:, k:]
-    if not later.size:
+    n = source.matrix.shape[1]
+    if n == k:
         return
-    before = Trial.run(subject, source.varied(first, source.queries), trial.truth)
+    numbers = [0, *range(k), *range(k)]
+    first = len(numbers)
+    before = Trial.run(subject, source.varied(source.matrix[:, numbers], source.queries), trial.truth)
     if _of_scores(before).status != "pass":
         return
-    called(offered(called(method, before.model, Step.ADD), f"{Step.ADD}()"), in_form(subject, later.copy()))
-    whole = source.varied(np.hstack([first, later]), source.queries)
+    add_documents = offered(called(method, before.model, Step.ADD), f"{Step.ADD}()")
+    calls = [f"model = fit(texts[:1] + 2 * texts[:{k}], {k})"]
+    # Copies come first, which keep the rank and bring no new word, in two calls with no query between them.
+    for batches in ([range(1), range(k)], [range(k, n)]):
+        for batch in batches:
+            called(add_documents, in_form(subject, source.matrix[:, batch]))
+            numbers += batch
+            calls.append(f"model.add_documents(texts[{batch.start}:{batch.stop}])")
+        so_far = source.varied(source.matrix[:, numbers], source.queries)
+        if nearest := _nearest(trial, so_far, first, before.model):
+            yield at(None, nearest, tuple(calls))
+            if nearest.margin > 1:
+                return
+
+
+def _nearest(trial: Trial, so_far: Case, first: int, model: Any) -> Measurement | None:
+    """Against the right answer that the model is nearest to. None if that decides nothing."""
     verdicts = []
-    for option in refitted_or_folded(subject, whole, first.shape[1], before.model):
+    for option in refitted_or_folded(trial.subject, so_far, first, model):
         verdicts.append(_of_scores(option))
         if verdicts[-1].status == "pass":
             break
     nearest = min((found.worst for found in verdicts if found.worst), key=lambda one: one.margin, default=None)
-    is_wrong = all(found.status == "fail" for found in verdicts)
-    if nearest is None or (nearest.margin > 1 and not is_wrong):
-        return
+    if nearest is None or nearest.margin <= 1:
+        return nearest
+    if not all(found.status == "fail" for found in verdicts):
+        return None
     # What a new fit of the same documents gets wrong too is no fault of the step.
-    if is_wrong and _of_scores(Trial.run(subject, whole, trial.truth)).status != "pass":
-        return
-    calls = (f"model = fit(texts[:1] + 2 * texts[:{k}], {k})", f"model.add_documents(texts[{k}:])")
-    yield at(None, nearest, calls)
+    return nearest if _of_scores(Trial.run(trial.subject, so_far, trial.truth)).status == "pass" else None
 
 
 def _of_scores(trial: Trial) -> Judgement:

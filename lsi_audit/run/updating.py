@@ -13,7 +13,9 @@ from lsi_audit.model.subject import Subject
 from lsi_audit.model.updates import STEADY, Update
 
 LATER = np.array([[0, 1, 0, 0, 6, 4], [1, 0, 0, 3, 2, 5], [0, 1, 0, 0, 6, 4]], float).T
-COPIES = 12  # which make a larger corpus, and a larger growth, than any generated history has
+# A larger corpus, more calls and documents added, and a larger share of new words than any generated history has
+COPIES = 12
+NEW_WORDS = 2
 ROUGH = 1e8  # times δ: the margin of an approximate solver on so small a case
 
 
@@ -31,7 +33,8 @@ def kind_of_update(subject: Subject, step: Step, first: Array) -> Update | None:
     nearest = min(STEADY, key=lambda kind: max(misfit(kind, usual), 1))
     # A service that refits when enough has changed shows both of its ways between these.
     little_growth = _history(np.tile(first, COPIES), step, LATER[:, :1])
-    much_growth = _history(first, step, LATER, np.tile(LATER, COPIES))
+    with_fewer_words = first * (np.arange(len(first)) < len(first) - NEW_WORDS)[:, None]
+    much_growth = _history(with_fewer_words, step, *[LATER] * COPIES)
     cases = [usual, little_growth, much_growth] if step is Step.ADD else [usual]
     for kind in (nearest, Update.PERIODIC):
         if all(misfit(kind, case) <= allowed for case in cases):
