@@ -120,7 +120,8 @@ def _stays_with_its_terms(reading: Reading, stored: Array, right: Array) -> bool
         free = np.count_nonzero(np.abs(right[at]) > LEAST * np.abs(right[at]).max()) - rank
         if rank == len(vectors) and free >= FREE:
             by_chance = (free / (free + rank)) ** 0.5
-            shares.append(share / np.fmin(by_chance, share_of_a_scaling))
+            if not share_of_a_scaling < by_chance / SHRUNK:
+                shares.append(share / by_chance)
     return len(shares) >= FEWEST and bool(np.median(shares) < 1 / SHRUNK)
 
 

@@ -32,6 +32,10 @@ class Malformed(SubjectFault):
     """The subject's answer has the wrong type or shape."""
 
 
+class Unrecognised(Malformed):
+    """It has none of our members. If no answer has, the subject needs a wrapper, which is wrong usage."""
+
+
 class Broken(SubjectFault):
     """The subject crashed, hung, called exit or broke the protocol."""
 

@@ -52,7 +52,6 @@ def _of_vectors(
     has_unit_rows = are_documents and norms.any() and np.median(np.abs(norms[norms > 0] - 1)) < UNIT
     candidates = [Convention(scaling) for scaling in scalings]
     if has_unit_rows:
-        candidates = [plain for plain in candidates if not _have_lost_their_lengths(norms, parts, reading.s, plain)]
         candidates += [Convention(scaling, normalised=True) for scaling in scalings]
     s = reading.s
     unit = np.abs(parts).max(initial=0) or 1.0
@@ -68,14 +67,18 @@ def _of_vectors(
     if ((s <= 1e-12 * s[0]) & (lengths(vectors) <= 1e-12 * lengths(vectors).max())).any():
         # A column of zeros past the rank shows that V was multiplied by Σ.
         misfits = [x if c.scaling else 2 * x + 1e-13 for c, x in zip(candidates, misfits, strict=True)]
-    return _plainest(candidates, misfits)
+    plainest = _plainest(candidates, misfits)
+    if has_unit_rows and _have_lost_their_lengths(norms, parts, s, plainest.convention.scaling):
+        normalised = replace(plainest.convention, normalised=True)
+        return min(plainest, Inferred(normalised, misfits[candidates.index(normalised)]), key=lambda x: x.misfit)
+    return plainest
 
 
-def _have_lost_their_lengths(norms: Array, parts: Array, s: Array, plain: Convention) -> bool:
+def _have_lost_their_lengths(norms: Array, parts: Array, s: Array, scaling: float) -> bool:
     """All have length 1, though some should not. With k near the rank those are too few to move a misfit."""
-    right = lengths(parts * power(s, plain.scaling - 1), 1)[norms > 0]
+    right = lengths(parts * power(s, scaling - 1), 1)[norms > 0]
     are_all_unit = (np.abs(norms[norms > 0] - 1) < UNIT).all()
-    return bool(are_all_unit and np.median(np.abs(right - 1)) < UNIT and (np.abs(right - 1) > 2 * UNIT).any())
+    return bool(are_all_unit and (np.abs(right - 1) > 2 * UNIT).any())
 
 
 def size_misfit(given: Array, right: Array) -> float:

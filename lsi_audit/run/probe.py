@@ -13,7 +13,7 @@ from lsi_audit.cases.families import FAMILIES
 from lsi_audit.cases.services import topics_case
 from lsi_audit.cases.truth import solve
 from lsi_audit.core.case import Case, Step, lengths
-from lsi_audit.core.errors import Broken, Malformed, Refusal, Unsupported
+from lsi_audit.core.errors import Broken, Malformed, Refusal, Unrecognised, Unsupported, UsageError
 from lsi_audit.core.stages import Stage
 from lsi_audit.model.convention import OF_CODE
 from lsi_audit.model.inference import DAMAGED
@@ -60,6 +60,7 @@ class Probe:
         self.stages: list[Stage] = []  # those that it shows
         self.answered = False  # some fit returned
         self.raised = False  # Python code did, which may want texts
+        self.unrecognised: Unrecognised | None = None  # what some fit returned
         self.warm_at = 0.0  # the time when its first calls had returned
 
     @np.errstate(all="ignore")
@@ -75,6 +76,8 @@ class Probe:
                 self.notes.append("It takes texts and no matrix, so --input texts was assumed.")
         self.warm_at = monotonic()
         sample = self.trials[0] if self.trials else self._on_topics(self.subject)
+        if not sample and self.unrecognised:
+            raise UsageError(f"{self.unrecognised}. Give yours those names: in a class, `search = find` does that")
         is_to_be_probed = before.weighting in (None, PROBE) and self.subject.weights
         if sample:
             self.stages = sample.answer.stages
@@ -100,7 +103,7 @@ class Probe:
             case = topics_case(disjoint_topics(k))
             with suppress(*STOPPED):
                 trial = self._without_namesakes(trial_for(replace(subject, scaling=0), case, solve(case)[0]))
-                self.answered |= bool(trial.fitted)
+                self._note(trial)
                 if isinstance(trial.outcome, Answer):
                     return trial
         return None
@@ -114,12 +117,17 @@ class Probe:
             with suppress(*STOPPED):
                 trial = trial_for(replace(subject, scaling=0), case, solve(case, quick=True)[0])
                 self.raised |= isinstance(trial.outcome, Refusal) and not trial.remote
-                self.answered |= bool(trial.fitted)
+                self._note(trial)
                 trial = self._without_namesakes(trial)
                 if isinstance(trial.outcome, Answer):
                     self.trials.append(trial)
             if self.trials and subject.scaling is not None and not subject.weights:
                 break
+
+    def _note(self, trial: Trial) -> None:
+        self.answered |= bool(trial.fitted)
+        if isinstance(trial.outcome, Unrecognised):
+            self.unrecognised = trial.outcome
 
     def _without_namesakes(self, trial: Trial) -> Trial:
         """Without the members that have one of our names and another meaning."""
@@ -143,7 +151,8 @@ class Probe:
         self.trials = []
         self.notes.append(
             "We cannot tell how it weights or prunes its words, so it is judged by its hits alone. "
-            "To have it judged in full, give the model a method vectorize(texts), or state Subject(..., weighting=f)."
+            "To have it judged in full and its mistakes named, give the model a method vectorize(texts), "
+            "or state Subject(..., weighting=f)."
         )
         if trial := self._on_topics(self.subject):
             self._by_its_hits(trial)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lsi_audit.core.case import Array, lengths, shift
-from lsi_audit.core.errors import AuditorError, Malformed, Refusal, SubjectFault
+from lsi_audit.core.errors import AuditorError, Malformed, Refusal, SubjectFault, Unrecognised
 from lsi_audit.core.stages import stage_of
 from lsi_audit.model.convention import Convention
 from lsi_audit.model.hits import Hits, sizes
@@ -40,7 +40,7 @@ def judged_members(model: Any, subject: Subject) -> tuple[dict[str, Any], dict[s
         found = members(model)
     if not set(by_role(found)) & {*ARRAYS, *METHODS}:
         expected = f"(u, s, vt) or an object with any of {', '.join(ARRAYS + METHODS)}"
-        raise Malformed(f"fit returned a {type(model).__name__}, not {expected}")
+        raise Unrecognised(f"fit returned a {type(model).__name__}, not {expected}")
     names = by_role({name: value for name, value in found.items() if name not in subject.ignored})
     if subject.input == "texts" and not subject.vectorizes:  # the order of its terms is its own affair
         names = {role: name for role, name in names.items() if role != "u"}

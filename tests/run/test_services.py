@@ -1,6 +1,7 @@
 """Services: what a probe reads, what is said of the unknown, and histories."""
 
 import json
+import re
 import shlex
 import sys
 from functools import partial
@@ -43,6 +44,29 @@ def test_the_weighting_and_the_update_are_read_from_a_probe(subject):
 def test_a_service_may_refit_now_and_then(weighting, when):
     fit = offering(partial(RefitsNowAndThen, weighting=weighting, **when), "search", "add_documents")
     report = run(Subject("x", fit, input="texts"), only="history.add")
+    assert (report.subjects[0].claims["update"], report.results[0].status) == ("periodic", "pass")
+
+
+class RefitsOnEachFourthCall(RefitsNowAndThen):
+    calls = 0
+
+    def take(self, bags):
+        super().take(bags)
+        self.calls += 1
+        if self.calls % 4 == 0:
+            self.fit()
+
+
+class RefitsForNewWords(RefitsNowAndThen):
+    def take(self, bags):
+        super().take(bags)
+        if any(bag.keys() - self.rows.keys() for bag in bags):
+            self.fit()
+
+
+@pytest.mark.parametrize("service", [RefitsOnEachFourthCall, RefitsForNewWords])
+def test_a_refit_may_wait_for_calls_or_words(service):
+    report = run(Subject("x", offering(service, "search", "add_documents"), input="texts"), only="history.add")
     assert (report.subjects[0].claims["update"], report.results[0].status) == ("periodic", "pass")
 
 
@@ -192,3 +216,13 @@ def test_a_misshapen_member_is_a_finding_and_no_error_of_ours(member, change):
         return SimpleNamespace(**members)
 
     assert run(Subject("x", fit)).exit_code == 1
+
+
+@pytest.mark.parametrize("flags", [[], ["--input", "texts"]])
+def test_a_class_with_other_names_is_wrong_usage(cli, tmp_path, flags):
+    source = (ROOT / "examples/service.py").read_text()
+    for ours in ("search", "documents", "terms", "s"):
+        source = re.sub(rf"(def |self\.){ours}\b", rf"\1my_{ours}", source)
+    (tmp_path / "mine.py").write_text(source)
+    done = cli("run", "mine.py:Service", *flags)
+    assert (done.returncode, "fit returned a Service, not" in done.stderr) == (2, True)

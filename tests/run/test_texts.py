@@ -253,6 +253,23 @@ def test_a_service_with_its_own_weights_may_refit_partway_through_a_batch():
     assert (statuses["snippets"], "fail" in statuses.values()) == ("pass", False)
 
 
+class LosesAnUnreadBatch(ShowsItsVectors):
+    waiting = ()
+
+    def add_documents(self, corpus):
+        self.waiting = corpus
+
+    def scores(self, query):
+        if self.waiting:
+            super().add_documents(self.waiting)
+            self.waiting = ()
+        return super().scores(query)
+
+
+def test_two_batches_are_added_with_no_query_between_them():
+    assert run(Subject("mine", LosesAnUnreadBatch, input="texts"), only="history.own_weights").exit_code == 1
+
+
 class StoresFloat16(ShowsItsVectors):
     def embedded(self, corpus):
         return super().embedded(corpus).astype(np.float16)
