@@ -183,11 +183,17 @@ def _written(trial: Trial) -> Written:
 
 
 def _chosen(trial: Trial) -> list[int]:
-    """The documents to ask about: the special ones with two plain ones, or a sample of a user's."""
+    """The documents to ask about: the special ones with a plain one of each topic, or a sample of a user's."""
     written = _written(trial)
     if len(written.labels) != len(written.documents):
         return some_documents(len(written.documents), 0, SAMPLED).tolist()
-    return [0, *(j for j, label in enumerate(written.labels) if label), written.labels.index("", 70)]
+    special = [j for j, label in enumerate(written.labels) if label]
+    by_first_word: dict[str, int] = {}
+    for j, text in enumerate(written.documents):
+        if j not in special:
+            by_first_word.setdefault(text.partition(" ")[0], j)
+    first, *others = by_first_word.values()
+    return [first, *special, *others]
 
 
 def _finds_something(hits: Hits) -> bool:

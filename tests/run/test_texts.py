@@ -10,8 +10,11 @@ import numpy as np
 import pytest
 
 from lsi_audit import Subject, audit, certify
+from lsi_audit.cases.services import PLAIN_TOPICS, UNUSUAL
+from lsi_audit.cases.words import word
 from lsi_audit.files.texts import read_jsonl
 from lsi_audit.testing import audit_tests
+from oracles import disjoint_topics
 from tests.conftest import ROOT
 from tests.zoo.base import offering
 from tests.zoo.faulty import FAULTS
@@ -61,6 +64,19 @@ def test_pruning_that_shows_only_in_a_large_corpus_leaves_the_weighting_unknown(
 
     report = run(Subject("x", Limited, input="texts", accuracy=0.1), only="topics.hits[topics]")
     assert (report.subjects[0].claims["weighting"], report.exit_code) == ("unknown", 0)
+
+
+@pytest.mark.parametrize("lost", [(0, 1), (1, 2), (2, 3)], ids=str)
+def test_a_vocabulary_that_loses_whole_topics_is_not_accused(lost):
+    """As a small `max_features` does."""
+    corpus = disjoint_topics(PLAIN_TOPICS + len(UNUSUAL))
+    dropped = {word(term) for topic in lost for half in (0, 1) for term in corpus.document(topic, half)}
+
+    class Capped(OwnWeights):
+        def words(self, text):
+            return [token for token in super().words(text) if token not in dropped]
+
+    assert run(Subject("x", Capped, input="texts"), only="text.self[prose]").exit_code != 1
 
 
 def test_a_tokeniser_that_joins_the_topics_is_not_accused():
