@@ -35,9 +35,14 @@ def failed(failure: Failure) -> Markup:
 
 def errors(series: dict[str, Sequence[float]]) -> Markup:
     """Relative errors by component, on a logarithmic scale that stops at rounding level."""
+    from matplotlib.ticker import LogFormatter
+
     axes = _axes("relative error", width=7)
     for (label, values), marker in zip(series.items(), "ox", strict=False):
         axes.semilogy(np.arange(len(values)) + 1, np.maximum(values, 1e-17), marker, markersize=4, label=label)
+    # Plain text, as typesetting the powers takes longer than all the rest of the page
+    axes.yaxis.set_major_formatter(LogFormatter())
+    axes.yaxis.set_minor_formatter(LogFormatter())
     return _svg(axes)
 
 
