@@ -189,7 +189,7 @@ def _valid(trial: Trial) -> bool:
 
 def _admitted(trial: Trial, array: Array) -> bool:
     small = array.size <= MAX_ENTRIES and within(array, 0, MAX_VALUE)
-    return small or (trial.subject.limited is not None and array.min() >= 0)
+    return small or (trial.subject.limited is not None and bool(array.min() >= 0))
 
 
 def _methods(model: Any) -> dict[str, Callable[..., Any]]:

@@ -51,7 +51,7 @@ def _documents(reading: Reading) -> float:
     if len(reading.numbers) == reading.space.load().shape[1]:
         # V itself is right if only the values are wrong.
         errors.append(relative_error(given * reading.space.held / reading.s, reading.parts))
-    return np.fmin.reduce(errors)
+    return float(np.fmin.reduce(errors))
 
 
 def _reconstruct(reading: Reading) -> float:
@@ -64,7 +64,7 @@ def _reconstruct(reading: Reading) -> float:
         # Wrong vectors may have hidden their scaling.
         for scaling in {reading.convention.scaling, *([] if reading.is_claimed else USUAL_SCALINGS)}:
             errors.append(relative_error(given, u @ (documents * power(reading.s, 1 - scaling)).T))
-    return np.fmin.reduce(errors)
+    return float(np.fmin.reduce(errors))
 
 
 def _project(reading: Reading) -> float:

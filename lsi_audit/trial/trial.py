@@ -124,7 +124,9 @@ class Trial:
 
     @cached_property
     def is_wordy(self) -> bool:
-        return self.subject.input == "texts" and self.case.files is None and self.case.source.entries.sum() > WORDY
+        return (
+            self.subject.input == "texts" and self.case.files is None and bool(self.case.source.entries.sum() > WORDY)
+        )
 
     @cached_property
     def corner(self) -> "Trial":
