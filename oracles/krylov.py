@@ -7,6 +7,7 @@ import numpy as np
 from oracles.corpus import Corpus
 from oracles.exact import Array
 from oracles.ritz import Image
+from oracles.shards import blas_on_every_core
 
 EXTRA = 4  # random vectors in each block, to find what the index lacks altogether
 BLOCKS = 5  # that the space holds before it is cut back to its best two
@@ -66,8 +67,9 @@ class Krylov:
             self.t, self.whole = np.diag(self.values[: 2 * width]), False
         fresh = self.rng.standard_normal((m, width - self.z.shape[1]), self.z.dtype)
         fresh -= self.q @ (self.q.T @ fresh)
-        block = self._orthonormal(np.hstack([self.z, fresh]))
-        self._append(block, self.corpus.twice(block))
+        with blas_on_every_core(m):
+            block = self._orthonormal(np.hstack([self.z, fresh]))
+            self._append(block, self.corpus.twice(block))
 
     def brackets(self, beyond: float) -> Brackets:
         """Given that ‖(I − QQᵀ)A‖₂ ≤ beyond.

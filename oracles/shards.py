@@ -84,7 +84,7 @@ def one_blas_thread() -> Any:
 
 
 def blas_on_every_core(side: int) -> Any:
-    """For the cubic work on a Gram matrix of that order, which stands in for our own threads."""
+    """For dense work on a matrix with that many rows, where it stands in for our own threads."""
     return _libraries().limit(limits=cores() if side >= WORTH_BLAS_THREADS else None, user_api="blas")
 
 

@@ -30,7 +30,7 @@ SAME_WEIGHTS = "Weight the stored documents as the corpus is weighted now, with 
 def in_the_vectors(seen: Inspection, is_folded_in: bool = False) -> Damage | None:
     if not seen.pairs:
         terms = seen.sides[0][0]
-        damaged = terms.beyond_storage if _is_skewed(seen) else terms.beyond_looseness & _leave_a_trace(seen, terms)
+        damaged = terms.beyond_storage if _is_skewed(seen) else _leave_a_trace(seen, terms)
         return _named([(terms, _zeroed_terms(seen, terms))]) or _named([(terms, damaged)])
     for name, (documents, terms) in zip(seen.pairs, seen.sides, strict=True):
         if _is_the_solvers_own(seen, terms):
@@ -150,17 +150,21 @@ def _is_skewed(seen: Inspection) -> bool:
 
 
 def _leave_a_trace(seen: Inspection, terms: Vectors) -> Mask:
-    """Changing row u of U by δ, or that row of the corpus, moves UᵀU or Σ⁻¹UᵀAAᵀUΣ⁻¹ by about uδᵀ + δuᵀ.
+    """Mark the terms that are beyond looseness, and that show in a Gram matrix too.
 
+    Changing row u of U by δ, or that row of the corpus, moves UᵀU or Σ⁻¹UᵀAAᵀUΣ⁻¹ by about uδᵀ + δuᵀ.
     A solver's looseness moves neither to first order, though all of it may lie in one rare term.
     """
+    suspects = terms.beyond_looseness
     clear = seen.s > seen.floor
-    u = seen.index.u[:, clear]
+    u = seen.index.u[np.ix_(suspects, clear)]
     s = seen.s[clear]
     both = np.ix_(clear, clear)
     grams = [seen.alone.u.gram[both], seen.alone.inside[both] / s / s[:, None]]
     traces = [lengths(u @ (gram - np.eye(len(s))), 1) for gram in grams]
-    return BETTER * np.maximum(*traces) > terms.turn * lengths(u, 1) ** 3
+    marked = np.zeros_like(suspects)
+    marked[suspects] = BETTER * np.maximum(*traces) > terms.turn[suspects] * lengths(u, 1) ** 3
+    return marked
 
 
 def _zeroed_terms(seen: Inspection, terms: Vectors) -> Mask:
