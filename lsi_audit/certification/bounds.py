@@ -26,10 +26,9 @@ def bounds(seen: Inspection, missed: Missed) -> list[Bound]:
             rows.append(_bound("", across, top**2))
             continue
         for basis, error in zip(factors.bases, (seen.corpus.error, seen.corpus.transposed_error), strict=True):
-            proved = size(factors.misfits[basis.name].max(keepdims=True)) + (error + gamma(2) * seen.s[0]) * (
-                1 + max(omegas)
-            )
-            rows.append(_bound(prefix, factors.residual(basis), top, proved))
+            computed = size(factors.misfits[basis.name].max(keepdims=True))
+            our_rounding = (error + gamma(2) * seen.s[0]) * (1 + max(omegas))
+            rows.append(_bound(prefix, factors.residual(basis), top, computed + our_rounding))
     return rows
 
 

@@ -41,7 +41,7 @@ HISTORIES = ("histories",)
 )
 def add(trial: Trial) -> Measurements:
     """After `add_documents` the model is what `update` says, old documents keep their numbers, and queries see it."""
-    offered(called(method, trial.answer and trial.model, Step.ADD), f"{Step.ADD}()")
+    _adding(trial.answer and trial.model)
     yield from followed(trial.subject, trial.case.source, Step.ADD)
 
 
@@ -61,7 +61,7 @@ def own_weights(trial: Trial) -> Measurements:
     The first documents have rank k under any weighting, so an `svd` update must equal the refit.
     """
     subject = trial.subject
-    offered(called(method, trial.model, Step.ADD), f"{Step.ADD}()")
+    _adding(trial.model)
     if subject.has_a_named_weighting or subject.accuracy:
         raise Unsupported("history.add judges a weighting that we know, and an approximate update has no one answer")
     if trial.case.files is not None:
@@ -76,7 +76,7 @@ def own_weights(trial: Trial) -> Measurements:
     before = Trial.run(subject, source.varied(source.matrix[:, numbers], source.queries), trial.truth)
     if _of_scores(before).status != "pass":
         return
-    add_documents = offered(called(method, before.model, Step.ADD), f"{Step.ADD}()")
+    add_documents = _adding(before.model)
     calls = [f"model = fit(texts[:1] + 2 * texts[:{k}], {k})"]
     # Copies come first, which keep the rank and bring no new word, in two calls with no query between them.
     for batches in ([range(1), range(k)], [range(k, n)]):
@@ -89,6 +89,11 @@ def own_weights(trial: Trial) -> Measurements:
             yield at(None, nearest, tuple(calls))
             if nearest.margin > 1:
                 return
+
+
+def _adding(model: Any) -> Any:
+    """Its `add_documents`. Without one, the check is unsupported."""
+    return offered(called(method, model, Step.ADD), f"{Step.ADD}()")
 
 
 def _nearest(trial: Trial, so_far: Case, first: int, model: Any) -> Measurement | None:

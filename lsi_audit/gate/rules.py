@@ -55,7 +55,7 @@ class Gate:
         if gone := [name for name in absent if not recorded.known[name].intermittent]:
             yield f"known failures that no longer show, which --update-baseline drops: {', '.join(gone)}"
         if quiet := len(absent) - len(gone):
-            yield f"{quiet} known failures that come and go did not show in this run"
+            yield f"known failures that come and go, and did not show in this run: {quiet}"
         if recorded.reach is None and not all(rung.reached for rung in self.first.rungs):
             yield "the baseline does not record its reach on the ladder, so a shorter climb passes until an update"
         if not recorded.refused and any(self.first.refused.values()):

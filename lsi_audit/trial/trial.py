@@ -124,9 +124,8 @@ class Trial:
 
     @cached_property
     def is_wordy(self) -> bool:
-        return (
-            self.subject.input == "texts" and self.case.files is None and bool(self.case.source.entries.sum() > WORDY)
-        )
+        is_written_out = self.subject.input == "texts" and self.case.files is None
+        return is_written_out and bool(self.case.source.entries.sum() > WORDY)
 
     @cached_property
     def corner(self) -> "Trial":

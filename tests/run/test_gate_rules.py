@@ -144,7 +144,7 @@ def test_the_notes_say_what_differs():
 
     seed, claims, gone, refusals = notes(known())
     assert ("seed 3" in seed, claims[-7:], gone[-4:], "refus" in refusals) == (True, "scaling", "c[f]", True)
-    assert "1 known" in notes(known(intermittent=True))[2]
+    assert notes(known(intermittent=True))[2].endswith("did not show in this run: 1")
 
 
 @pytest.mark.parametrize(
