@@ -156,7 +156,8 @@ def self_match(trial: Trial) -> Measurements:
             if np.isnan(score) or not (score or trial.known):
                 continue
             evidence = {"right": 1.0, "given": float(score), "query": trial.case.queries[i]}
-            yield at(stage, worst(f"the score of document {j + 1} with itself", abs(1 - score), allowed, **evidence))
+            what = f"how far from 1 document {j + 1} scores with itself"
+            yield at(stage, worst(what, abs(1 - score), allowed, **evidence))
 
 
 def _ranked(trial: Trial, by: str, right: Array, allowed: Array, required: Mask) -> Measurements:

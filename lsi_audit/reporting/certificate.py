@@ -50,7 +50,8 @@ def opening(c: Certificate) -> str:
     hits = c.rankings and (c.rankings.served or c.rankings.overlap)
     service = c.service
     if c.verdict in ("wrong", "undecided"):
-        said = f"the index is {c.verdict}: {c.index_cause or c.cause}"
+        state = "is wrong" if c.verdict == "wrong" else "could not be judged"
+        said = f"the index {state}: {c.index_cause or c.cause}"
     elif service and c.outcomes.get("service") != "pass" and not (service.tolerable and c.least_overlap):
         said = f"the service is {service.verdict}: {service.cause}"
     elif c.outcomes.get("overlap") == "undecided":

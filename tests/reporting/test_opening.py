@@ -55,6 +55,7 @@ def test_a_finding_that_needs_a_zero_matrix_says_so():
         (ROUGH, {"overlap": 1}, "Failed: users get "),
         (ROUGH, {}, "Failed: the index has a relative error of up to"),
         ((U, S, VT[:, ::-1]), {}, "Failed: the index is wrong"),
+        ({"u": U, "s": S, "other": VT.T[::-1]}, {}, "Undecided: the index could not be judged: "),
     ],
 )
 def test_a_certificate_opens_with_its_outcome(index, limits, opening):
