@@ -1,6 +1,7 @@
 """How a command ends when something goes wrong."""
 
 import gc
+import io
 import signal
 import sys
 from pathlib import Path
@@ -14,6 +15,11 @@ from lsi_audit.core.errors import UsageError, describe, one_line
 
 class Commands(click.Group):
     """Turns what goes wrong into a short message and the right exit code."""
+
+    def main(self, *args: Any, **settings: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # as on standard error: a locale may have no σ
+        return super().main(*args, **settings)
 
     def invoke(self, ctx: click.Context) -> Any:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a cancelled job cleans up too

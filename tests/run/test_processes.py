@@ -255,3 +255,13 @@ def test_a_reader_that_goes_away_changes_no_verdict(tmp_path, subject_file, comm
     os.close(write_end)
     (record,) = (tmp_path / "out").glob("*.json")
     assert (done.returncode, json.loads(record.read_text())["exit_code"]) == (code, code)
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "latin-1"])
+@pytest.mark.parametrize("words", ["exact a.npy", "certify a.npy index.npz", "list"])
+def test_a_terminal_that_lacks_our_symbols_changes_no_verdict(tmp_path, words, encoding):
+    np.save(tmp_path / "a.npy", np.diag([3.0, 2.0, 1.0]))
+    np.savez(tmp_path / "index.npz", u=np.eye(3, 2), s=np.array([3.0, 2.0]))
+    arguments = [sys.executable, "-m", "lsi_audit", *words.split()]
+    done = subprocess.run(arguments, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": encoding}, capture_output=True)
+    assert done.returncode == 0, done.stderr
