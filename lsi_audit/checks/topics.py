@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ ITSELF = 0.002  # in a text's score with itself, which is of second order in the
 ASKED = 24  # topics
 SPELLINGS = 4  # in each of which a topic must go wrong, as two words may share a hash in one
 LINKS = 7  # words that join the topics of the control corpus
-BOUND = f"{ALLOWED}, in each of {SPELLINGS} spellings, and only if the service keeps these words whole"
+BOUND = f"{ALLOWED} or twice the accuracy, in each of {SPELLINGS} spellings, and only if these words are kept whole"
 
 on_topics = partial(check, oracle=True, holds=Holds.ALWAYS, against="a closed form")
 
@@ -255,8 +256,15 @@ def _measured(service: Service, spelling: Spelling, places: Places, times: int =
     }
 
 
+def _allowed(subject: Subject) -> float:
+    """A loose sketch mixes topics, which moves a score by up to about twice the error of its values."""
+    allowed = max(ALLOWED, 2 * (subject.accuracy or 0))
+    return allowed if allowed < 1 else inf  # a score of 1 can then not be told from one of 0
+
+
 def _of_one(service: Service, query: Any, found: Hits, right: Array) -> Measurement:
     subject = service.subject
+    allowed = _allowed(subject)
     given = scores_of(found, len(right))
     is_own = right > 0
     if subject.raw_query and given[is_own].max() > 0:  # each score is times the query's share in the kept space
@@ -268,11 +276,11 @@ def _of_one(service: Service, query: Any, found: Hits, right: Array) -> Measurem
             errors[~is_returned] = 0
     at_worst = int(errors.argmax())
     whose = "its own topic" if is_own[at_worst] else "another topic"
-    found_own = f"{(given[is_own] > 1 - ALLOWED).sum()} of the topic's {is_own.sum()} texts score 1"
+    found_own = f"{(given[is_own] > 1 - allowed).sum()} of the topic's {is_own.sum()} texts score 1"
     evidence = Measurement(
         f"the score of text {at_worst + 1}, which is of {whose}",
         float(errors[at_worst]),
-        ALLOWED,
+        allowed,
         right=float(right[at_worst]),
         given=found.problem or f"{given[at_worst]:.3g}; {found_own}",
     )

@@ -16,7 +16,7 @@ from lsi_audit.files.texts import read_jsonl
 from lsi_audit.testing import audit_tests
 from oracles import disjoint_topics
 from tests.conftest import ROOT
-from tests.zoo.base import offering
+from tests.zoo.base import offering, randomized
 from tests.zoo.faulty import FAULTS
 from tests.zoo.services import TEXT_SERVICES, OwnWeights, ShowsItsVectors, Sketched, StoresFloat32, UpdatesItsSvd
 
@@ -91,6 +91,30 @@ def test_histories_alone_do_not_pass_a_service():
     subject = Subject("x", offering(OwnWeights, "search", "add_documents"), input="texts")
     report = run(subject, only=["topics.add", "search.ranking[articles]"], profile="quick")
     assert (report.exit_code, "last stage, search" in report.verdict) == (3, True)
+
+
+def on_topics(fit, accuracy):
+    (result,) = run(Subject("x", fit, input="texts", accuracy=accuracy), only="topics.hits[topics]").results
+    return result.status
+
+
+def test_a_loose_sketch_that_keeps_its_claim_is_not_accused_on_disjoint_topics():
+    errors = []
+
+    class Loose(Sketched):
+        def solve(self, matrix, k):
+            basis, values, _ = randomized(matrix, k, extra=30, iterations=0)
+            true_values = np.linalg.svd(matrix, compute_uv=False)[:k]
+            if true_values[-1] > 1e-6 * true_values[0]:
+                errors.append(np.max(1 - values / true_values))
+            return basis
+
+    assert [on_topics(Loose, accuracy) for accuracy in (0.1, 0.4, 0.5)] == ["fail", "pass", "undecided"]
+    assert 0.1 < max(errors) <= 0.4
+
+
+def test_a_loose_claim_does_not_excuse_lost_topics():
+    assert on_topics(FAULTS["KeepsTwentyComponents"].subject.fit, 0.4) == "fail"
 
 
 def test_a_fall_in_overlap_is_red_and_another_sketch_is_not(tmp_path):
