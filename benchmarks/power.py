@@ -40,9 +40,14 @@ def as_declared(name):
     return bool(found) and found[0][0] == fault.severity and fault.cause in (None, found[0][1])
 
 
+def stop_shrinking():
+    """It changes no verdict."""
+    examples.SHRUNK_CAUSES = 0
+
+
 def main(seeds=10):
-    examples.SHRUNK_CAUSES = 0  # shrinking changes no verdict
-    with ProcessPoolExecutor(2) as pool:
+    stop_shrinking()
+    with ProcessPoolExecutor(2, initializer=stop_shrinking) as pool:
         missed = len(FAULTS) - sum(pool.map(as_declared, FAULTS))
     print(f"{len(FAULTS) - missed} of {len(FAULTS)} get their severity and name first", flush=True)
     for seed in range(seeds):

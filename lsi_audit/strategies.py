@@ -1,7 +1,7 @@
 """Hypothesis strategies, for your own properties: the families, and the changes that the checks make to a case."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
@@ -12,8 +12,6 @@ from lsi_audit.cases.drawing import drawn
 from lsi_audit.cases.families import FAMILIES
 from lsi_audit.core.case import Array, Case
 from lsi_audit.core.errors import UsageError
-
-T = TypeVar("T")
 
 
 def cases(*families: str) -> st.SearchStrategy[Case]:
@@ -47,5 +45,5 @@ def views(array: Array) -> st.SearchStrategy[Array]:
     return _of(changes.view, array)
 
 
-def _of(change: Callable[..., T], *arguments: Any) -> st.SearchStrategy[T]:
+def _of[T](change: Callable[..., T], *arguments: Any) -> st.SearchStrategy[T]:
     return drawn(lambda pick: change(pick, *arguments))

@@ -1,15 +1,12 @@
 """A recipe as a Hypothesis strategy."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from hypothesis import strategies as st
 
 from lsi_audit.cases.recipes import Pick
 
-T = TypeVar("T")
-
 
 @st.composite
-def drawn(draw: st.DrawFn, recipe: Callable[[Pick], T]) -> T:
+def drawn[T](draw: st.DrawFn, recipe: Callable[[Pick], T]) -> T:
     return recipe(lambda low, high: draw(st.integers(low, high)))

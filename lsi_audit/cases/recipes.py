@@ -8,7 +8,7 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from oracles import closed_form
 
 Pick = Callable[[int, int], int]  # an integer from low to high, both included
 Recipe = Callable[[Pick], Case]
-T = TypeVar("T")
 
 PROFILES = {"quick": 0.25, "standard": 1.0, "deep": 10.0}
 # A text service is slow to fit. Most of its faults are outside the solver, where its own families find them.
@@ -100,7 +99,7 @@ def seeded(seed: str) -> Pick:
     return lambda low, high: low + int(stream.random() * (high - low + 1))
 
 
-def one_of(pick: Pick, options: Sequence[T]) -> T:
+def one_of[T](pick: Pick, options: Sequence[T]) -> T:
     return options[pick(0, len(options) - 1)]
 
 

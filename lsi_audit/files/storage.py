@@ -3,17 +3,15 @@
 import os
 import shutil
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from uuid import uuid4
 
 import msgspec
 
 from lsi_audit.core.errors import UsageError, printable
 
-T = TypeVar("T", bound=msgspec.Struct)
 
-
-def load(path: Path, kind: type[T]) -> T:
+def load[T: msgspec.Struct](path: Path, kind: type[T]) -> T:
     """The record in a file. The defaults of its type are the format's name and its newest version."""
     defaults = {field.name: field.default for field in msgspec.structs.fields(kind)}
     name = defaults["format"].removeprefix("lsi-audit-")

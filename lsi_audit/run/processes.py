@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing import Pipe
 from queue import SimpleQueue
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor
@@ -23,9 +23,6 @@ from loky.process_executor import TerminatedWorkerError
 from lsi_audit.core.errors import AuditorError
 from lsi_audit.run import tasks
 from lsi_audit.trial import watchdog
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # loky would quietly replace a worker that has grown by 300 MB, and we would then watch the wrong process.
@@ -56,7 +53,7 @@ class SecondTry:
     stalls: list[str]  # gets the place, if a hang did not recur
     spent: bool = False
 
-    def after_a_hang(self, call: Callable[[], R]) -> R:
+    def after_a_hang[R](self, call: Callable[[], R]) -> R:
         try:
             return call()
         except Died as died:
@@ -71,7 +68,7 @@ class SecondTry:
 class Lane:
     """Runs tasks in this process: for a debugger, with no protection."""
 
-    def call(self, task: Callable[..., R], *arguments: Any) -> R:
+    def call[R](self, task: Callable[..., R], *arguments: Any) -> R:
         return task(*arguments)
 
     def stop(self, for_good: bool = False) -> None:
@@ -88,7 +85,7 @@ class IsolatedLane(Lane):
         self.pid: int | None = None
         self.closed = False
 
-    def call(self, task: Callable[..., R], *arguments: Any) -> R:
+    def call[R](self, task: Callable[..., R], *arguments: Any) -> R:
         with self.lock:
             if self.closed:
                 raise CancelledError
@@ -155,7 +152,7 @@ class Workers:
         for lane in self.lanes:
             self.idle.put(lane)
 
-    def map(self, work: Callable[[Lane, T], R], items: Iterable[T]) -> list[R]:
+    def map[T, R](self, work: Callable[[Lane, T], R], items: Iterable[T]) -> list[R]:
         def in_a_lane(item: T) -> R:
             lane = self.idle.get()
             try:
@@ -165,7 +162,7 @@ class Workers:
 
         return list(self.threads.map(in_a_lane, items) if self.threads else map(in_a_lane, items))
 
-    def side_by_side(self, work: Callable[..., R], *arguments: Iterable[Any]) -> list[R]:
+    def side_by_side[R](self, work: Callable[..., R], *arguments: Iterable[Any]) -> list[R]:
         """For work that itself calls `map`, and would leave lanes idle."""
         if self.threads is None:
             return list(map(work, *arguments))

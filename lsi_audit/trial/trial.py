@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from lsi_audit.trial.reader import read
 from lsi_audit.trial.tolerance import Tolerance
 from lsi_audit.trial.vectorizing import own_case
 from lsi_audit.trial.weighting import as_counts, corpus_for, queries_for, weighted, with_short_queries
-
-T = TypeVar("T")
 
 MAX_ENTRIES, MAX_VALUE = 4096, 1e6  # of an ordinary case, and of the contract's default limits
 # Two power steps without QR raise σₖ/σ₁ to the fifth power, and ε/0.03⁵ is 10⁻⁸. The rest is for a solver's tolerance.
@@ -326,13 +324,13 @@ def everyday(array: Array) -> bool:
     return within(array, 1e-3, MAX_VALUE)
 
 
-def offered(member: T | None, name: str) -> T:
+def offered[T](member: T | None, name: str) -> T:
     if member is None:
         raise Unsupported(f"the subject offers no {name}")
     return member
 
 
-def called(function: Callable[..., T], *arguments: Any) -> T:
+def called[T](function: Callable[..., T], *arguments: Any) -> T:
     """A subject's code, timed. What it raises is a Refusal, or Broken."""
     with watchdog.timed(), subject_code():
         return function(*arguments)
