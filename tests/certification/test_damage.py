@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.linalg import block_diag
 from scipy.sparse.linalg import svds
 
 from lsi_audit import certify
@@ -99,9 +100,9 @@ def test_an_accuracy_bounds_what_is_left_out():
 
 @pytest.mark.parametrize(("dtype", "huge"), [(np.float32, 1e6), (np.float32, 1e9), (np.float64, 1e14)])
 def test_one_huge_entry_does_not_excuse_a_skipped_component(dtype, huge):
-    matrix = sparse.block_diag([[[huge]], A])
+    matrix = sparse.coo_array(block_diag(huge, A))
     u, s, vt = svd(A, K + 1)
-    factors = sparse.block_diag([[[1]], u]).toarray(), np.append(huge, s), sparse.block_diag([[[1]], vt]).toarray()
+    factors = block_diag(1, u), np.append(huge, s), block_diag(1, vt)
     assert certify(matrix, stored(dtype, *without(factors, K + 2))).verdict == "exact"
     assert certify(matrix, stored(dtype, *without(factors, 5)), accuracy=0.5).cause == "component 5 is missing"
 

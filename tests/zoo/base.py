@@ -26,7 +26,7 @@ class Index:
         u, s, vt = self.decompose(np.array(matrix, dtype=self.dtype))
         self.u, self.s, self.v = u[:, :k], s[:k], vt[:k]
         self.documents = self.v * self.s[:, None] ** self.p
-        gap = self.gap = s[k - 1] - np.append(s, 0)[k]
+        gap = self.gap = s[k - 1] - np.append(s, np.float64(0))[k]
         self.noise = 25 * max(*np.shape(matrix), 4) * np.finfo(self.dtype).eps * (s[0] / gap) if gap else np.inf
         self.noise = self.noise if self.noise < 0.05 else np.sqrt(np.finfo(self.dtype).eps)
 
