@@ -9,6 +9,7 @@ from scipy.linalg import block_diag
 from lsi_audit import UsageError, certify
 from lsi_audit.certification import summary
 from lsi_audit.files.labels import Axis, Labelled
+from lsi_audit.model import mistakes
 from lsi_audit.testing import assert_certified
 from oracles.weights import WEIGHTINGS
 from tests.certification.test_damage import SKETCH, VT, A, K, S, U
@@ -146,6 +147,33 @@ def test_a_faulty_service_is_blamed_and_its_index_cleared(search, cause):
     found = certify(A, (U, S, VT), queries=QUERIES, search=search)
     assert (found.verdict, found.outcomes) == ("exact", {"index": "pass", "service": "fail"})
     assert cause in found.service.cause
+
+
+def test_a_last_hit_just_past_the_corpus_fails_at_any_overlap():
+    def search(query, n):
+        *best, (_, score) = searcher()(query, n)
+        return [*best, (N, score)]
+
+    found = certify(A, (U, S, VT), queries=QUERIES, search=search, overlap=0.01)
+    assert (found.exit_code, found.cause.startswith(mistakes.STRAY.name)) == (1, True)
+
+
+def test_a_service_that_leaves_the_idf_out_of_its_queries_is_told_so():
+    text = pytest.importorskip("sklearn.feature_extraction.text")
+    from sklearn.decomposition import TruncatedSVD
+    from sklearn.pipeline import make_pipeline
+
+    weighting = text.TfidfTransformer()
+    solver = TruncatedSVD(K, algorithm="arpack", random_state=0)
+    model = make_pipeline(weighting, solver)
+    stored = unit(model.fit_transform(A.T))
+
+    def search(counts, n):
+        scores = stored @ unit(solver.components_ @ counts)
+        return [(j, scores[j]) for j in np.argsort(-scores)[:n]]
+
+    found = certify(A, model, queries=QUERIES, search=search)
+    assert found.service.cause.startswith("a query without idf")
 
 
 def test_a_service_that_is_not_exact_passes_by_its_overlap():
