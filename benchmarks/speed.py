@@ -140,7 +140,7 @@ def dask(folder):
 def market(folder):
     path = folder / "a.mtx"
     io.mmwrite(path, tfidf(DOCUMENTS // 2).T)
-    pairs = [(timed(read_matrix, path)[1], timed(lambda: io.mmread(path).tocsr())[1]) for _ in range(5)]
+    pairs = [(timed(read_matrix, path)[1], timed(lambda: io.mmread(path, spmatrix=False).tocsr())[1]) for _ in range(5)]
     report("reading .mtx", pairs)
 
 

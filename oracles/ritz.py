@@ -11,7 +11,7 @@ from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 from oracles.corpus import Corpus
 from oracles.errors import Unproved
 from oracles.exact import Array
-from oracles.shards import Shard, joined, product
+from oracles.shards import Shard, blas_on_every_core, joined, product
 from oracles.verified import gamma, size
 
 PROVABLE_SIDE = 4096  # up to which the smaller Gram matrix is formed
@@ -79,19 +79,22 @@ def arpack_space(corpus: Corpus, k: int, seed: int) -> Array:
     start = np.random.default_rng(seed).standard_normal(side)
     vectors = min(side, k + max(20, k // 2))  # the usual 2k take as many products, and longer to orthogonalise
     try:
-        return _left(corpus, eigsh(operator, k, v0=start, ncv=vectors)[1])
+        with blas_on_every_core(side):
+            basis = eigsh(operator, k, v0=start, ncv=vectors)[1]
     except ArpackError as error:
         raise Unproved(f"ARPACK did not converge: {error}") from None
+    return _left(corpus, basis)
 
 
 def gram_space(corpus: Corpus, k: int) -> Array:
     side = min(corpus.shape)
     gram = corpus.gram()[0]
-    with suppress(LinAlgError):
-        basis = eigh(gram, lower=False, subset_by_index=(side - k, side - 1))[1]
-        if basis.shape[1] == k:  # where the range ends inside a tie, LAPACK's bisection may return fewer
-            return _left(corpus, basis)
-    return _left(corpus, eigh(gram, lower=False, driver="evd")[1][:, -k:])
+    with blas_on_every_core(side):
+        with suppress(LinAlgError):
+            basis = eigh(gram, lower=False, subset_by_index=(side - k, side - 1))[1]
+            if basis.shape[1] == k:  # where the range ends inside a tie, LAPACK's bisection may return fewer
+                return _left(corpus, basis)
+        return _left(corpus, eigh(gram, lower=False, driver="evd")[1][:, -k:])
 
 
 def _left(corpus: Corpus, basis: Array) -> Array:

@@ -16,6 +16,7 @@ ENTRIES, DOCUMENTS = 4_000_000, 25_000  # in a shard, where we choose
 PANEL = 256  # bytes of each row of a block
 WORTH_A_THREAD = 200_000  # entries
 WORTH_BLAS_THREADS = 1500
+WORTH_A_POOL = 500_000_000  # multiplications in UᵀU, which one core does in a few hundredths of a second
 
 Work = Callable[..., Any]
 Shape = tuple[int, int]
@@ -81,6 +82,12 @@ def _libraries() -> ThreadpoolController:
 def one_blas_thread() -> Any:
     """While our own threads work. BLAS's would spin beside them, and take half of their time."""
     return _libraries().limit(limits=1, user_api="blas")
+
+
+def blas_for(u: Any) -> Any:
+    """For work on a basis. NumPy and SciPy each have BLAS threads, which spin in each other's way on a small one."""
+    is_small = u.size * u.shape[1] < WORTH_A_POOL
+    return _libraries().limit(limits=1 if is_small else None, user_api="blas")
 
 
 def blas_on_every_core(side: int) -> Any:

@@ -21,6 +21,7 @@ from lsi_audit.files.runs import read_run
 from lsi_audit.model.hits import Hits
 from lsi_audit.records.certificate import Service
 from oracles.corpus import Corpus
+from oracles.shards import blas_for
 
 PASSES = "passes over the corpus"
 
@@ -56,16 +57,19 @@ def judge(given: Sources, request: Request, progress: Progress) -> Judged:
         findings = unmeasured(damage, naming.in_a_malformed_index(corpus, index))
     else:
         queries = _queries(seen, table, request)
+        hits = None
         if queries and request.has_service:
             if request.search:
                 served = answers.asked(seen, queries, given, request, progress, notes)
             else:
                 served = answers.recorded(seen, queries, recorded, given, request)
             service = served.service
-            findings = measure(seen, queries, request.accuracy, service.scaling, request.top, served.answers)
+            scaling = service.scaling
+            hits = served.answers
         else:
             service = faulty_method(seen, given.held.members)
-            findings = measure(seen, queries, request.accuracy, scaling, request.top)
+        with blas_for(index.u):
+            findings = measure(seen, queries, request.accuracy, scaling, request.top, hits)
 
     verdict, cause = decide(findings)
     if verdict == "wrong" and index.unordered:

@@ -145,6 +145,7 @@ def _records(block: str, columns: list[tuple[str, str]], before: int) -> Any:
 def _plain_lines(text: bytes) -> int:
     """How many lines it has, if each is like "12 3 -4.5e-6", with a digit wherever there can be one. Otherwise 0."""
     codes = np.frombuffer(text, np.uint8)
+    separators = []  # all but the digits and signs
     for start in range(0, len(codes), PIECE):
         piece = codes[start : start + PIECE + 1]
         is_mark = piece - ord("0") > 9
@@ -154,8 +155,10 @@ def _plain_lines(text: bytes) -> int:
         takes_no_sign = is_sign | (piece == ord("."))
         if (follows_a_mark != is_sign[1:]).any() or (takes_no_sign[:-1] & is_sign[1:]).any():
             return 0
+        is_separator = is_mark ^ is_sign
+        separators.append(piece.compress(is_separator[:PIECE]))
 
-    places = np.frombuffer(text.translate(PLACES, b"0123456789+-"), np.uint8)
+    places = np.frombuffer(b"".join(separators).translate(PLACES), np.uint8)
     is_space = places == ORDER[" "]
     lines = np.count_nonzero(places == ORDER["\n"]) - 1
     starts = np.count_nonzero((places[:-2] == ORDER["\n"]) & is_space[1:-1] & is_space[2:])
