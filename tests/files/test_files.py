@@ -6,6 +6,7 @@ import io
 import re
 import resource
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from lsi_audit import UsageError, audit
-from lsi_audit.files.market import _plain_lines
+from lsi_audit.files.market import PIECE, _plain_lines
 from lsi_audit.files.matrices import read_matrix
 
 A = [[3, 0.5], [0, 2], [1, 0]]
@@ -198,7 +199,9 @@ def test_the_quick_reading_of_matrix_market_takes_no_line_that_is_not_plain(char
     lines = f"2 1 0.5\n{line}" if is_last else f"{line}\n2 1 0.5"
     plain = r"\d+ [-+]?\d+ [-+]?\d+(\.\d+)?([eE][-+]?\d+)?"
     is_plain = all(re.fullmatch(f"[-+]?{plain}", one) for one in lines.split("\n"))
-    assert _plain_lines(f"\n{lines}\n".encode()) == (lines.count("\n") + 1 if is_plain else 0)
+    for piece in (1, 3, PIECE):
+        with patch("lsi_audit.files.market.PIECE", piece):
+            assert _plain_lines(f"\n{lines}\n".encode()) == (lines.count("\n") + 1 if is_plain else 0)
 
 
 @pytest.mark.parametrize(
